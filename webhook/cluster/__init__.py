@@ -1,0 +1,1 @@
+"""The read-only cluster state and its indexes."""

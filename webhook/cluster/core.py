@@ -1,0 +1,105 @@
+"""Kubernetes' own kinds, and the indexes over them."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
+from sys import intern
+from typing import NamedTuple
+
+from webhook.cluster.state import Collection, Lookups
+from webhook.kube.fields import Field, Json
+from webhook.kube.kinds import Kind, keeping
+from webhook.kube.nodes import Node, is_passing, read_node
+from webhook.kube.patch import get
+from webhook.kube.pods import LimitRangeItem, Pod, defaulted, effective_request, read_limit_range
+from webhook.kube.resources import Resources, is_extended, read_resources
+from webhook.kube.selectors import NodeFilter, Toleration, read_node_filter
+
+
+def _trim_node(obj: Json) -> Json:
+    """Without heartbeats, readiness and cordons, so that most updates change nothing."""
+    taints = [
+        {key: taint[key] for key in ("key", "value", "effect") if key in taint}
+        for taint in get(obj, ("spec", "taints")) or ()
+        if not is_passing(taint["key"])
+    ]
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {
+            "name": obj["metadata"]["name"],
+            "labels": _interned(obj["metadata"].get("labels")),
+        },
+        **({"spec": {"taints": taints}} if taints else {}),
+        "status": {"allocatable": _interned(get(obj, ("status", "allocatable")))},
+    }
+
+
+def _interned(strings: Mapping[str, str] | None) -> dict[str, str]:
+    """Thousands of nodes repeat the same few keys and values."""
+    return {intern(key): intern(value) for key, value in (strings or {}).items()}
+
+
+NODE = Kind("", ("v1",), "Node", "nodes", trim=_trim_node)
+POD = Kind("", ("v1",), "Pod", "pods", namespaced=True)
+NAMESPACE = Kind("", ("v1",), "Namespace", "namespaces", trim=keeping(("labels", "annotations")))
+LIMIT_RANGE = Kind("", ("v1",), "LimitRange", "limitranges", True, keeping(spec=True))
+PRIORITY_CLASS = Kind(
+    "scheduling.k8s.io",
+    ("v1",),
+    "PriorityClass",
+    "priorityclasses",
+    trim=keeping(("annotations",), value=True, globalDefault=True, preemptionPolicy=True),
+)
+RUNTIME_CLASS = Kind(
+    "node.k8s.io",
+    ("v1",),
+    "RuntimeClass",
+    "runtimeclasses",
+    trim=keeping(handler=True, overhead=True, scheduling=True),
+)
+
+KINDS = (NODE, POD, NAMESPACE, LIMIT_RANGE, PRIORITY_CLASS, RUNTIME_CLASS)
+
+
+@lru_cache(maxsize=2)
+def nodes_in(collection: Collection) -> tuple[Node, ...]:
+    """All nodes with a known size, or none: a part of them proves nothing."""
+    readings, complete = collection.read_all(read_node)
+    return tuple(node for _, node in readings if node.room) if complete else ()
+
+
+@lru_cache(maxsize=2)
+def _limit_ranges(collection: Collection) -> Mapping[str, tuple[LimitRangeItem, ...]]:
+    by_namespace: dict[str, tuple[LimitRangeItem, ...]] = defaultdict(tuple)
+    for ref, items in collection.read_all(read_limit_range)[0]:
+        by_namespace[ref.namespace] += items
+    return dict(by_namespace)
+
+
+def _read_runtime_class(obj: Field) -> tuple[Resources, NodeFilter]:
+    return read_resources(obj["overhead", "podFixed"]), read_node_filter(obj["scheduling"])
+
+
+class AdmittedPod(NamedTuple):
+    pod: Pod
+    requests: Resources
+    node_filter: NodeFilter
+
+
+def admitted(pod: Pod, nodes: NodeFilter, namespace: str, cluster: Lookups) -> AdmittedPod:
+    """A pod template after the API server's own admission plugins have had it."""
+    ranges = _limit_ranges(cluster[LIMIT_RANGE]).get(namespace, ()) if pod.complete else ()
+    pod = defaulted(pod, ranges)
+    overhead = None
+    name = pod.runtime_class.text()
+    if name and (runtime_class := cluster.find(RUNTIME_CLASS, name)):
+        overhead, added = runtime_class.read(_read_runtime_class)
+        nodes = NodeFilter(
+            nodes.selector + added.selector, nodes.terms, nodes.tolerations + added.tolerations
+        )
+    requests = effective_request(pod, overhead)
+    # The ExtendedResourceToleration plugin may add these. We cannot see whether it is on,
+    # and assuming that it is never produces a false "cannot fit".
+    devices = tuple(Toleration(resource) for resource in sorted(requests) if is_extended(resource))
+    return AdmittedPod(pod, requests, nodes._replace(tolerations=nodes.tolerations + devices))

@@ -1,0 +1,1 @@
+"""Kubernetes facts: quantities, pod requests, selectors, field paths and patches."""

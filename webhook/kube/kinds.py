@@ -1,0 +1,104 @@
+"""Kinds of objects, references to objects, and object metadata."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from webhook.kube.fields import Field, Json
+from webhook.kube.patch import update
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+# Which fields to keep: True for a whole value, a mapping to descend. Lists are looked through.
+Mask = Mapping[str, "Mask | bool"]
+
+
+def pick(value: Any, mask: Mask) -> Any:
+    if isinstance(value, list):
+        return [pick(item, mask) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: value[key] if isinstance(inner, bool) else pick(value[key], inner)
+        for key, inner in mask.items()
+        if key in value
+    }
+
+
+def keeping(metadata: tuple[str, ...] = (), **mask: Mask | bool) -> Callable[[Json], Json]:
+    """A `Kind.trim` that keeps an object's identity and the named fields."""
+    identity = dict.fromkeys(("name", "namespace", *metadata), True)
+    whole: Mask = {"apiVersion": True, "kind": True, "metadata": identity, **mask}
+
+    def trim(obj: Json) -> Json:
+        # kubectl's copy of the whole object would bring back all that the mask leaves out.
+        return update(pick(obj, whole), ("metadata", "annotations"), {_LAST_APPLIED: None})
+
+    return trim
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """A kind that gangkeeper reviews or reads. Each exists once, so identity is equality."""
+
+    group: str
+    versions: tuple[str, ...]  # Newest first. All have the same shape in the fields that we read.
+    name: str
+    plural: str
+    namespaced: bool = False
+    # Cuts an object down to what the rules read. None: the webhook does not keep this kind.
+    trim: Callable[[Json], Json] | None = None
+    # Read only objects of these names, and so never learn that there are no others.
+    only: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"{self.name}.{self.group}" if self.group else self.name
+
+    @property
+    def resource(self) -> str:
+        """As kubectl and CRD names spell it: `queues.scheduling.volcano.sh`."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.versions[0]}" if self.group else self.versions[0]
+
+
+class Ref(NamedTuple):
+    kind: Kind
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.namespace}{'/' if self.namespace else ''}{self.name}"
+
+
+def group_and_kind(obj: object) -> tuple[str, str]:
+    """Of any JSON value; empty where it is not a Kubernetes object."""
+    if not isinstance(obj, dict):
+        return "", ""
+    api_version, kind = obj.get("apiVersion"), obj.get("kind")
+    if not isinstance(api_version, str) or not isinstance(kind, str):
+        return "", ""
+    return api_version.rpartition("/")[0], kind
+
+
+def ref_of(kind: Kind, obj: Json, default_namespace: str = "") -> Ref:
+    """Never raises: a missing or malformed name is empty."""
+    metadata = obj.get("metadata")
+    name, namespace = (
+        value if isinstance(metadata, dict) and isinstance(value := metadata.get(key), str) else ""
+        for key in ("name", "namespace")
+    )
+    return Ref(kind, (namespace or default_namespace) if kind.namespaced else "", name)
+
+
+def eventual_name(obj: Field) -> str:
+    """The name, or a stand-in of the right length where the API server will generate it."""
+    prefix = obj["metadata", "generateName"].text()
+    return obj["metadata", "name"].text() or (prefix and prefix[:58] + "xxxxx")
+
+
+def controller_of(obj: Field) -> Field | None:
+    owners = obj["metadata", "ownerReferences"].each()
+    return next((owner for owner in owners if owner["controller"].flag()), None)

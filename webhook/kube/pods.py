@@ -1,0 +1,186 @@
+"""A pod's effective request: what Kubernetes computes once it has defaulted a template."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from webhook.kube.fields import ABSENT, Field
+from webhook.kube.quantity import Quantity
+from webhook.kube.resources import Resources, amount, is_hugepages, largest, read_resources, total
+
+
+class Amount(NamedTuple):
+    """A quantity and the field that set it, which may be a limit or a LimitRange."""
+
+    quantity: Quantity
+    at: Field
+
+
+Amounts = Mapping[str, Amount]
+
+
+def read_amounts(resource_list: Field) -> dict[str, Amount]:
+    return {
+        name: Amount(quantity.rounded_to_milli(), at)
+        for name, at in resource_list.entries().items()
+        if (quantity := amount(at.value)) is not None
+    }
+
+
+def quantities(amounts: Amounts) -> dict[str, Quantity]:
+    return {name: each.quantity for name, each in amounts.items()}
+
+
+@dataclass(frozen=True, slots=True)
+class Requirements:
+    """One `resources` block."""
+
+    requests: Amounts = field(default_factory=dict)
+    limits: Amounts = field(default_factory=dict)
+    unusable: tuple[Field, ...] = ()  # Negative or undecodable, and left out above.
+
+
+def read_requirements(block: Field) -> Requirements:
+    lists = (block["requests"], block["limits"])
+    requests, limits = (read_amounts(resource_list) for resource_list in lists)
+    unusable = (
+        resource_list[name]
+        for resource_list, usable in zip(lists, (requests, limits), strict=True)
+        for name, value in resource_list.mapping().items()
+        if name not in usable and value is not None
+    )
+    return Requirements(requests, limits, tuple(unusable))
+
+
+class Container(NamedTuple):
+    name: str
+    resources: Requirements
+    is_init: bool = False
+    is_sidecar: bool = False
+
+
+class LimitRangeItem(NamedTuple):
+    type: str
+    default: Amounts
+    default_request: Amounts
+    minimum: Amounts
+    maximum: Amounts
+    max_ratio: Amounts
+
+
+def read_limit_range(obj: Field) -> tuple[LimitRangeItem, ...]:
+    """With the fallbacks that the API server fills in when it stores a LimitRange."""
+    items = []
+    for item in obj["spec", "limits"].each():
+        minimum, maximum = read_amounts(item["min"]), read_amounts(item["max"])
+        default = maximum | read_amounts(item["default"])
+        request = minimum | default | read_amounts(item["defaultRequest"])
+        ratio = read_amounts(item["maxLimitRequestRatio"])
+        items.append(LimitRangeItem(item["type"].text(), default, request, minimum, maximum, ratio))
+    return tuple(items)
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    """The resources of one pod."""
+
+    containers: tuple[Container, ...]  # Init containers first, in order.
+    pod_level: Requirements = field(default_factory=Requirements)
+    overhead: Field = ABSENT
+    runtime_class: Field = ABSENT
+    limit_ranges: tuple[LimitRangeItem, ...] = ()
+    complete: bool = True  # False where a template that we cannot see may add to it.
+
+    def blocks(self) -> Iterator[Requirements]:
+        yield from (container.resources for container in self.containers)
+        yield self.pod_level
+
+
+def read_pod(spec: Field) -> Pod:
+    containers = (
+        Container(
+            item["name"].text(),
+            read_requirements(item["resources"]),
+            is_init=key == "initContainers",
+            is_sidecar=key == "initContainers" and item["restartPolicy"].value == "Always",
+        )
+        for key in ("initContainers", "containers")
+        for item in spec[key].each()
+    )
+    return Pod(
+        tuple(containers),
+        read_requirements(spec["resources"]),
+        spec["overhead"],
+        spec["runtimeClassName"],
+    )
+
+
+def defaulted(pod: Pod, limit_ranges: tuple[LimitRangeItem, ...]) -> Pod:
+    """The pod as admission leaves it. Kubernetes does this to pods, never to their templates."""
+    limits: dict[str, Amount] = {}
+    requests: dict[str, Amount] = {}
+    for item in reversed(limit_ranges):  # The first to name a resource wins.
+        if item.type == "Container":
+            limits.update(item.default)
+            requests.update(item.default_request)
+
+    def fill(own: Requirements) -> Requirements:
+        # A container's own limit beats the LimitRange's default request.
+        filled = {**requests, **own.limits, **own.requests}
+        return Requirements(filled, {**limits, **own.limits}, own.unusable)
+
+    return Pod(
+        tuple(c._replace(resources=fill(c.resources)) for c in pod.containers),
+        _with_pod_level_requests(pod),
+        pod.overhead,
+        pod.runtime_class,
+        limit_ranges,
+        pod.complete,
+    )
+
+
+def _with_pod_level_requests(pod: Pod) -> Requirements:
+    """A pod-level limit implies a request: what the containers ask for, or else the limit."""
+    level = pod.pod_level
+    if not level.limits:
+        return level
+    # This happens on decoding, before any LimitRange is applied.
+    asked = aggregate(pod, lambda own: {**own.limits, **own.requests})
+    implied = {
+        name: Amount(quantity, next(iter(level.limits.values())).at)
+        for name, quantity in asked.items()
+        if name in ("cpu", "memory")
+    }
+    return replace(level, requests={**level.limits, **implied, **level.requests})
+
+
+def aggregate(pod: Pod, side: Callable[[Requirements], Amounts]) -> Resources:
+    """The most that the containers hold at one time: running together, or during start-up."""
+    if len(pod.containers) == 1:
+        return quantities(side(pod.containers[0].resources))
+    running: list[Resources] = []
+    sidecars: list[Resources] = []
+    peaks: list[Resources] = []
+    for container in pod.containers:
+        own = quantities(side(container.resources))
+        if container.is_sidecar:
+            sidecars.append(own)
+        elif container.is_init:
+            peaks.append(total([own, *sidecars]))
+        else:
+            running.append(own)
+    return largest([total(running + sidecars), *peaks])
+
+
+def allowed_at_pod_level(name: str) -> bool:
+    return name in ("cpu", "memory") or is_hugepages(name)
+
+
+def effective_request(pod: Pod, class_overhead: Resources | None = None) -> Resources:
+    """What the scheduler reserves for a pod that has been `defaulted`."""
+    request = dict(aggregate(pod, lambda own: own.requests))
+    for name, each in pod.pod_level.requests.items():
+        if allowed_at_pod_level(name):
+            request[name] = each.quantity
+    overhead = read_resources(pod.overhead) if class_overhead is None else class_overhead
+    return {name: quantity for name, quantity in total([request, overhead]).items() if quantity}

@@ -1,0 +1,114 @@
+"""Kubernetes quantities: exact, immutable and compared by value."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
+
+Style = Literal["decimal", "binary", "exponent"]
+
+NANO = 10**9
+# The grammar bounds neither, and computing 10**(10**9) would stall every other review.
+MAX_LENGTH = 64
+MAX_EXPONENT = 100
+
+_MILLI = 10**6
+_BINARY_CAP = (2**63 - 1) * NANO
+_DECIMAL = ("n", "u", "m", "", "k", "M", "G", "T", "P", "E")
+_BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
+_GRAMMAR = re.compile(
+    r"(?P<sign>[+-]?)(?=\.?[0-9])(?P<whole>[0-9]*)(?:\.(?P<fraction>[0-9]*))?"
+    r"(?:(?P<binary>[KMGTPE]i)|[eE](?P<exponent>[+-]?[0-9]+)|(?P<decimal>[numkMGTPE]))?"
+)
+
+
+class QuantityError(ValueError):
+    """The value is not a quantity that Kubernetes clients can decode."""
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Quantity:
+    nanos: int
+    style: Style = field(default="decimal", compare=False)
+
+    def __bool__(self) -> bool:
+        return self.nanos != 0
+
+    def __add__(self, other: "Quantity") -> "Quantity":
+        return Quantity(self.nanos + other.nanos, self.style if self.nanos else other.style)
+
+    def __mul__(self, count: int) -> "Quantity":
+        return Quantity(self.nanos * count, self.style)
+
+    def __str__(self) -> str:
+        """The canonical form, as the API server would print it."""
+        if self.nanos == 0:
+            return "0"
+        if self.style == "binary" and self.is_whole and abs(self.nanos) >= 1024 * NANO:
+            mantissa, steps = _factor_out(self.nanos // NANO, 1024, len(_BINARY) - 1)
+            return f"{mantissa}{_BINARY[steps]}"
+        if self.style == "exponent":
+            mantissa, steps = _factor_out(self.nanos, 1000, MAX_EXPONENT)
+            return f"{mantissa}e{3 * steps - 9}".removesuffix("e0")
+        mantissa, steps = _factor_out(self.nanos, 1000, len(_DECIMAL) - 1)
+        return f"{mantissa}{_DECIMAL[steps]}"
+
+    @property
+    def is_whole(self) -> bool:
+        return self.nanos % NANO == 0
+
+    def rounded_to_milli(self) -> "Quantity":
+        """Round up, as the API server does with each value in a pod's resources."""
+        return self + Quantity(-self.nanos % _MILLI) if self.nanos % _MILLI else self
+
+
+ZERO = Quantity(0)
+
+
+def parse_quantity(value: object) -> Quantity:
+    """Parse a JSON string or number."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise QuantityError("is neither a string nor a number")
+    if isinstance(value, int) and abs(value) >= 10**MAX_LENGTH:
+        raise QuantityError(f"is longer than {MAX_LENGTH} characters")
+    text = str(value)
+    if len(text) > MAX_LENGTH:
+        raise QuantityError(f"is longer than {MAX_LENGTH} characters")
+    return _parse(text.strip(" "))
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> Quantity:
+    match = _GRAMMAR.fullmatch(text)
+    if not match:
+        raise QuantityError("is not a quantity")
+    fraction = match["fraction"] or ""
+    digits = int(match["whole"] + fraction)
+    power = 9 - len(fraction)
+    style: Style
+    if match["binary"]:
+        style = "binary"
+        digits *= 1024 ** _BINARY.index(match["binary"])
+    elif match["exponent"]:
+        style = "exponent"
+        if abs(int(match["exponent"])) > MAX_EXPONENT:
+            raise QuantityError(f"has an exponent beyond {MAX_EXPONENT}")
+        power += int(match["exponent"])
+    else:
+        style = "decimal"
+        power += 3 * _DECIMAL.index(match["decimal"] or "") - 9
+
+    nanos = digits * 10**power if power >= 0 else -(-digits // 10**-power)
+    if style == "binary":
+        nanos = min(nanos, _BINARY_CAP)
+    elif style == "decimal" and nanos and nanos % 1000 ** len(_DECIMAL) == 0:
+        raise QuantityError("is too large: Kubernetes has no suffix above E and would misread it")
+    return Quantity(-nanos if match["sign"] == "-" else nanos, style)
+
+
+def _factor_out(number: int, base: int, most: int) -> tuple[int, int]:
+    steps = 0
+    while steps < most and number % base == 0:
+        number //= base
+        steps += 1
+    return number, steps

@@ -1,0 +1,147 @@
+"""Label selectors, and the parts of a pod spec that choose nodes."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from webhook.kube.fields import Field
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+
+
+class Requirement(NamedTuple):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    def holds(self, labels: Mapping[str, str]) -> bool:
+        value = labels.get(self.key)
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+            case "Gt" | "Lt" if value is not None and len(self.values) == 1:
+                return _compares(value, self.operator, self.values[0])
+        return False
+
+
+Selector = tuple[Requirement, ...]
+
+
+def _compares(left: str, operator: str, right: str) -> bool:
+    if not (_INTEGER.fullmatch(left) and _INTEGER.fullmatch(right)):
+        return False
+    return int(left) > int(right) if operator == "Gt" else int(left) < int(right)
+
+
+def matches(selector: Selector, labels: Mapping[str, str]) -> bool:
+    return all(requirement.holds(labels) for requirement in selector)
+
+
+def equal_to(labels: Mapping[str, str]) -> Selector:
+    return tuple(Requirement(key, "In", (labels[key],)) for key in sorted(labels))
+
+
+def read_label_selector(field: Field) -> Selector:
+    return equal_to(field["matchLabels"].strings()) + _expressions(field["matchExpressions"])
+
+
+def _expressions(field: Field) -> Selector:
+    return tuple(
+        Requirement(item["key"].text(), item["operator"].text(), item["values"].texts())
+        for item in field.each()
+    )
+
+
+def is_satisfiable(selector: Selector) -> bool:
+    """Whether any set of labels matches. Trying the named values, another and none decides it."""
+    for key in {requirement.key for requirement in selector}:
+        on_key = tuple(requirement for requirement in selector if requirement.key == key)
+        values = {value for requirement in on_key for value in requirement.values} | {"\0"}
+        if not matches(on_key, {}) and not any(matches(on_key, {key: v}) for v in values):
+            return False
+    return True
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
+
+
+class Toleration(NamedTuple):
+    key: str = ""
+    operator: str = "Exists"
+    value: str = ""
+    effect: str = ""
+
+    def tolerates(self, taint: Taint) -> bool:
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator in ("Gt", "Lt"):
+            return _compares(taint.value, self.operator, self.value)
+        return self.operator == "Exists" or self.value == taint.value
+
+
+def read_tolerations(field: Field) -> tuple[Toleration, ...]:
+    return tuple(
+        Toleration(
+            item["key"].text(),
+            item["operator"].text() or "Equal",
+            item["value"].text(),
+            item["effect"].text(),
+        )
+        for item in field.each()
+    )
+
+
+class NodeTerm(NamedTuple):
+    labels: Selector
+    fields: Selector
+
+    def holds(self, name: str, labels: Mapping[str, str]) -> bool:
+        if not self.labels and not self.fields:  # An empty term selects nothing.
+            return False
+        return matches(self.labels, labels) and matches(self.fields, {"metadata.name": name})
+
+
+class NodeFilter(NamedTuple):
+    """Which nodes a pod may use."""
+
+    selector: Selector = ()
+    terms: tuple[NodeTerm, ...] = ()  # Required node affinity: any one of them.
+    tolerations: tuple[Toleration, ...] = ()
+
+    def admits(self, name: str, labels: Mapping[str, str], taints: tuple[Taint, ...]) -> bool:
+        return (
+            matches(self.selector, labels)
+            and (not self.terms or any(term.holds(name, labels) for term in self.terms))
+            and all(any(t.tolerates(taint) for t in self.tolerations) for taint in taints)
+        )
+
+
+# For pods whose template we cannot see.
+ANY_NODE = NodeFilter(tolerations=(Toleration(),))
+
+REQUIRED_NODE_TERMS = (
+    "affinity",
+    "nodeAffinity",
+    "requiredDuringSchedulingIgnoredDuringExecution",
+    "nodeSelectorTerms",
+)
+
+
+def read_node_filter(pod_spec: Field) -> NodeFilter:
+    return NodeFilter(
+        equal_to(pod_spec["nodeSelector"].strings()),
+        tuple(
+            NodeTerm(_expressions(term["matchExpressions"]), _expressions(term["matchFields"]))
+            for term in pod_spec[REQUIRED_NODE_TERMS].each()
+        ),
+        read_tolerations(pod_spec["tolerations"]),
+    )

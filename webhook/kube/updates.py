@@ -1,0 +1,40 @@
+"""Telling what kind of UPDATE a request is."""
+
+from typing import Any
+
+from webhook.kube.fields import Json
+from webhook.kube.patch import get
+from webhook.kube.resources import amount
+
+_METADATA_WE_READ = ("labels", "annotations", "ownerReferences")
+
+
+def is_being_deleted(*versions: Json | None) -> bool:
+    return any(get(version, ("metadata", "deletionTimestamp")) for version in versions)
+
+
+def is_bookkeeping(old: Json, new: Json) -> bool:
+    """Whether nothing changes but `suspend`, status, finalizers or the API server's own fields."""
+    old_spec, new_spec = old.get("spec") or {}, new.get("spec") or {}
+    if not isinstance(old_spec, dict) or not isinstance(new_spec, dict):
+        return False
+    return all(
+        (get(old, ("metadata", key)) or None) == (get(new, ("metadata", key)) or None)
+        for key in _METADATA_WE_READ
+    ) and all(
+        _same(key, old_spec.get(key), new_spec.get(key))
+        for key in old_spec.keys() | new_spec.keys()
+        if key != "suspend"
+    )
+
+
+def _same(key: str, old: Any, new: Any) -> bool:
+    if old == new:
+        return True
+    # A typed client that writes the status sends 8 back as "8", and 0.5Gi as 512Mi.
+    if key == "minResources" and isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(
+            old[name] == new[name] or amount(old[name]) == amount(new[name]) is not None
+            for name in old
+        )
+    return False

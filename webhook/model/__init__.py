@@ -1,0 +1,1 @@
+"""The words that everything shares: gangs, constraints, queues and findings."""

@@ -1,0 +1,32 @@
+"""The `gangkeeper.dev/` annotations."""
+
+import json
+from typing import Any
+
+PREFIX = "gangkeeper.dev/"
+
+# Written by users.
+TOPOLOGY_REQUIRED = PREFIX + "topology-required"
+TOPOLOGY_PREFERRED = PREFIX + "topology-preferred"
+POD_RESOURCES = PREFIX + "pod-resources"
+
+# Written by gangkeeper on a TrainJob: its record.
+MIN_MEMBER = PREFIX + "min-member"
+MIN_RESOURCES = PREFIX + "min-resources"
+TOPOLOGY = PREFIX + "topology"
+RUNTIME = PREFIX + "runtime"
+ADMISSION_WARNINGS = PREFIX + "admission-warnings"
+
+TOPOLOGY_WISHES = (TOPOLOGY_REQUIRED, TOPOLOGY_PREFERRED)
+RECORD = (MIN_MEMBER, MIN_RESOURCES, TOPOLOGY, RUNTIME, ADMISSION_WARNINGS)
+ALL = (*TOPOLOGY_WISHES, POD_RESOURCES, *RECORD)
+
+encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def decode(text: str) -> Any:
+    """The JSON in an annotation, or None. Fractions stay text, so that 0.1 remains exact."""
+    try:
+        return json.loads(text, parse_float=str)
+    except (ValueError, RecursionError):
+        return None

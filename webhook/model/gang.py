@@ -1,0 +1,90 @@
+"""A gang: the pods that must start together, whichever object describes them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from webhook.kube.fields import ABSENT, Field
+from webhook.kube.resources import Resources, times
+from webhook.kube.selectors import ANY_NODE, NodeFilter
+from webhook.model.queue import QueueRef
+from webhook.model.topology import UNCONSTRAINED, Constraint, Topology
+
+
+class PodSet(NamedTuple):
+    """Equal pods."""
+
+    name: str
+    pods: int
+    requests: Resources  # Of one pod, as the scheduler will see it.
+    node_filter: NodeFilter = ANY_NODE
+    is_member: bool = True  # Counted in minMember.
+    is_concurrent: bool = True  # False for a stage that ends before, or starts after, the rest.
+
+    @property
+    def total(self) -> Resources:
+        return times(self.requests, self.pods)
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Pods that one constraint holds together, with the subgroups nested in it."""
+
+    name: str
+    pod_sets: tuple[PodSet, ...] = ()  # Without those of the subgroups.
+    constraint: Constraint = UNCONSTRAINED
+    subgroups: tuple["Group", ...] = ()
+    copies: int = 1  # How many such groups the parent needs.
+    at_least: Resources = field(default_factory=dict)  # A stated total, where pods are unknown.
+
+    def walk(self) -> Iterator["Group"]:
+        yield self
+        for subgroup in self.subgroups:
+            yield from subgroup.walk()
+
+
+@dataclass(frozen=True, slots=True)
+class Gang:
+    """As one scheduler sees it. A job that two of them handle has two, with the same name."""
+
+    name: str
+    scheduler: str  # Empty where no gang scheduler is involved.
+    at: Field  # What sets its size.
+    min_member: int
+    min_resources: Resources
+    pod_sets: tuple[PodSet, ...]  # Empty where the object does not describe its pods.
+    group: Group
+    topology: Topology
+    queue: QueueRef | None = None
+    priority_classes: tuple[Field, ...] = ()
+    # What has to be supplied before more than the size is known; empty where nothing has.
+    lacks: str = ""
+    can_grow: bool = False  # More pods than the minimum may join, as with any PodGroup.
+    takes_queue: bool = True
+
+    @property
+    def constraint(self) -> Constraint:
+        return self.group.constraint
+
+    def constrained(self, constraint: Constraint) -> "Gang":
+        return replace(self, group=replace(self.group, constraint=constraint))
+
+
+class Metadata(NamedTuple):
+    """Labels and annotations, each remembering which of several merged sources set it."""
+
+    labels: Mapping[str, Field]
+    annotations: Mapping[str, Field]
+
+    def label(self, key: str) -> Field:
+        return self.labels.get(key, ABSENT)
+
+    def annotation(self, key: str) -> Field:
+        return self.annotations.get(key, ABSENT)
+
+    def overlaid(self, other: "Metadata") -> "Metadata":
+        return Metadata({**self.labels, **other.labels}, {**self.annotations, **other.annotations})
+
+
+def read_metadata(metadata: Field) -> Metadata:
+    return Metadata(metadata["labels"].entries(), metadata["annotations"].entries())

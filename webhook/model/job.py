@@ -1,0 +1,84 @@
+"""A training job as schedulers' modules see it, and what they can ask to have written on it.
+
+They need not know which Trainer version is installed, or how it merges a job with its runtime.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from webhook.kube.fields import Field, Json
+from webhook.kube.pods import Pod
+from webhook.kube.resources import Resources
+from webhook.kube.selectors import NodeFilter
+from webhook.model.gang import Metadata
+
+
+class Wait(NamedTuple):
+    stage: str
+    until: str  # Ready or Complete.
+    at: Field
+
+
+class Stage(NamedTuple):
+    """One of the JobSet's replicated jobs, after all overrides."""
+
+    name: str
+    role: str  # trainer, dataset-initializer, model-initializer, or empty.
+    at: Field
+    replicas: int
+    parallelism: int
+    pod: Pod
+    requests: Resources
+    node_filter: NodeFilter
+    placement: Json  # The pod's nodeSelector, affinity and tolerations.
+    scheduler_name: Field
+    priority_class: Field
+    job_metadata: Metadata
+    pod_metadata: Metadata
+    waits: tuple[Wait, ...]
+    is_main: bool  # The stage that numNodes sizes.
+    is_indexed: bool
+
+    @property
+    def pods(self) -> int:
+        return self.replicas * self.parallelism
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A TrainJob merged with its runtime, or a runtime by itself."""
+
+    obj: Field
+    name: str
+    namespace: str
+    metadata: Metadata  # The object's own, which Trainer passes on to nothing.
+    jobset_metadata: Metadata
+    stages: tuple[Stage, ...]
+    gang_policy: Field  # The runtime's podGroupPolicy.
+    size_at: Field
+    is_template: bool = False  # A runtime by itself.
+    is_estimate: bool = False  # Sized from its own fields, for want of the runtime.
+
+    def is_own(self, value: Field) -> bool:
+        """Whether the job set a merged value, and not its runtime."""
+        return not self.is_template and value.origin == self.obj.origin
+
+    def names_scheduler(self, names: frozenset[str]) -> bool:
+        return any(stage.scheduler_name.text() in names for stage in self.stages)
+
+
+@dataclass(frozen=True, slots=True)
+class PodInjection:
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    affinity: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Injection:
+    labels: Mapping[str, str] = field(default_factory=dict)  # On the job itself.
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    jobset_labels: Mapping[str, str] = field(default_factory=dict)
+    jobset_annotations: Mapping[str, str] = field(default_factory=dict)
+    pods: Mapping[str, PodInjection] = field(default_factory=dict)  # By stage.

@@ -1,0 +1,41 @@
+"""Queues, in one form for every scheduler."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from webhook.kube.fields import Field
+from webhook.kube.resources import Resources
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    name: str
+    parent: str = ""
+    # In Kubernetes' names and units. An absent resource is unlimited, and zero is zero.
+    limits: Resources = field(default_factory=dict)
+    closed: bool = False
+    is_parent: bool = False  # Takes no jobs, even while it has no children.
+
+
+@dataclass(frozen=True, eq=False)
+class QueueTree:
+    queues: Mapping[str, Queue]
+    complete: bool  # False: a queue that is not here may still exist.
+    noun: str = "queue"  # The scheduler's words, for messages.
+    limit_noun: str = "limit"
+
+    @cached_property
+    def parents(self) -> frozenset[str]:
+        return frozenset(q.parent for q in self.queues.values() if q.parent != q.name)
+
+
+@dataclass(frozen=True, slots=True)
+class QueueRef:
+    """The queue that a gang will land in."""
+
+    name: str
+    at: Field
+    tree: QueueTree
+    source: str = "native"  # Or annotation, runtime, policy, default.
+    certain: bool = True  # False: something that we cannot see may choose another.

@@ -1,0 +1,25 @@
+"""The inputs of a review, other than cluster state and policies."""
+
+from dataclasses import dataclass
+
+from webhook.kube.fields import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A CREATE, or with `old_object` an UPDATE."""
+
+    object: Json
+    old_object: Json | None = None
+    namespace: str = "default"  # For an object that names none.
+    user: str = ""
+    groups: tuple[str, ...] = ()
+    uid: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """What an operator can state. None means: find out, or use the usual value."""
+
+    trainer_version: tuple[int, int] | None = None
+    controller_users: frozenset[str] | None = None
