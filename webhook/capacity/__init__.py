@@ -1,0 +1,1 @@
+"""Whether a gang fits: topology trees, node counts and queue limits."""

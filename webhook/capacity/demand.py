@@ -1,0 +1,96 @@
+"""A group of pods, reduced to what decides whether it fits."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from webhook.kube.quantity import NANO
+from webhook.kube.resources import Resources
+from webhook.kube.selectors import ANY_NODE, NodeFilter
+from webhook.model.gang import Group
+
+Amounts = tuple[tuple[str, int], ...]  # Resource and nano-units.
+
+PLENTY = 10**12  # More pods than any gang has.
+POD_SLOTS = "pods"
+
+
+class Shape(NamedTuple):
+    requests: Amounts
+    node_filter: NodeFilter
+
+    def count_in(self, room: Mapping[str, int]) -> int:
+        """How many whole pods one node holds."""
+        count = room[POD_SLOTS] // NANO if POD_SLOTS in room else PLENTY
+        for resource, need in self.requests:
+            count = min(count, room.get(resource, 0) // need)
+        return max(count, 0)
+
+    def scarcest_in(self, room: Mapping[str, int]) -> str:
+        """The resource that limits `count_in`. Devices sort last, and win a tie."""
+        count = self.count_in(room)
+        limiting = (name for name, need in self.requests if room.get(name, 0) // need <= count)
+        return max(limiting, key=lambda name: ("/" in name, name), default=POD_SLOTS)
+
+    def covers(self, other: "Shape") -> bool:
+        """Whether the other pod could stand wherever this one does."""
+        mine = dict(self.requests)
+        return set(other.node_filter.tolerations) >= set(self.node_filter.tolerations) and (
+            set(other.node_filter.selector) <= set(self.node_filter.selector)
+            and other.node_filter.terms in ((), self.node_filter.terms)
+            and all(mine.get(resource, 0) >= need for resource, need in other.requests)
+        )
+
+
+class Demand(NamedTuple):
+    shapes: tuple[tuple[Shape, int], ...]  # All pods, those of the parts too.
+    # For each shape, the pods that are at least as demanding: each takes a place of that shape.
+    places: tuple[tuple[Shape, int], ...]
+    totals: Amounts  # Empty for equal pods, where counting places says it all.
+    parts: tuple[tuple["Demand", int], ...]  # Subgroups that require a level, and how many.
+    rank: int | None
+
+    @property
+    def pods(self) -> int:
+        return sum(count for _, count in self.shapes)
+
+    @property
+    def filters(self) -> frozenset[NodeFilter]:
+        return frozenset(shape.node_filter for shape, _ in self.shapes) or frozenset([ANY_NODE])
+
+
+def _amounts(resources: Resources) -> Amounts:
+    return tuple(sorted((name, each.nanos) for name, each in resources.items() if each))
+
+
+def demand_of(group: Group) -> Demand:
+    shapes: Counter[Shape] = Counter()
+    for pod_set in group.pod_sets:
+        if pod_set.pods > 0:
+            shapes[Shape(_amounts(pod_set.requests), pod_set.node_filter)] += pod_set.pods
+    parts: Counter[Demand] = Counter()
+    for subgroup in group.subgroups:
+        if subgroup.copies < 1:
+            continue
+        inner = demand_of(subgroup)
+        for shape, count in inner.shapes:
+            shapes[shape] += count * subgroup.copies
+        for part, copies in inner.parts if inner.rank is None else ((inner, 1),):
+            if part.shapes:
+                parts[part] += copies * subgroup.copies
+
+    totals: Counter[str] = Counter()
+    places = shapes
+    if len(shapes) > 1:
+        places = Counter({a: sum(n for b, n in shapes.items() if b.covers(a)) for a in shapes})
+        for shape, count in shapes.items():
+            totals.update({name: need * count for name, need in shape.requests})
+    totals |= Counter(dict(_amounts(group.at_least)))
+    required = group.constraint.required
+    return Demand(
+        tuple(sorted(shapes.items())),
+        tuple(sorted(places.items())),
+        tuple(sorted(totals.items())),
+        tuple(parts.items()),
+        required.rank if required else None,
+    )

@@ -1,0 +1,107 @@
+"""The two places where fit has to try placements, because counting is not enough."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+from webhook.capacity.census import Batch
+from webhook.capacity.demand import POD_SLOTS, Demand, Shape
+from webhook.kube.quantity import NANO
+from webhook.model.topology import Domain
+
+# Beyond these the search gives up and answers "maybe", which is always safe.
+_MOST_SUBGROUPS = 32
+_MOST_STEPS = 5000
+
+_Chain = tuple[Domain, ...]  # A domain, after its ancestors.
+
+
+def packs(demand: Demand, batches: Sequence[Batch]) -> bool:
+    """First fit, hardest pods first. True is certain; False is not."""
+    left = list(batches)
+
+    def places(shape: Shape) -> int:
+        return sum(b.nodes * shape.count_in(b.room) for b in left if shape.node_filter in b.admits)
+
+    for shape, count in sorted(demand.shapes, key=lambda item: places(item[0])):
+        before, left = left, []
+        for batch in before:
+            each = min(shape.count_in(batch.room), count) * (shape.node_filter in batch.admits)
+            full = min(batch.nodes, count // each) if each else 0
+            rest = count - full * each if each and full < batch.nodes else 0
+            count -= full * each + rest
+            for pods, nodes in (
+                (each, full),
+                (rest, rest > 0),
+                (0, batch.nodes - full - (rest > 0)),
+            ):
+                if nodes:
+                    left.append(_after(batch, shape, pods, nodes))
+        if count:
+            return False
+    return True
+
+
+def _after(batch: Batch, shape: Shape, pods: int, nodes: int) -> Batch:
+    room = dict(batch.room)
+    for resource, need in (*shape.requests, (POD_SLOTS, NANO)):
+        if resource in room:
+            room[resource] -= need * pods
+    return Batch(room, batch.admits, nodes)
+
+
+def subgroups_can_be_arranged(
+    demand: Demand, domain: Domain, places: Callable[[Domain], int]
+) -> bool:
+    """For equal pods in unequal subgroups: can each be given a domain, with none overfull?"""
+    if len(demand.shapes) != 1 or not _has_unequal_parts(demand):
+        return True
+    if _subgroup_count(demand) > _MOST_SUBGROUPS:
+        return True
+    capacity = cache(places)
+    used: Counter[Domain] = Counter({domain: _loose_pods(demand)})
+    steps = 0
+
+    def arrange(pending: tuple[tuple[Demand, _Chain], ...]) -> bool:
+        nonlocal steps
+        if not pending:
+            return True
+        (part, scope), rest = pending[0], pending[1:]
+        pods = _loose_pods(part)
+        for chain in _chains(scope, part):
+            steps += 1
+            if steps > _MOST_STEPS:
+                return True
+            if all(used[each] + part.pods <= capacity(each) for each in chain):
+                used.update(dict.fromkeys(chain, pods))
+                if arrange(_pending(part, chain) + rest):
+                    return True
+                used.subtract(dict.fromkeys(chain, pods))
+        return False
+
+    return arrange(_pending(demand, (domain,)))
+
+
+def _has_unequal_parts(demand: Demand) -> bool:
+    return len(demand.parts) > 1 or any(_has_unequal_parts(part) for part, _ in demand.parts)
+
+
+def _subgroup_count(demand: Demand) -> int:
+    return sum(count * (1 + _subgroup_count(part)) for part, count in demand.parts)
+
+
+def _loose_pods(demand: Demand) -> int:
+    return demand.pods - sum(part.pods * count for part, count in demand.parts)
+
+
+def _pending(demand: Demand, chain: _Chain) -> tuple[tuple[Demand, _Chain], ...]:
+    largest_first = sorted(demand.parts, key=lambda item: -item[0].pods)
+    return tuple((part, chain) for part, count in largest_first for _ in range(count))
+
+
+def _chains(scope: _Chain, part: Demand) -> Iterator[_Chain]:
+    if part.rank is None or scope[-1].level.rank <= part.rank:
+        yield scope
+    else:
+        for child in scope[-1].children:
+            yield from _chains((*scope, child), part)

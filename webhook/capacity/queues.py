@@ -1,0 +1,44 @@
+"""Questions about a queue tree."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from webhook.kube.quantity import Quantity
+from webhook.kube.resources import Resources, exceeding
+from webhook.model.queue import Queue, QueueTree
+
+
+def path_to_root(tree: QueueTree, name: str) -> list[Queue]:
+    """The queue and its known ancestors. A cycle ends the path."""
+    path: dict[str, Queue] = {}
+    while name in tree.queues and name not in path:
+        path[name] = tree.queues[name]
+        name = path[name].parent
+    return list(path.values())
+
+
+def is_leaf(tree: QueueTree, queue: Queue) -> bool:
+    return not queue.is_parent and queue.name not in tree.parents
+
+
+def leaves_under(tree: QueueTree, ancestor: Queue) -> list[str]:
+    return sorted(
+        queue.name
+        for queue in tree.queues.values()
+        if is_leaf(tree, queue) and ancestor in path_to_root(tree, queue.parent)
+    )
+
+
+class Overrun(NamedTuple):
+    resource: str
+    limit: Quantity
+    queue: Queue
+
+
+def overruns(tree: QueueTree, name: str, wanted: Resources) -> Iterator[Overrun]:
+    """For each resource that does not fit, the queue on the path that binds hardest."""
+    path = path_to_root(tree, name)
+    for resource in sorted({over for queue in path for over in exceeding(wanted, queue.limits)}):
+        limited = (queue for queue in path if resource in queue.limits)
+        binding = min(limited, key=lambda queue: queue.limits[resource])
+        yield Overrun(resource, binding.limits[resource], binding)

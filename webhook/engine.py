@@ -1,0 +1,184 @@
+"""The review. It does no I/O and reads no clock, so the server and the CLI cannot disagree."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from webhook.cluster.state import ClusterState, Lookups
+from webhook.contracts import Context, Handler, Subject
+from webhook.judging import (
+    Judgement,
+    as_problem,
+    as_warning,
+    in_order,
+    judge,
+    tolerate_existing,
+    weigh,
+)
+from webhook.kube.fields import Field, Json, Malformed
+from webhook.kube.kinds import Ref, group_and_kind, ref_of
+from webhook.kube.patch import diff, update
+from webhook.kube.updates import is_being_deleted, is_bookkeeping
+from webhook.model import annotations
+from webhook.model.finding import Finding, Skipped
+from webhook.model.request import Request, Settings
+from webhook.policy.matching import UNCOVERED, coverage_of
+from webhook.policy.model import Policy
+from webhook.policy.schema import GANG_POLICY
+from webhook.rules.registry import RULES
+from webhook.rules.values import STRUCTURE_INVALID
+from webhook.systems.table import CONTROLLER_USERS, HANDLERS, SYSTEMS
+
+# All annotations of an object share 256 KiB, and ours must never be what overflows them.
+_MOST_STORED_WARNINGS = 16
+_LONGEST_STORED_WARNING = 512
+
+
+@dataclass(frozen=True, slots=True)
+class Environment:
+    """What an object is reviewed against."""
+
+    cluster: ClusterState = field(default_factory=ClusterState)
+    policies: tuple[Policy, ...] = ()
+    settings: Settings = field(default_factory=Settings)
+
+
+class Result(NamedTuple):
+    object: Json  # After mutation. It shares what did not change with the request's object.
+    patch: list[Json]
+    findings: tuple[Finding, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    subject: Subject = Subject()
+    # References that a live read could settle, and those that were found.
+    unresolved: frozenset[Ref] = frozenset()
+    consulted: frozenset[Ref] = frozenset()
+
+    @property
+    def allowed(self) -> bool:
+        return not any(finding.severity == "error" for finding in self.findings)
+
+
+def handler_for(obj: object) -> Handler | None:
+    """None for a kind that passes untouched."""
+    return HANDLERS.get(group_and_kind(obj))
+
+
+def mutate(request: Request, environment: Environment, today: date) -> Result:
+    """Complete the object. This never denies, and warns only about its own changes."""
+    return _run(request, environment, today, mutating=True, validating=False)
+
+
+def validate(request: Request, environment: Environment, today: date) -> Result:
+    """Judge the object as it is."""
+    return _run(request, environment, today, mutating=False, validating=True)
+
+
+def review(request: Request, environment: Environment, today: date) -> Result:
+    """Complete the object and then judge it, as the API server does with both routes."""
+    return _run(request, environment, today, mutating=True, validating=True)
+
+
+def _run(
+    request: Request, environment: Environment, today: date, *, mutating: bool, validating: bool
+) -> Result:
+    obj, old = request.object, request.old_object
+    handler = handler_for(obj)
+    if handler is None or (old is not None and is_being_deleted(old, obj)):
+        return Result(obj, [])
+    cluster = Lookups(environment.cluster)
+    context = _context(handler, request, environment, cluster, today)
+
+    notes: tuple[Finding, ...] = ()
+    is_completed = False
+    if mutating and context.policy.mutates and not is_being_deleted(obj):
+        obj, notes, is_completed = _complete(handler, obj, context)
+    stores_warnings = is_completed and handler.keeps_warnings and old is None
+    subject, judgement = Subject(), Judgement()
+    if validating or stores_warnings:
+        subject, judgement = _judge_request(handler, obj, context, environment)
+    everything = in_order((*judgement.findings, *notes))
+    if stores_warnings:
+        obj = _with_warnings(obj, everything)
+    return Result(
+        obj,
+        diff(request.object, obj),
+        everything if validating else notes,
+        judgement.skipped if validating else (),
+        subject,
+        frozenset(cluster.unresolved),
+        frozenset(cluster.consulted),
+    )
+
+
+def _context(
+    handler: Handler, request: Request, environment: Environment, cluster: Lookups, today: date
+) -> Context:
+    namespace = ref_of(handler.kind, request.object, request.namespace).namespace
+    policies = environment.policies
+    if handler.kind is GANG_POLICY:  # No policy can relax the checks on policies.
+        policies = ()
+    try:
+        coverage = coverage_of(Field(request.object), namespace, policies, cluster, today)
+    except Malformed:  # The API server refuses such metadata before it calls a webhook.
+        coverage = UNCOVERED
+    return Context(
+        request, namespace, cluster, environment.settings, policies, coverage, today, SYSTEMS
+    )
+
+
+def _complete(
+    handler: Handler, obj: Json, context: Context
+) -> tuple[Json, tuple[Finding, ...], bool]:
+    if handler.complete is None:
+        return obj, (), False
+    try:
+        _check_metadata(Field(obj))
+        completed, notes = handler.complete(Field(obj), context)
+    except Malformed:  # Mutation comes before the schema check, which is about to refuse this.
+        return obj, (), False
+    findings = weigh(((RULES[rule], problem) for rule, problem in notes), Subject(), context)
+    return completed, tuple(as_warning(finding) for finding in findings), True
+
+
+def _check_metadata(obj: Field) -> None:
+    obj["metadata", "labels"].strings()
+    obj["metadata", "annotations"].strings()
+
+
+def _judge_request(
+    handler: Handler, obj: Json, context: Context, environment: Environment
+) -> tuple[Subject, Judgement]:
+    subject, judgement = _judge_object(handler, obj, context)
+    findings = judgement.findings
+    if not any(finding.severity == "error" or finding.audited for finding in findings):
+        return subject, judgement
+
+    request, old = context.request, context.request.old_object
+    stated = environment.settings.controller_users
+    is_controller = request.user in (CONTROLLER_USERS if stated is None else stated)
+    if is_controller or (old is not None and is_bookkeeping(old, obj)):
+        findings = in_order(as_warning(finding) for finding in findings)
+    elif old is not None:
+        unchanged = Request(old, old, request.namespace, request.user, request.groups, request.uid)
+        before = _context(handler, unchanged, environment, context.cluster, context.today)
+        findings = in_order(
+            tolerate_existing(findings, _judge_object(handler, old, before)[1].findings)
+        )
+    return subject, judgement._replace(findings=findings)
+
+
+def _judge_object(handler: Handler, obj: Json, context: Context) -> tuple[Subject, Judgement]:
+    try:
+        _check_metadata(Field(obj))
+        subject = handler.read(Field(obj), context)
+    except Malformed as malformed:
+        findings = weigh([(STRUCTURE_INVALID, as_problem(malformed))], Subject(), context)
+        return Subject(), Judgement(findings)
+    return subject, judge(subject, context)
+
+
+def _with_warnings(obj: Json, findings: Iterable[Finding]) -> Json:
+    warnings = [f.sentence[:_LONGEST_STORED_WARNING] for f in findings if f.severity == "warning"]
+    stored = annotations.encode(warnings[:_MOST_STORED_WARNINGS]) if warnings else None
+    return update(obj, ("metadata", "annotations"), {annotations.ADMISSION_WARNINGS: stored})

@@ -1,0 +1,1 @@
+"""GangPolicy: its schema, loading, matching and consequences."""

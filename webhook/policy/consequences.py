@@ -1,0 +1,64 @@
+"""Rules report facts. This decides what follows from them."""
+
+from typing import NamedTuple
+
+from webhook.model.finding import Severity
+from webhook.policy.matching import Coverage, Setting
+
+
+class Consequence(NamedTuple):
+    severity: Severity
+    policy: str = ""  # The one that made it so.
+    audited: bool = False
+    waived_for: str = ""  # An exception's reason.
+
+
+def of_limit(rule: str, policy_name: str, coverage: Coverage) -> Consequence | None:
+    """Only the policy that sets a limit can soften it, since the limits of all policies apply."""
+    policy = next(policy for policy in coverage.policies if policy.name == policy_name)
+    severity = policy.settings.get(f"rules.{rule}", "error")
+    if severity == "ignore":
+        return None
+    if reason := _waived(rule, policy_name, coverage):
+        return Consequence("info", policy_name, waived_for=reason)
+    return _in_mode(Consequence(severity, policy_name), Setting(policy.mode, policy_name))
+
+
+def of_builtin(
+    rule: str, default: Severity, behind: str, raised_by: str, coverage: Coverage
+) -> Consequence | None:
+    """`behind` is the policy that the fault comes from, if any. `raised_by` is the setting,
+    such as fixedCapacity, that makes this rule an error."""
+    if not coverage.policies:
+        return Consequence(default, behind)
+    for policy, waiver in coverage.waivers:
+        # Users choose their own labels, so these must not buy a way round a built-in rule.
+        if rule in waiver.rules and not policy.object_selector:
+            return Consequence("info", policy.name, waived_for=waiver.reason)
+
+    chosen = Setting(default, behind)
+    raising = coverage.setting(raised_by)
+    claims = (Setting(raising.value and "error", raising.policy), coverage.setting(f"rules.{rule}"))
+    for claim in claims:
+        is_stricter = claim.value == "error" or (claim.value, default) == ("warning", "info")
+        if claim.value and not (is_stricter and _waived(rule, claim.policy, coverage)):
+            chosen = claim
+    if chosen.value == "ignore":
+        return None
+    return _in_mode(Consequence(*chosen), coverage.setting("builtinMode", "enforce"))
+
+
+def _waived(rule: str, policy_name: str, coverage: Coverage) -> str:
+    for policy, waiver in coverage.waivers:
+        if policy.name == policy_name and (not waiver.rules or rule in waiver.rules):
+            return waiver.reason
+    return ""
+
+
+def _in_mode(consequence: Consequence, mode: Setting) -> Consequence:
+    if consequence.severity != "error" or mode.value == "enforce":
+        return consequence
+    policy = consequence.policy or mode.policy
+    if mode.value == "warn":
+        return Consequence("warning", policy)
+    return Consequence("info", policy, audited=True)

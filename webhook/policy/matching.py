@@ -1,0 +1,105 @@
+"""Which policies cover an object, and what they say together."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from webhook.cluster.core import NAMESPACE
+from webhook.cluster.state import Lookups
+from webhook.kube.fields import Field
+from webhook.kube.kinds import eventual_name
+from webhook.kube.selectors import matches
+from webhook.policy.model import Policy, PolicyLevel, Waiver
+
+_NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+class Setting(NamedTuple):
+    value: Any
+    policy: str = ""  # Empty for the built-in value.
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """The policies that cover one object, in order of precedence."""
+
+    policies: tuple[Policy, ...] = ()
+    undecided: tuple[Policy, ...] = ()  # They select by namespace labels, which are not known.
+    waivers: tuple[tuple[Policy, Waiver], ...] = ()
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+
+    def setting(self, key: str, default: Any = None) -> Setting:
+        return self.settings.get(key) or Setting(default)
+
+    @property
+    def mutates(self) -> bool:
+        return bool(self.setting("mutate", True).value)
+
+    @property
+    def default_queue(self) -> str:
+        return str(self.setting("defaults.queue", "").value)
+
+    @property
+    def levels(self) -> tuple[PolicyLevel, ...]:
+        """Widest first."""
+        return tuple(self.setting("topology.levels", ()).value)
+
+
+UNCOVERED = Coverage()
+
+
+def coverage_of(
+    obj: Field, namespace: str, policies: Sequence[Policy], cluster: Lookups, today: date
+) -> Coverage:
+    if not policies:
+        return UNCOVERED
+    labels = obj["metadata", "labels"].strings()
+    covering, undecided = [], []
+    for policy in policies:
+        if _any_match(namespace, policy.namespaces) and matches(policy.object_selector, labels):
+            selected = _selects_namespace(policy, namespace, cluster)
+            if selected:
+                covering.append(policy)
+            elif selected is None:
+                undecided.append(policy)
+    settings = {
+        key: Setting(value, policy.name)
+        for policy in reversed(covering)
+        for key, value in policy.settings.items()
+    }
+    waivers = _waivers(covering, namespace, eventual_name(obj), today)
+    return Coverage(tuple(covering), tuple(undecided), tuple(waivers), settings)
+
+
+def _any_match(name: str, patterns: tuple[str, ...]) -> bool:
+    """With no patterns, all match. A cluster-scoped object's empty namespace matches none."""
+    return not patterns or (bool(name) and any(fnmatchcase(name, each) for each in patterns))
+
+
+def _selects_namespace(policy: Policy, namespace: str, cluster: Lookups) -> bool | None:
+    selector = policy.namespace_selector
+    if not selector or not namespace:
+        return not selector
+    labels = {_NAME_LABEL: namespace}
+    if any(requirement.key != _NAME_LABEL for requirement in selector):
+        if found := cluster.find(NAMESPACE, namespace):
+            labels |= found.field["metadata", "labels"].strings()
+        elif not cluster[NAMESPACE].complete:
+            return None
+    return matches(selector, labels)
+
+
+def _waivers(
+    policies: Sequence[Policy], namespace: str, name: str, today: date
+) -> Iterator[tuple[Policy, Waiver]]:
+    for policy in policies:
+        for waiver in policy.waivers:
+            is_current = waiver.expires is None or today <= waiver.expires
+            if (
+                is_current
+                and _any_match(namespace, waiver.namespaces)
+                and _any_match(name, waiver.names)
+            ):
+                yield policy, waiver

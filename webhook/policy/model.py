@@ -1,0 +1,114 @@
+"""A GangPolicy, read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, NamedTuple
+
+from webhook.kube.fields import Field
+from webhook.kube.resources import Resources, read_resources
+from webhook.kube.selectors import Selector, read_label_selector
+
+
+class PolicyLevel(NamedTuple):
+    name: str
+    label: str
+    tier: int | None
+
+
+class Waiver(NamedTuple):
+    """One entry of `exceptions`."""
+
+    namespaces: tuple[str, ...]
+    names: tuple[str, ...]
+    rules: tuple[str, ...]
+    reason: str
+    expires: date | None
+
+
+class Limits(NamedTuple):
+    max_pods: int | None
+    max_resources: Resources
+    widest_level: str
+    queues: tuple[str, ...] | None
+    priority_classes: tuple[str, ...] | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Policy:
+    name: str
+    priority: int
+    namespaces: tuple[str, ...]
+    namespace_selector: Selector
+    object_selector: Selector
+    mode: str
+    limits: Limits
+    waivers: tuple[Waiver, ...]
+    # What it sets of the keys that one policy wins, such as `defaults.queue` or `rules.<id>`.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    fault: str = ""  # Why it is not in force as written.
+
+
+def level_word(level: Field) -> str:
+    """A level is a name or a tier number."""
+    return level.value if isinstance(level.value, str) else str(level.integer() if level else "")
+
+
+def read_policy(obj: Field, fault: str = "") -> Policy:
+    """For an object that has passed validation."""
+    spec = obj["spec"]
+    limits = spec["limits"]
+    return Policy(
+        name=obj["metadata", "name"].text(),
+        priority=spec["priority"].integer(0),
+        namespaces=spec["match", "namespaces"].texts(),
+        namespace_selector=read_label_selector(spec["match", "namespaceSelector"]),
+        object_selector=read_label_selector(spec["match", "objectSelector"]),
+        mode=spec["mode"].text("enforce"),
+        limits=Limits(
+            limits["maxPods"].integer(),
+            read_resources(limits["maxResources"]),
+            level_word(limits["widestLevel"]),
+            limits["queues"].texts() if limits["queues"] else None,
+            limits["priorityClasses"].texts() if limits["priorityClasses"] else None,
+        ),
+        waivers=tuple(_read_waiver(item) for item in spec["exceptions"].each()),
+        settings=_read_settings(spec),
+        fault=fault,
+    )
+
+
+def _read_waiver(item: Field) -> Waiver:
+    expires = item["expires"].text()
+    return Waiver(
+        item["namespaces"].texts(),
+        item["names"].texts(),
+        item["rules"].texts(),
+        item["reason"].text(),
+        date.fromisoformat(expires) if expires else None,
+    )
+
+
+def read_levels(levels: Field) -> tuple[PolicyLevel, ...]:
+    return tuple(
+        PolicyLevel(item["name"].text(), item["nodeLabel"].text(), item["tier"].integer())
+        for item in levels.each()
+    )
+
+
+def _read_settings(spec: Field) -> dict[str, Any]:
+    defaults, topology = spec["defaults"], spec["topology"]
+    settings = {
+        "builtinMode": spec["builtinMode"].value,
+        "mutate": spec["mutate"].value,
+        "fixedCapacity": spec["fixedCapacity"].value,
+        "defaults.highestTierAllowed": defaults["highestTierAllowed"].integer(),
+        "defaults.widenToFit": defaults["widenToFit"].value,
+        "defaults.queue": defaults["queue"].value,
+        "topology.name": topology["name"].value,
+        "topology.levels": read_levels(topology["levels"]) or None,
+        "topology.required": level_word(topology["required"]) or None,
+        "topology.preferred": level_word(topology["preferred"]) or None,
+        **{f"rules.{rule}": severity for rule, severity in spec["rules"].strings().items()},
+    }
+    return {key: value for key, value in settings.items() if value is not None}

@@ -1,0 +1,154 @@
+"""A policy's `limits`. Those of every covering policy apply."""
+
+from collections.abc import Iterator
+
+from webhook.contracts import Context, Subject
+from webhook.kube.resources import exceeding, largest
+from webhook.model.finding import Problem, Unknown
+from webhook.model.gang import Gang
+from webhook.model.wording import counted, listed, quoted
+from webhook.policy.model import Limits
+from webhook.rules.registry import rule
+from webhook.rules.topology import Choice
+
+
+def _limited(subject: Subject, context: Context) -> Iterator[tuple[str, Limits, list[Gang]]]:
+    """Each policy with each gang, as all of that gang's schedulers see it."""
+    if subject.is_template or not (context.policy.policies or context.policy.undecided):
+        return
+    views: dict[str, list[Gang]] = {}
+    for gang in subject.gangs:
+        views.setdefault(gang.name, []).append(gang)
+    for policy in context.policy.policies:
+        for gangs in views.values():
+            yield policy.name, policy.limits, gangs
+    if undecided := [policy.name for policy in context.policy.undecided]:
+        raise Unknown(f"Namespaces are not known, so {listed(undecided)} could not be applied")
+
+
+@rule(
+    "limit-pods",
+    "error",
+    summary="The gang has more pods than a policy's maxPods.",
+    remedy="Make the job smaller, or ask an operator for an exception.",
+    is_limit=True,
+).on(Subject)
+def limit_pods(subject: Subject, context: Context) -> Iterator[Problem]:
+    for policy, limits, (gang, *_) in _limited(subject, context):
+        together = sum(pod_set.pods for pod_set in gang.pod_sets if pod_set.is_concurrent)
+        pods = max([together, *(s.pods for s in gang.pod_sets)]) or gang.min_member
+        pods = max(pods, gang.min_member) if gang.can_grow else pods
+        if limits.max_pods is not None and pods > limits.max_pods:
+            message = f"the gang has {counted(pods, 'pod')}, and the limit is {limits.max_pods}"
+            yield Problem(gang.at, message, excess=pods - limits.max_pods, policy=policy)
+
+
+@rule(
+    "limit-resources",
+    "error",
+    summary="The gang asks for more than a policy's maxResources.",
+    remedy="Make the job smaller, or ask an operator for an exception.",
+    is_limit=True,
+).on(Subject)
+def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
+    unmeasured = False
+    for policy, limits, (gang, *_) in _limited(subject, context):
+        if not limits.max_resources:
+            continue
+        peak = largest([gang.min_resources, *(pod_set.total for pod_set in gang.pod_sets)])
+        unmeasured |= not peak and not gang.pod_sets
+        for resource in exceeding(peak, limits.max_resources):
+            need, most = peak[resource], limits.max_resources[resource]
+            message = f"the gang needs {need} {resource}, and the limit is {most}"
+            yield Problem(gang.at, message, "", resource, need.nanos - most.nanos, policy=policy)
+    if unmeasured:
+        raise Unknown("the group does not state its resources")
+
+
+@rule(
+    "limit-level",
+    "error",
+    summary="The gang does not require a level at least as tight as a policy's widestLevel.",
+    remedy="Set the annotation gangkeeper.dev/topology-required to that level or a tighter one.",
+    is_limit=True,
+).on(Subject)
+def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
+    unsettled = next((p.unknown for p in subject.parts if isinstance(p, Choice) and p.unknown), "")
+    skipped = ""
+    for policy, limits, gangs in _limited(subject, context):
+        word, gang = limits.widest_level, gangs[0]
+        is_one_pod = not gang.can_grow and sum(s.pods for s in gang.pod_sets) == 1
+        if not word or is_one_pod:
+            continue
+        excesses = [(_levels_too_wide(view, word), view) for view in gangs]
+        if any(excess == 0 for excess, _ in excesses):
+            continue
+        if gang.lacks or unsettled or any(excess is None for excess, _ in excesses):
+            skipped = gang.lacks or unsettled or f"the level {quoted(word)} is not known"
+            continue
+        excess, gang = min(excesses, key=lambda item: item[0] or 0)
+        required = gang.constraint.required
+        has = f"requires {gang.topology.describe(required)}" if required else "requires no level"
+        yield Problem(
+            gang.constraint.at if gang.constraint.at.path else gang.at,
+            f"the gang {has}, and the widest allowed is {word}",
+            f"Set gangkeeper.dev/topology-required to {word}, or to a tighter level.",
+            excess=excess or 0,
+            policy=policy,
+        )
+    if skipped:
+        raise Unknown(skipped)
+
+
+def _levels_too_wide(gang: Gang, word: str) -> int | None:
+    """None where it cannot be told."""
+    required = gang.constraint.required
+    if required is None:
+        return 2**32  # Wider than any tier.
+    widest = gang.topology.level(word)
+    return max(required.rank - widest.rank, 0) if widest else None
+
+
+@rule(
+    "limit-queue",
+    "error",
+    summary="The gang's queue is not among a policy's queues.",
+    remedy="Use one of the allowed queues.",
+    is_limit=True,
+).on(Subject)
+def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
+    for policy, limits, gangs in _limited(subject, context):
+        if limits.queues is None:
+            continue
+        hint = f"Use one of: {listed(limits.queues)}."
+        refs = [gang.queue for gang in gangs if gang.queue]
+        if not refs and gangs[0].lacks:
+            raise Unknown(gangs[0].lacks)
+        if not refs and gangs[0].takes_queue:
+            yield Problem(gangs[0].at, "the gang is in no queue", hint, policy=policy)
+        # Behind Kueue, the scheduler's own default queue is not a choice that anyone made.
+        for ref in [ref for ref in refs if ref.source != "default"] or refs:
+            if ref.name not in limits.queues:
+                message = f"queue {quoted(ref.name)} is not allowed here"
+                yield Problem(ref.at, message, hint, ref.name, policy=policy)
+
+
+@rule(
+    "limit-priority-class",
+    "error",
+    summary="The gang names a PriorityClass that is not among a policy's priorityClasses.",
+    remedy="Use one of the allowed classes, or none.",
+    is_limit=True,
+).on(Subject)
+def limit_priority_class(subject: Subject, context: Context) -> Iterator[Problem]:
+    for policy, limits, gangs in _limited(subject, context):
+        if limits.priority_classes is None:
+            continue
+        if gangs[0].lacks:
+            raise Unknown(gangs[0].lacks)
+        named = {at.text(): at for gang in gangs for at in gang.priority_classes}
+        for name, at in named.items():
+            if name not in limits.priority_classes:
+                message = f"PriorityClass {quoted(name)} is not allowed here"
+                hint = f"Use no class, or one of: {listed(limits.priority_classes)}."
+                yield Problem(at, message, hint, name, policy=policy)

@@ -1,0 +1,40 @@
+"""Rules about PriorityClasses."""
+
+from collections.abc import Iterator
+
+from webhook.cluster.core import PRIORITY_CLASS
+from webhook.contracts import Context
+from webhook.model.finding import Problem
+from webhook.model.gang import Gang
+from webhook.model.wording import listed
+from webhook.rules.references import missing_reference
+from webhook.rules.registry import rule
+
+# Every cluster has these, whether or not a hand-written state lists them.
+_BUILT_IN = ("system-cluster-critical", "system-node-critical")
+
+
+@rule(
+    "priority-class-missing",
+    "error",
+    summary="The gang names a PriorityClass that does not exist.",
+    remedy="Name an existing PriorityClass, or create it first.",
+    needs_job=True,
+).on(Gang)
+def priority_class_missing(gang: Gang, context: Context) -> Iterator[Problem]:
+    for name, at in {at.text(): at for at in gang.priority_classes}.items():
+        if name not in _BUILT_IN:
+            yield from missing_reference(PRIORITY_CLASS, at, context)
+
+
+@rule(
+    "priority-classes-mixed",
+    "warning",
+    summary="The pods of one gang name different PriorityClasses.",
+    remedy="Give every pod template the same priorityClassName.",
+).on(Gang)
+def priority_classes_mixed(gang: Gang, _: Context) -> Iterator[Problem]:
+    names = [at.text() for at in gang.priority_classes]
+    if gang.scheduler and len(set(names)) > 1:
+        message = f"the pods have different PriorityClasses ({listed(names)}), but a gang has one"
+        yield Problem(gang.priority_classes[-1], message)

@@ -1,0 +1,94 @@
+"""Rules about the queue that a gang lands in, for any scheduler. A busy queue is no finding."""
+
+from collections.abc import Iterator
+
+from webhook.capacity.queues import is_leaf, leaves_under, overruns
+from webhook.contracts import Context
+from webhook.model.finding import Problem, Unknown
+from webhook.model.gang import Gang
+from webhook.model.queue import Queue, QueueRef
+from webhook.model.wording import listed, quoted, suggestion
+from webhook.rules.registry import rule
+
+
+def _queue_of(gang: Gang) -> Iterator[tuple[QueueRef, Queue | None]]:
+    """Nothing for a gang without a queue, and None for a queue that is known to be missing."""
+    ref = gang.queue
+    if ref is None:
+        if gang.lacks:
+            raise Unknown(gang.lacks)
+        return
+    queue = ref.tree.queues.get(ref.name)
+    if queue is None and not ref.tree.complete:
+        raise Unknown(f"the cluster's {gang.scheduler} queues are not known")
+    yield ref, queue
+
+
+def _problem(ref: QueueRef, what: str, hint: str = "") -> Problem:
+    how = ", where a job that names none goes," if ref.source == "default" else ""
+    message = f"{ref.tree.noun} {quoted(ref.name)}{how} {what}"
+    return Problem(ref.at, message, hint, ref.name, certain=ref.certain)
+
+
+@rule(
+    "queue-missing",
+    "error",
+    summary="The gang's queue does not exist.",
+    remedy="Name an existing queue, or create it first.",
+    needs_job=True,
+).on(Gang)
+def queue_missing(gang: Gang, _: Context) -> Iterator[Problem]:
+    for ref, queue in _queue_of(gang):
+        if queue is None:
+            usable = [q.name for q in ref.tree.queues.values() if is_leaf(ref.tree, q)]
+            hint = suggestion(ref.name, usable, "Create it first, or name another.")
+            yield _problem(ref, "does not exist", hint)
+
+
+@rule(
+    "queue-closed",
+    "error",
+    summary="The gang's queue is closed.",
+    remedy="Use an open queue, or ask an operator to open this one.",
+    needs_job=True,
+).on(Gang)
+def queue_closed(gang: Gang, _: Context) -> Iterator[Problem]:
+    for ref, queue in _queue_of(gang):
+        if queue and queue.closed:
+            yield _problem(ref, "is closed")
+
+
+@rule(
+    "queue-not-leaf",
+    "error",
+    summary="The gang's queue has children, and only leaves run jobs.",
+    remedy="Use one of its leaves.",
+    needs_job=True,
+).on(Gang)
+def queue_not_leaf(gang: Gang, _: Context) -> Iterator[Problem]:
+    for ref, queue in _queue_of(gang):
+        if queue and not is_leaf(ref.tree, queue):
+            hint = f"Use one of its leaves: {listed(leaves_under(ref.tree, queue))}."
+            yield _problem(ref, "is not a leaf, and only leaves run jobs", hint)
+
+
+@rule(
+    "queue-too-small",
+    "error",
+    summary="The gang is larger than its queue, or one above it, can ever hold.",
+    remedy="Make the job smaller, or use a larger queue.",
+    needs_job=True,
+).on(Gang)
+def queue_too_small(gang: Gang, _: Context) -> Iterator[Problem]:
+    for ref, _queue in _queue_of(gang):
+        for resource, limit, binding in overruns(ref.tree, ref.name, gang.min_resources):
+            need = gang.min_resources[resource]
+            above = "" if binding.name == ref.name else f", above {quoted(ref.name)},"
+            yield Problem(
+                gang.at,
+                f"the gang needs {need} {resource}, but the {ref.tree.limit_noun} of "
+                f"{ref.tree.noun} {quoted(binding.name)}{above} is {limit}",
+                offender=f"{binding.name} {resource}",
+                excess=need.nanos - limit.nanos,
+                certain=ref.certain and not gang.lacks,
+            )

@@ -1,0 +1,119 @@
+"""Rules about topology constraints, for any scheduler."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from webhook.contracts import Context
+from webhook.kube.fields import Field
+from webhook.kube.kinds import Ref
+from webhook.model.finding import Problem, Unknown
+from webhook.model.gang import Gang, Group
+from webhook.model.topology import UNCONSTRAINED, Constraint, Level, Topology
+from webhook.model.wording import closest, listed, quoted
+from webhook.rules.registry import rule
+
+
+class Choice(NamedTuple):
+    """The constraint that was chosen for a gang, and what went wrong on the way."""
+
+    constraint: Constraint = UNCONSTRAINED
+    unknown_levels: tuple[Problem, ...] = ()
+    contradictions: tuple[Problem, ...] = ()
+    unmet: tuple[Problem, ...] = ()  # Wishes that are valid, but will have no effect.
+    unknown: str = ""  # What would have to be known to settle a wish for a required level.
+
+
+def unknown_level(
+    word: str, at: Field, topology: Topology, context: Context, policy: str = ""
+) -> Problem:
+    if topology.defined_by:
+        context.cluster.doubt(Ref(topology.defined_by, "", ""))
+    names = [level.name for level in topology.levels if level is not topology.root.level]
+    close = closest(word, names)
+    hint = f'Did you mean "{close}"? ' if close else ""
+    hint += f"Known levels: {listed(names)}." if names else "The cluster defines no levels."
+    return Problem(at, f"there is no topology level {quoted(word)}", hint, word, policy=policy)
+
+
+LEVEL_UNKNOWN = rule(
+    "topology-level-unknown",
+    "error",
+    summary="A topology level or tier name is not one of the cluster's.",
+    remedy="Use a known level, a tier number, auto or none.",
+    needs_job=True,
+)
+PREFERRED_WIDER = rule(
+    "topology-preferred-wider",
+    "error",
+    summary="The preferred level is wider than the required one.",
+    remedy="Prefer the required level or a tighter one.",
+)
+
+
+@LEVEL_UNKNOWN.on(Choice)
+def level_unknown(choice: Choice, _: Context) -> Iterator[Problem]:
+    yield from choice.unknown_levels
+    if choice.unknown:
+        raise Unknown(choice.unknown)
+
+
+@rule(
+    "topology-not-applied",
+    "warning",
+    summary="A topology annotation or policy will have no effect, or only a part of it.",
+    remedy="Ask for what this scheduler can do, or remove the annotation.",
+).on(Choice)
+def not_applied(choice: Choice, _: Context) -> tuple[Problem, ...]:
+    return choice.unmet
+
+
+@PREFERRED_WIDER.on(Choice)
+def wishes_contradict(choice: Choice, _: Context) -> tuple[Problem, ...]:
+    return choice.contradictions
+
+
+@PREFERRED_WIDER.on(Gang)
+def preferred_wider(gang: Gang, _: Context) -> Iterator[Problem]:
+    for group in gang.group.walk():
+        yield from preferred_wider_in(group.constraint)
+
+
+def preferred_wider_in(constraint: Constraint) -> Iterator[Problem]:
+    required, preferred = constraint.required, constraint.preferred
+    if required and preferred and preferred.rank > required.rank:
+        message = f"the preferred level {preferred.name} is wider than the required {required.name}"
+        yield Problem(constraint.at, message, excess=preferred.rank - required.rank)
+
+
+@rule(
+    "subgroup-wider-than-group",
+    "error",
+    summary="A subgroup requires a wider level than the group that it is in.",
+    remedy="Tighten the subgroup's level, or widen the group's.",
+).on(Gang)
+def subgroup_wider_than_group(gang: Gang, _: Context) -> Iterator[Problem]:
+    return _wider_subgroups(gang.group, gang.constraint.required, gang.topology)
+
+
+def _wider_subgroups(group: Group, bound: Level | None, topology: Topology) -> Iterator[Problem]:
+    for subgroup in group.subgroups:
+        level = subgroup.constraint.required
+        if level and bound and level.rank > bound.rank:
+            message = (
+                f"subgroup {subgroup.name} allows {topology.describe(level)}, "
+                f"which is wider than its group's {topology.describe(bound)}"
+            )
+            yield Problem(subgroup.constraint.at, message, excess=level.rank - bound.rank)
+        yield from _wider_subgroups(subgroup, level or bound, topology)
+
+
+@rule(
+    "topology-broken",
+    "warning",
+    summary="The cluster's topology objects do not form a tree.",
+    remedy="Ask an operator to repair them. Until then gangs with a topology may stay pending.",
+).on(Gang)
+def topology_broken(gang: Gang, _: Context) -> Iterator[Problem]:
+    if gang.topology.faults:
+        at = gang.constraint.at if gang.constraint.is_set else gang.at
+        yield Problem(at, f"the cluster's topology is broken: {gang.topology.faults[0]}")

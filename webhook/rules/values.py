@@ -1,0 +1,108 @@
+"""Rules about single values: types, counts and quantities."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from webhook.contracts import Context
+from webhook.kube.fields import Field, dotted
+from webhook.kube.pods import Pod
+from webhook.kube.quantity import NANO, Quantity, QuantityError, parse_quantity
+from webhook.kube.resources import amount
+from webhook.model.finding import Problem
+from webhook.model.wording import quoted
+from webhook.rules.registry import rule
+
+_MEBIBYTE = 2**20 * NANO
+
+STRUCTURE_INVALID = rule(
+    "structure-invalid",
+    "error",
+    summary="A field has the wrong type, is missing, or does not exist on this kind.",
+    remedy="Compare the field with `kubectl explain`.",
+)
+COUNT_INVALID = rule(
+    "count-invalid",
+    "error",
+    summary="A number of nodes, processes or members is below the least that works.",
+    remedy="Raise it, or leave it out to get the default.",
+)
+QUANTITY_INVALID = rule(
+    "quantity-invalid",
+    "error",
+    summary="A quantity is negative, or cannot be decoded.",
+    remedy='Write a quantity such as 8, "500m" or "64Gi".',
+)
+QUANTITY_SUSPICIOUS = rule(
+    "quantity-suspicious",
+    "warning",
+    summary="A quantity is valid, but its unit looks like a slip.",
+    remedy="Check the suffix: m is a thousandth, Mi a mebibyte, and none means bytes or cores.",
+)
+
+
+class Count(NamedTuple):
+    at: Field
+    least: int
+
+
+class ResourceList(NamedTuple):
+    at: Field
+
+
+@COUNT_INVALID.on(Count)
+def count_invalid(count: Count, _: Context) -> Iterator[Problem]:
+    value = count.at.integer()
+    if value is not None and value < count.least:
+        message = f"{dotted(count.at.path[-1:])} is {value}, and must be at least {count.least}"
+        yield Problem(count.at, message, excess=count.least - value)
+
+
+@QUANTITY_INVALID.on(ResourceList)
+def invalid_in_list(resources: ResourceList, _: Context) -> Iterator[Problem]:
+    entries = resources.at.entries().values()
+    return (_unusable(at) for at in entries if amount(at.value) is None)
+
+
+@QUANTITY_INVALID.on(Pod)
+def invalid_in_pod(pod: Pod, _: Context) -> Iterator[Problem]:
+    return (_unusable(at) for block in pod.blocks() for at in block.unusable)
+
+
+def _unusable(at: Field) -> Problem:
+    try:
+        parse_quantity(at.value)
+        why = "is negative"
+    except QuantityError as error:
+        why = str(error)
+    return Problem(at, f"{quoted(at.value)} for {at.path[-1]} {why}", offender=quoted(at.value))
+
+
+@QUANTITY_SUSPICIOUS.on(ResourceList)
+def slips_in_list(resources: ResourceList, _: Context) -> Iterator[Problem]:
+    for name, at in resources.at.entries().items():
+        if (quantity := amount(at.value)) and (slip := _slip(name, quantity, at)):
+            yield slip
+
+
+@QUANTITY_SUSPICIOUS.on(Pod)
+def slips_in_pod(pod: Pod, _: Context) -> Iterator[Problem]:
+    for block in pod.blocks():
+        for amounts in (block.requests, block.limits):
+            for name, (quantity, at) in amounts.items():
+                if slip := _slip(name, quantity, at):
+                    yield slip
+
+
+def _slip(name: str, quantity: Quantity, at: Field) -> Problem | None:
+    if name in ("memory", "ephemeral-storage") and 0 < quantity.nanos < _MEBIBYTE:
+        written = str(at.value).removesuffix(".0")
+        if written.endswith("m"):
+            hint = f'Did you mean "{written[:-1]}Mi"?'
+            return Problem(at, f"{name}: {written} is in thousandths of a byte", hint)
+        if written[-1].isdigit():
+            hint = f'Did you mean "{written}{"Gi" if quantity.nanos < 256 * NANO else "Mi"}"?'
+            return Problem(at, f"{name}: {written} is in bytes", hint)
+    elif name == "cpu" and quantity.nanos >= 10**6 * NANO:
+        hint = "Write cores (4) or thousandths of a core (500m)."
+        return Problem(at, f"cpu: {at.value} is at least a million cores", hint)
+    return None

@@ -1,0 +1,70 @@
+"""Reviewing GangPolicy objects themselves."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from webhook.contracts import Context, Handler, Subject, System
+from webhook.kube.fields import Field
+from webhook.model.finding import Problem, Unknown
+from webhook.model.wording import quoted, suggestion
+from webhook.policy.loading import load_policies
+from webhook.policy.schema import GANG_POLICY
+from webhook.policy.validation import level_references, policy_problems
+from webhook.rules.registry import RULES, rule
+
+POLICY_INVALID = rule(
+    "policy-invalid",
+    "error",
+    summary="A GangPolicy has an unknown key, rule id or level, or a value that cannot be used.",
+    remedy="Compare it with docs/policy.md.",
+)
+
+
+class _Written(NamedTuple):
+    obj: Field
+
+
+@POLICY_INVALID.on(_Written)
+def policy_invalid(policy: _Written, context: Context) -> Iterator[Problem]:
+    problems = policy_problems(policy.obj, RULES)
+    yield from problems
+    if problems or policy.obj["spec", "topology", "levels"].each():
+        return
+    if references := level_references(policy.obj):
+        known = _known_levels(policy.obj["metadata", "name"].text(), context)
+        if not known:
+            raise Unknown("no topology levels are known to compare the policy's with")
+        for word, at in references:
+            if word not in known:
+                hint = suggestion(word, known, "Define it under topology.levels.")
+                yield Problem(at, f"there is no level {quoted(word)}", hint, word)
+
+
+def _known_levels(own_name: str, context: Context) -> set[str]:
+    """Those of the cluster's topology objects, and of the other policies."""
+    known = {name for system in context.systems for name in system.level_names(context.cluster)}
+    stored = context.cluster[GANG_POLICY].objects.values()
+    for other in load_policies((each for each in stored if each.ref.name != own_name), RULES):
+        for level in other.settings.get("topology.levels", ()):
+            known.update(filter(None, (level.name, level.label)))
+    return known
+
+
+@rule(
+    "policy-unusable",
+    "warning",
+    summary="A stored GangPolicy is invalid, so its last good version or its valid part is used.",
+    remedy="Ask an operator to correct the policy.",
+).on(Subject)
+def policy_unusable(subject: Subject, context: Context) -> Iterator[Problem]:
+    for policy in context.policy.policies:
+        if policy.fault and subject.gangs:
+            message = f"a policy is not in force as written: {policy.fault}"
+            yield Problem(Field(None, ("metadata",)), message, policy=policy.name)
+
+
+GANGKEEPER = System(
+    "gangkeeper",
+    kinds=(GANG_POLICY,),
+    handlers=(Handler(GANG_POLICY, lambda obj, _: Subject(parts=(_Written(obj),))),),
+)

@@ -1,0 +1,141 @@
+"""Writing on a TrainJob: the injection and the record on CREATE, and keeping them on UPDATE."""
+
+from webhook.contracts import Completion, Context
+from webhook.kube.fields import Field, Json
+from webhook.kube.patch import get, update
+from webhook.model import annotations
+from webhook.model.finding import Problem
+from webhook.model.gang import Gang
+from webhook.model.job import Injection, PodInjection
+from webhook.systems.trainer import overrides
+from webhook.systems.trainer.kinds import SNAPSHOTS
+from webhook.systems.trainer.reading import View, views_of
+from webhook.systems.trainer.record import (
+    read_record,
+    recorded_constraint,
+    topology_annotation,
+    totals_annotations,
+)
+from webhook.systems.trainer.rules import NOT_INJECTED
+from webhook.systems.trainer.sizing import Merged, is_measurable, merge
+
+_ANNOTATIONS = ("metadata", "annotations")
+
+
+def complete_train_job(obj: Field, context: Context) -> Completion:
+    if not obj["spec"]:
+        return Completion(obj.value)
+    old = context.request.old_object
+    return _create(obj, context) if old is None else Completion(_update(obj, Field(old), context))
+
+
+def _create(obj: Field, context: Context) -> Completion:
+    merged = merge(obj, context, with_ours=False)
+    views = views_of(merged.job, context)
+    injection = _injection(merged, [(view, view.chosen) for view in views], context)
+    notes = []
+    needs_entry = injection.jobset_labels or injection.jobset_annotations or injection.pods
+    if needs_entry and not overrides.has_room_for_ours(obj, merged.version):
+        injection = Injection(injection.labels, injection.annotations)
+        full = Problem(obj["spec", "runtimePatches"], "there is no room for gangkeeper's entry")
+        notes.append((NOT_INJECTED.id, full))
+    job = overrides.with_injection(obj.value, injection, merged.version)
+    record = dict.fromkeys(annotations.RECORD) | _record(merged, views)
+    return Completion(update(job, _ANNOTATIONS, record), tuple(notes))
+
+
+def _record(merged: Merged, views: list[View]) -> dict[str, str | None]:
+    if not is_measurable(merged.job):
+        return {}
+    # Trainer's PodGroup is completed from the record, so its scheduler has first claim on it.
+    view = next((v for v in views if v.choice.constraint.source != "none"), views[0])
+    return totals_annotations(views[0].gang) | {
+        annotations.TOPOLOGY: topology_annotation(view.chosen),
+        annotations.RUNTIME: merged.runtime.digest or None,
+    }
+
+
+def _injection(merged: Merged, gangs: list[tuple[View, Gang]], context: Context) -> Injection:
+    whole = Injection()
+    for view, gang in gangs:
+        if view.scheduler:
+            whole = _both(whole, view.scheduler.inject(merged.job, gang, context))
+    return whole
+
+
+def _both(first: Injection, second: Injection) -> Injection:
+    pods = dict(first.pods)
+    for name, pod in second.pods.items():
+        other = pods.get(name, PodInjection())
+        pods[name] = PodInjection(
+            {**other.labels, **pod.labels},
+            {**other.annotations, **pod.annotations},
+            {**other.affinity, **pod.affinity},
+        )
+    return Injection(
+        {**first.labels, **second.labels},
+        {**first.annotations, **second.annotations},
+        {**first.jobset_labels, **second.jobset_labels},
+        {**first.jobset_annotations, **second.jobset_annotations},
+        pods,
+    )
+
+
+def _update(obj: Field, old: Field, context: Context) -> Json:
+    """`kubectl replace` and server-side apply drop what the user's file does not have."""
+    stored = old["metadata", "annotations"].strings()
+    job = update(obj.value, _ANNOTATIONS, {key: stored.get(key) for key in annotations.RECORD})
+    if job.get("spec") == old["spec"].value and job.get("metadata") == old["metadata"].value:
+        return job
+    before = merge(old, context)
+    job = overrides.with_entries_of(old.value, job, before.version)
+    job = _with_shared_keys(job, old, context)
+
+    after = merge(Field(job), context)
+    was, now = (views_of(merged.job, context) for merged in (before, after))
+    if _size(was[0].gang) == _size(now[0].gang):
+        return job
+    record = dict.fromkeys(annotations.RECORD[:-1]) | _record(after, now)
+    digest = read_record(old).digest
+    if digest and digest != after.runtime.digest and after.version >= SNAPSHOTS:
+        # Trainer sizes the pods from a runtime that we no longer have. No totals beat wrong ones.
+        record = totals_annotations(None)
+    return update(job, _ANNOTATIONS, record)
+
+
+def _size(gang: Gang) -> object:
+    return [(pod_set.pods, pod_set.requests) for pod_set in gang.pod_sets]
+
+
+def _with_shared_keys(job: Json, old: Field, context: Context) -> Json:
+    """Put back labels and annotations that the old object had, and that we would write again.
+
+    Nothing marks them as ours. One that we would not write was the user's to remove.
+    """
+    merged = merge(Field(job), context, with_ours=False)
+    recorded = read_record(old).topology
+    gangs = [
+        (view, view.chosen)
+        if recorded is None or recorded.get("scheduler") != view.gang.scheduler
+        else (view, _as_recorded(view, recorded))
+        for view in views_of(merged.job, context)
+    ]
+    wanted = overrides.metadata_changes(_injection(merged, gangs, context), merged.version)
+    lost = {
+        path: {
+            key: value
+            for key, value in values.items()
+            if get(job, (*path, key)) is None and get(old.value, (*path, key)) == value
+        }
+        for path, values in wanted.items()
+    }
+    return overrides.with_metadata(job, lost)
+
+
+def _as_recorded(view: View, recorded: Json) -> Gang:
+    constraint = recorded_constraint(recorded, view.gang.topology, view.choice.constraint)
+    return (
+        view.chosen
+        if constraint.source in ("native", "runtime")
+        else view.gang.constrained(constraint)
+    )

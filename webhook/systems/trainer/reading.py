@@ -1,0 +1,130 @@
+"""A TrainJob or a runtime as each of its schedulers will see it."""
+
+from typing import NamedTuple
+
+from webhook.contracts import Context, Scheduler, Subject
+from webhook.kube.fields import Field, Json
+from webhook.model.gang import Gang
+from webhook.model.job import Job
+from webhook.rules.topology import Choice
+from webhook.rules.values import Count, ResourceList
+from webhook.systems.choosing import choose
+from webhook.systems.trainer.record import read_record, recorded_constraint
+from webhook.systems.trainer.rules import Staged
+from webhook.systems.trainer.runtime import TRAINER, Runtime, read_runtime
+from webhook.systems.trainer.sizing import is_measurable, merge, template_job
+from webhook.systems.trainer.stages import NO_RUNTIME, plain_gang
+
+
+class View(NamedTuple):
+    """One scheduler's view of a job. The gang has the constraint that the job has by itself."""
+
+    scheduler: Scheduler | None
+    gang: Gang
+    parts: tuple[object, ...]
+    choice: Choice
+
+    @property
+    def chosen(self) -> Gang:
+        return self.gang.constrained(self.choice.constraint)
+
+
+def views_of(job: Job, context: Context) -> list[View]:
+    """The scheduler that places the pods comes first."""
+    claiming = sorted((s for s in context.schedulers if s.claims(job)), key=lambda s: s.is_in_front)
+    views = [_view(job, scheduler, context) for scheduler in claiming] or [
+        _view(job, None, context)
+    ]
+    if len(views) > 1 and any(_is_granted(view.choice) for view in views):
+        # One of the two can keep the gang together, and that is all that was asked.
+        return [v if v.choice.constraint.is_set else v._replace(choice=Choice()) for v in views]
+    return views
+
+
+def _is_granted(choice: Choice) -> bool:
+    return choice.constraint.is_set and choice.constraint.source != "default"
+
+
+def _view(job: Job, scheduler: Scheduler | None, context: Context) -> View:
+    gang = plain_gang(job, scheduler, context)
+    parts: tuple[object, ...] = ()
+    if scheduler:
+        seen = scheduler.read(job, gang, context)
+        (gang,), parts = seen.gangs, seen.parts
+    if job.is_template:
+        choice = Choice(gang.constraint)
+    elif job.is_estimate:  # The runtime decides the scheduler, and may have a constraint.
+        choice = Choice(gang.constraint, unknown=NO_RUNTIME)
+    elif scheduler:
+        choice = choose(gang, job.obj, context, scheduler.default_constraint(gang, context))
+    else:
+        choice = choose(gang, job.obj, context)
+    return View(scheduler, gang, parts, choice)
+
+
+def effective_gang(view: View, job: Job, context: Context) -> Gang:
+    """With the constraint that the scheduler will be given."""
+    if not (view.scheduler and view.scheduler.gang_policy and context.policy.mutates):
+        # It is in the job already, or never will be. The choice knows who put it there.
+        is_written = view.choice.constraint.ranks == view.gang.constraint.ranks
+        return view.chosen if is_written else view.gang
+    record = read_record(job.obj)
+    if not record.digest:
+        return view.chosen
+    if record.topology is None or record.topology.get("scheduler") != view.gang.scheduler:
+        return view.gang
+    recorded = recorded_constraint(record.topology, view.gang.topology, view.choice.constraint)
+    return view.gang.constrained(recorded)
+
+
+def read_train_job(obj: Field, context: Context) -> Subject:
+    merged = merge(obj, context)
+    job, trainer = merged.job, obj["spec", "trainer"]
+    views = views_of(job, context)
+    gangs = tuple(effective_gang(view, job, context) for view in views)
+    parts: list[object] = [merged, *_job_parts(job, views), *_counts(trainer, merged.runtime)]
+    if not merged.resized:  # No pod has them, but Trainer must still be able to decode them.
+        parts += [ResourceList(trainer["resourcesPerNode", key]) for key in ("requests", "limits")]
+
+    def preview() -> Json | None:
+        scheduler = views[0].scheduler
+        if scheduler and scheduler.preview and not job.is_estimate and is_measurable(job):
+            return scheduler.preview(job, gangs[0]) if context.policy.mutates else None
+        return None
+
+    return Subject(gangs, tuple(parts), ("spec", "runtimeRef", "name"), preview=preview)
+
+
+def read_runtime_object(obj: Field, context: Context) -> Subject:
+    runtime = read_runtime(obj)
+    job = template_job(obj, runtime, context)
+    views = views_of(job, context)
+    parts = (*_job_parts(job, views), *_counts(Field(None), runtime))
+    return Subject(tuple(view.gang for view in views), parts, ("spec",), is_template=True)
+
+
+def _job_parts(job: Job, views: list[View]) -> list[object]:
+    parts: list[object] = [job, *(stage.pod for stage in job.stages)]
+    for view in views:
+        parts += (view.choice, *view.parts)
+        if view.scheduler and view.scheduler.gang_policy and not job.is_estimate:
+            parts.append(Staged(job, view.scheduler))
+    return parts
+
+
+def _counts(trainer: Field, runtime: Runtime) -> list[Count]:
+    """The job's numbers, or those of the runtime that it does not replace."""
+    policy = runtime.ml_policy
+    frameworks = (policy[name, "numProcPerNode"] for name in ("torch", "mpi", "flux"))
+    processes = trainer["numProcPerNode"] or next(
+        filter(None, frameworks), trainer["numProcPerNode"]
+    )
+    if isinstance(processes.value, str):  # Up to 2.1 it may be auto, cpu, gpu or a number as text.
+        digits = processes.value.removeprefix("-")
+        is_number = digits.isascii() and digits.isdigit() and len(digits) < 10
+        processes = Field(
+            int(processes.value) if is_number else None, processes.path, processes.origin
+        )
+    has_trainer = any(stage.role == TRAINER for stage in runtime.stages)
+    nodes = trainer["numNodes"] or (policy if has_trainer else trainer)["numNodes"]
+    return [Count(nodes, 1), Count(processes, 1)]

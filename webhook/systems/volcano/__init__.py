@@ -1,0 +1,1 @@
+"""Volcano: its PodGroups, queues and HyperNodes, and TrainJobs that use it."""
