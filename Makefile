@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: help setup demo test sandbox lint format
+
+help: ## List the targets
+	@grep -hE '^[a-z]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 10
+
+setup: .venv/.installed ## Install gangkeeper and its development tools into .venv
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Python 3.11 or later is needed: try make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+demo: setup ## Show the examples being completed and refused by the real webhook
+	@$(BIN)/python -m sandbox.demo
+
+test: setup ## Run the tests, many of them against a real kube-apiserver
+	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_FLAGS)
+
+sandbox: setup ## Start etcd, kube-apiserver and the webhook on loopback
+	@$(BIN)/python -m sandbox
+
+lint: setup ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: setup ## Format the code, and regenerate the rule reference
+	$(BIN)/ruff check --quiet --fix-only
+	$(BIN)/ruff format --quiet
+	$(BIN)/gangkeeper rules -o markdown > docs/rules.md

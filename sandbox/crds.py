@@ -1,0 +1,69 @@
+"""Small CRDs that stand in for the upstream ones, with only the defaults that gangkeeper meets."""
+
+from webhook.kube.fields import Json
+from webhook.kube.kinds import Kind
+from webhook.policy.schema import GANG_POLICY, policy_crd
+from webhook.systems.table import KINDS
+
+
+def _object(**properties: Json) -> Json:
+    listed = {"properties": properties} if properties else {}
+    return {"type": "object", "x-kubernetes-preserve-unknown-fields": True, **listed}
+
+
+def _string(default: str) -> Json:
+    return {"type": "string", "default": default}
+
+
+_RUNTIME_TOPOLOGY = _object(
+    mode=_string("hard"), highestTierAllowed={"type": "integer", "default": 1}
+)
+_RUNTIME = _object(podGroupPolicy=_object(volcano=_object(networkTopology=_RUNTIME_TOPOLOGY)))
+_SPECS = {
+    "trainingruntimes.trainer.kubeflow.org": _RUNTIME,
+    "clustertrainingruntimes.trainer.kubeflow.org": _RUNTIME,
+    "trainjobs.trainer.kubeflow.org": _object(
+        runtimeRef=_object(
+            apiGroup=_string("trainer.kubeflow.org"), kind=_string("ClusterTrainingRuntime")
+        ),
+        suspend={"type": "boolean", "default": False},
+    ),
+    "podgroups.scheduling.volcano.sh": _object(
+        queue=_string("default"), networkTopology=_object(mode=_string("hard"))
+    ),
+}
+_WITHOUT_STATUS_SUBRESOURCE = ("podgroups.scheduling.volcano.sh",)
+
+
+def small_crd(kind: Kind) -> Json:
+    schema = _object(spec=_SPECS.get(kind.resource, _object()), status=_object())
+    status = (
+        {} if kind.resource in _WITHOUT_STATUS_SUBRESOURCE else {"subresources": {"status": {}}}
+    )
+    versions = [
+        {
+            "name": name,
+            "served": True,
+            "storage": index == 0,
+            "schema": {"openAPIV3Schema": schema},
+            **status,
+        }
+        for index, name in enumerate(kind.versions)
+    ]
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": kind.resource},
+        "spec": {
+            "group": kind.group,
+            "scope": "Namespaced" if kind.namespaced else "Cluster",
+            "names": {"kind": kind.name, "plural": kind.plural},
+            "versions": versions,
+        },
+    }
+
+
+def small_crds() -> list[Json]:
+    """One for every custom kind that gangkeeper knows, and the real one of GangPolicy."""
+    custom = [kind for kind in KINDS.values() if kind.group and not kind.group.endswith(".k8s.io")]
+    return [policy_crd() if kind is GANG_POLICY else small_crd(kind) for kind in custom]

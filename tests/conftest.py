@@ -1,0 +1,71 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sandbox.control_plane import ControlPlane
+from sandbox.programs import MissingProgram
+from sandbox.webhook_process import Webhook, register
+from tests.reference import newest_crds
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# Nothing here may reach a cluster that the developer happens to be logged in to.
+os.environ["KUBECONFIG"] = os.devnull
+os.environ.pop("KUBERNETES_SERVICE_HOST", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(MissingProgram):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), item.location[1], str(call.excinfo.value))
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"no test may be skipped: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def plane(tmp_path_factory):
+    """One API server for all tests that leave it as they found it. It has namespace team-a."""
+    with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
+        plane.install(newest_crds())
+        plane.put({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team-a"}})
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def serve(plane):
+    """`with serve("--live"):` runs the webhook that `plane` calls. One can run at a time."""
+    with Webhook(plane.directory) as first:
+        register(plane, first)
+    return lambda *flags: Webhook(
+        plane.directory, *flags, port=first.port, kubeconfig=plane.kubeconfig
+    )
+
+
+@pytest.fixture
+def store(plane):
+    """Put objects into `plane`, past the webhook, and remove them after the test."""
+    stored = []
+
+    def put(*objects):
+        stored.extend(plane.put(obj, "team-a") for obj in objects)
+        return stored[-1] if objects else None
+
+    yield put
+    for obj in reversed(stored):
+        plane.remove(obj)

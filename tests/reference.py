@@ -1,0 +1,48 @@
+"""Upstream CRDs, examples and vectors. They belong to their authors, and are not kept here."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from sandbox.crds import small_crds
+from webhook.cli.manifests import read_paths
+
+VARIABLE = "GANGKEEPER_REFERENCE_DIR"
+OLD_VERSIONS = ("trainer-v2.1.0", "volcano-v1.12.4")
+
+
+def reference(relative):
+    """The path of a reference file or folder. Skips the test where there is none."""
+    path = Path(os.environ.get(VARIABLE, os.devnull)) / relative
+    if not path.exists():
+        pytest.skip(f"needs {relative} in the folder that ${VARIABLE} names")
+    return path
+
+
+def objects_in(*paths):
+    found = read_paths(map(str, paths))
+    assert not found.errors
+    return [manifest.obj for manifest in found.manifests]
+
+
+@cache
+def upstream_crds(*folders):
+    return objects_in(*(reference(f"upstream/crds/{folder}") for folder in folders))
+
+
+def newest_crds():
+    """The upstream CRDs where they are present, and small ones of our own elsewhere."""
+    crds = small_crds()
+    root = Path(os.environ.get(VARIABLE, os.devnull)) / "upstream/crds"
+    if root.exists():
+        crds += upstream_crds(
+            *(each.name for each in root.iterdir() if each.name not in OLD_VERSIONS)
+        )
+    # A conversion webhook would be a server that is not there.
+    latest = {crd["metadata"]["name"]: crd for crd in crds}
+    return [
+        {**crd, "spec": {key: value for key, value in crd["spec"].items() if key != "conversion"}}
+        for crd in latest.values()
+    ]

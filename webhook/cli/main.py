@@ -1,0 +1,38 @@
+"""The `gangkeeper` command."""
+
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from webhook.version import __version__
+
+
+class _LazyGroup(click.Group):
+    """Imports only the command that is called, so that `check` starts quickly."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = Path(__file__).with_name("commands").glob("[a-z]*.py")
+        return sorted(file.stem for file in files)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = getattr(
+            import_module(f"webhook.cli.commands.{cmd_name}"), cmd_name
+        )
+        return command
+
+
+@click.group(
+    "gangkeeper",
+    cls=_LazyGroup,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 100,
+    },
+)
+@click.version_option(__version__, prog_name="gangkeeper")
+def main() -> None:
+    """Complete gang-scheduled AI jobs, and refuse those that cannot work."""

@@ -1,0 +1,157 @@
+"""The STATE options that the commands share, and the environment that they describe."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import click
+
+from webhook.cli.manifests import Input, InputError, read_paths
+from webhook.cluster.state import ClusterState
+from webhook.engine import Environment
+from webhook.environment import kind_of, policies_in, state_of
+from webhook.kube.fields import Field, dotted
+from webhook.kube.kinds import Kind
+from webhook.model.request import Settings
+from webhook.model.wording import printable
+from webhook.policy.model import Policy
+from webhook.policy.schema import GANG_POLICY
+from webhook.policy.validation import policy_problems
+from webhook.rules.registry import RULES
+from webhook.systems.trainer.kinds import OLDEST
+
+
+class BadInput(click.ClickException):
+    """The command cannot do its job. Exit code 1 is kept for denials."""
+
+    exit_code = 2
+
+    def __init__(self, *causes: object) -> None:
+        super().__init__("\n".join(printable(str(cause)) for cause in causes))
+
+
+@dataclass(frozen=True)
+class StateOptions:
+    cluster: tuple[str, ...]
+    live: bool
+    policy: tuple[str, ...]
+    settings: Settings
+
+
+def _parse_version(
+    _: click.Context, __: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"v?(2)\.([0-9]{1,3})(\.[0-9]+)?", text)
+    if not match or (int(match[1]), int(match[2])) < OLDEST:
+        raise click.BadParameter(f"{text!r} is not a Trainer version from 2.1 on, such as 2.3")
+    return int(match[1]), int(match[2])
+
+
+def option(*names: str, **attributes: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A click option that can also be set as GANGKEEPER_<ITS_NAME>."""
+    flag = next(name for name in names if name.startswith("--")).partition("/")[0]
+    variable = "GANGKEEPER_" + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(*names, envvar=variable, show_envvar=True, **attributes)
+
+
+def state_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the STATE options to a command, which receives them as `state`."""
+
+    @option(
+        "--cluster", multiple=True, metavar="PATH", help="Cluster state, as manifests. Repeatable."
+    )
+    @option(
+        "--live", is_flag=True, help="Read cluster state through the kubeconfig, or in-cluster."
+    )
+    @option(
+        "--policy",
+        multiple=True,
+        metavar="PATH",
+        help="GangPolicies to use instead of the state's. Repeatable.",
+    )
+    @option(
+        "--trainer-version",
+        metavar="X.Y",
+        callback=_parse_version,
+        help="Default: read off the CRD, else the newest.",
+    )
+    @option(
+        "--controller-user",
+        multiple=True,
+        metavar="NAME",
+        help="A user that is never denied. Repeatable; replaces the usual service accounts.",
+    )
+    @wraps(command)
+    def with_state(
+        *,
+        cluster: tuple[str, ...],
+        live: bool,
+        policy: tuple[str, ...],
+        trainer_version: tuple[int, int] | None,
+        controller_user: tuple[str, ...],
+        **others: Any,
+    ) -> Any:
+        if cluster and live:
+            raise click.UsageError("--cluster and --live are two sources for one state: give one.")
+        settings = Settings(trainer_version, frozenset(controller_user) or None)
+        return command(state=StateOptions(cluster, live, policy, settings), **others)
+
+    return with_state
+
+
+def load_environment(
+    options: StateOptions, namespace: str, also: tuple[Kind, ...] = ()
+) -> Environment:
+    """`also` are kinds to read from a live cluster beside those that the webhook keeps."""
+    if options.live:
+        state = _live_state(also)
+    else:
+        found = _read(options.cluster, check_policies=not options.policy)
+        state = state_of([*(manifest.obj for manifest in found.manifests), *found.lists], namespace)
+    stated = stated_policies(options)
+    return Environment(state, policies_in(state) if stated is None else stated, options.settings)
+
+
+def stated_policies(options: StateOptions) -> tuple[Policy, ...] | None:
+    if not options.policy:
+        return None
+    found = _read(options.policy, check_policies=True)
+    state = state_of([*(manifest.obj for manifest in found.manifests), *found.lists])
+    if not state[GANG_POLICY].complete:
+        raise BadInput(f"--policy {', '.join(options.policy)}: there is no GangPolicy in it")
+    return policies_in(state)
+
+
+def _live_state(also: tuple[Kind, ...]) -> ClusterState:
+    from webhook.live.client import ApiError, connect
+    from webhook.live.listing import read_state
+
+    try:
+        return read_state(
+            connect(), also, lambda warning: click.echo(f"Warning: {warning}", err=True)
+        )
+    except ApiError as error:
+        raise BadInput(f"cannot read the cluster: {error}") from None
+
+
+def _read(paths: tuple[str, ...], *, check_policies: bool) -> Input:
+    """Half a state, or a policy that is not in force, would make a verdict worthless."""
+    found = read_paths(paths)
+    errors = list(found.errors)
+    for manifest in found.manifests if check_policies else ():
+        if kind_of(manifest.obj) is GANG_POLICY:
+            errors += (
+                InputError(
+                    manifest.file,
+                    manifest.line_of(problem.at.path),
+                    f"{dotted(problem.at.path)}: {problem.message}. {problem.hint}",
+                )
+                for problem in policy_problems(Field(manifest.obj), RULES)
+            )
+    if errors:
+        raise BadInput(*errors)
+    return found

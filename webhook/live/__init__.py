@@ -1,0 +1,1 @@
+"""Filling the cluster state from a running API server."""

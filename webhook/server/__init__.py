@@ -1,0 +1,1 @@
+"""The webhook: AdmissionReview over TLS, on gunicorn."""

@@ -1,0 +1,120 @@
+"""AdmissionReview v1: reading the request, and writing the response."""
+
+from base64 import b64encode
+from typing import NamedTuple
+
+import orjson
+
+from webhook.engine import Result
+from webhook.kube.fields import Field, Json, Malformed, dotted
+from webhook.kube.kinds import group_and_kind
+from webhook.kube.patch import get
+from webhook.model.finding import Finding
+from webhook.model.request import Request
+from webhook.model.wording import printable
+
+API_VERSION = "admission.k8s.io/v1"
+
+# The API server cuts each warning short once they add up to 4,096 characters, and drops the rest.
+_MOST_WARNINGS = 16
+_MOST_CAUSES = 50
+_LONGEST_LINE = 1024
+
+
+class NotAReview(Exception):
+    """The body is not an AdmissionReview, so there is nothing to allow or deny."""
+
+
+class Call(NamedTuple):
+    uid: str
+    operation: str
+    is_dry_run: bool
+    request: Request | None  # None: not something that gangkeeper has a say in.
+
+
+def read_call(body: bytes) -> Call:
+    try:
+        review = Field(orjson.loads(body))
+        if (review["apiVersion"].value, review["kind"].value) != (API_VERSION, "AdmissionReview"):
+            raise NotAReview(f"the body is not an AdmissionReview of {API_VERSION}")
+        return _call(review["request"])
+    except orjson.JSONDecodeError as error:
+        raise NotAReview(f"the body is not JSON: {error.msg}, at byte {error.pos}") from None
+    except Malformed as error:
+        raise NotAReview(f"{dotted(error.at.path) or 'the body'} {error}") from None
+
+
+def _call(request: Field) -> Call:
+    uid, operation = request["uid"].text(), request["operation"].text("CREATE")
+    if not uid:
+        raise NotAReview("the review has no request.uid")
+    obj, old = request["object"].value, request["oldObject"].value
+    is_dry_run = request["dryRun"].flag()
+    if (
+        operation not in ("CREATE", "UPDATE")
+        or request["subResource"].text()
+        or not isinstance(obj, dict)
+    ):
+        return Call(uid, operation, is_dry_run, None)
+    return Call(
+        uid,
+        operation,
+        is_dry_run,
+        Request(
+            obj,
+            old if operation == "UPDATE" and isinstance(old, dict) else None,
+            request["namespace"].text() or "default",
+            request["userInfo", "username"].text(),
+            request["userInfo", "groups"].texts(),
+            uid,
+        ),
+    )
+
+
+def answer(call: Call, result: Result | None) -> bytes:
+    response: Json = {"uid": call.uid, "allowed": result is None or result.allowed}
+    if result and result.patch:
+        response |= {
+            "patchType": "JSONPatch",
+            "patch": b64encode(orjson.dumps(result.patch)).decode(),
+        }
+    if result and result.findings:
+        if warnings := [_line(f) for f in result.findings if f.severity == "warning"]:
+            response["warnings"] = warnings[:_MOST_WARNINGS]
+        if audited := [_line(f) for f in result.findings if f.audited]:
+            response["auditAnnotations"] = {"audited": "; ".join(audited[:_MOST_WARNINGS])}
+        if not result.allowed:
+            response["status"] = _denial(result)
+    return orjson.dumps(
+        {"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": response}
+    )
+
+
+def _line(finding: Finding) -> str:
+    return f"{printable(finding.field)}: {finding.sentence}"[:_LONGEST_LINE]
+
+
+def _denial(result: Result) -> Json:
+    """kubectl prints only the causes, and other clients only the message, so both say it all."""
+    errors = [finding for finding in result.findings if finding.severity == "error"][:_MOST_CAUSES]
+    group, kind = group_and_kind(result.object)
+    name = get(result.object, ("metadata", "name"))
+    causes = [
+        {
+            "reason": "FieldValueInvalid",
+            "field": printable(error.field)[:_LONGEST_LINE],
+            "message": error.sentence[:_LONGEST_LINE],
+        }
+        for error in errors
+    ]
+    return {
+        "code": 422,
+        "reason": "Invalid",
+        "message": " ".join(_line(error) for error in errors),
+        "details": {
+            "group": group,
+            "kind": kind,
+            "name": name if isinstance(name, str) else "",
+            "causes": causes,
+        },
+    }
