@@ -37,7 +37,7 @@ _WITHOUT_STATUS_SUBRESOURCE = ("podgroups.scheduling.volcano.sh",)
 
 def small_crd(kind: Kind) -> Json:
     schema = _object(spec=_SPECS.get(kind.resource, _object()), status=_object())
-    status = (
+    status: Json = (
         {} if kind.resource in _WITHOUT_STATUS_SUBRESOURCE else {"subresources": {"status": {}}}
     )
     versions = [
