@@ -1,0 +1,39 @@
+"""Kueue's kinds, and the fields that we read of them."""
+
+from webhook.kube.kinds import Kind, Mask, keeping
+
+NAME = "kueue"
+GROUP = "kueue.x-k8s.io"
+
+_VERSIONS = ("v1beta2", "v1beta1")
+_QUOTAS: Mask = {"resourceGroups": True}
+
+LOCAL_QUEUE = Kind(
+    GROUP,
+    _VERSIONS,
+    "LocalQueue",
+    "localqueues",
+    namespaced=True,
+    trim=keeping(spec={"clusterQueue": True, "stopPolicy": True}),
+)
+CLUSTER_QUEUE = Kind(
+    GROUP,
+    _VERSIONS,
+    "ClusterQueue",
+    "clusterqueues",
+    trim=keeping(
+        spec={
+            **_QUOTAS,
+            **dict.fromkeys(("cohortName", "cohort"), True),  # The second is v1beta1's.
+            **dict.fromkeys(("namespaceSelector", "stopPolicy"), True),
+            **dict.fromkeys(("admissionChecksStrategy", "admissionChecks"), True),
+        }
+    ),
+)
+COHORT = Kind(
+    GROUP, _VERSIONS, "Cohort", "cohorts", trim=keeping(spec={**_QUOTAS, "parentName": True})
+)
+FLAVOR = Kind(GROUP, _VERSIONS, "ResourceFlavor", "resourceflavors", trim=keeping(spec=True))
+TOPOLOGY = Kind(GROUP, _VERSIONS, "Topology", "topologies", trim=keeping(spec={"levels": True}))
+
+KINDS = (LOCAL_QUEUE, CLUSTER_QUEUE, COHORT, FLAVOR, TOPOLOGY)
