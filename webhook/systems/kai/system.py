@@ -1,10 +1,12 @@
 """KAI Scheduler's line in the table of systems."""
 
-from webhook.contracts import Scheduler, Subject, System
+from webhook.contracts import Handler, Scheduler, Subject, System
+from webhook.systems.kai.kinds import POD_GROUP, QUEUE, TOPOLOGY
 
 KAI = System(
     "kai",
-    kinds=(),
+    kinds=(POD_GROUP, QUEUE, TOPOLOGY),
+    handlers=(Handler(POD_GROUP, lambda *_: Subject(), order=3),),
     scheduler=Scheduler(
         "kai",
         frozenset(["kai-scheduler"]),

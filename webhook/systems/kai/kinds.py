@@ -1,0 +1,20 @@
+"""KAI's kinds, and the labels and annotations that it reads."""
+
+from webhook.kube.kinds import Kind, keeping
+
+NAME = "kai"
+SCHEDULER_NAME = "kai-scheduler"
+
+QUEUE_LABEL = "kai.scheduler/queue"
+PREEMPTIBILITY_LABEL = "kai.scheduler/preemptibility"
+PRIORITY_CLASS_LABEL = "priorityClassName"
+
+POD_GROUP = Kind("scheduling.run.ai", ("v2alpha2",), "PodGroup", "podgroups", True)
+QUEUE = Kind(
+    "scheduling.run.ai",
+    ("v2",),
+    "Queue",
+    "queues",
+    trim=keeping(spec={"parentQueue": True, "resources": True}),
+)
+TOPOLOGY = Kind("kai.scheduler", ("v1alpha1",), "Topology", "topologies", trim=keeping(spec=True))
