@@ -1,7 +1,7 @@
 """The review. It does no I/O and reads no clock, so the server and the CLI cannot disagree."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
 
@@ -86,8 +86,7 @@ def _run(
     handler = handler_for(obj)
     if handler is None or (old is not None and is_being_deleted(old, obj)):
         return Result(obj, [])
-    cluster = Lookups(environment.cluster)
-    context = _context(handler, request, environment, cluster, today)
+    context = context_of(request, environment, today)
 
     notes: tuple[Finding, ...] = ()
     is_completed = False
@@ -106,17 +105,17 @@ def _run(
         everything if validating else notes,
         judgement.skipped if validating else (),
         subject,
-        frozenset(cluster.unresolved),
-        frozenset(cluster.consulted),
+        frozenset(context.cluster.unresolved),
+        frozenset(context.cluster.consulted),
     )
 
 
-def _context(
-    handler: Handler, request: Request, environment: Environment, cluster: Lookups, today: date
-) -> Context:
-    namespace = ref_of(handler.kind, request.object, request.namespace).namespace
-    policies = environment.policies
-    if handler.kind is GANG_POLICY:  # No policy can relax the checks on policies.
+def context_of(request: Request, environment: Environment, today: date) -> Context:
+    handler, cluster = handler_for(request.object), Lookups(environment.cluster)
+    namespace, policies = request.namespace, environment.policies
+    if handler:
+        namespace = ref_of(handler.kind, request.object, namespace).namespace
+    if handler and handler.kind is GANG_POLICY:  # No policy can relax the checks on policies.
         policies = ()
     try:
         coverage = coverage_of(Field(request.object), namespace, policies, cluster, today)
@@ -160,8 +159,8 @@ def _judge_request(
     if is_controller or (old is not None and is_bookkeeping(old, obj)):
         findings = in_order(as_warning(finding) for finding in findings)
     elif old is not None:
-        unchanged = Request(old, old, request.namespace, request.user, request.groups, request.uid)
-        before = _context(handler, unchanged, environment, context.cluster, context.today)
+        before = context_of(replace(request, object=old), environment, context.today)
+        before = replace(before, cluster=context.cluster)  # Its misses are worth a live read too.
         findings = in_order(
             tolerate_existing(findings, _judge_object(handler, old, before)[1].findings)
         )

@@ -1,0 +1,119 @@
+"""`gangkeeper explain`."""
+
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import click
+import orjson
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from webhook.cli.checking import Checked, check_manifests, today
+from webhook.cli.explaining.drawing import draw_gang, draw_outline
+from webhook.cli.explaining.gangs import explain_gang
+from webhook.cli.explaining.queues import explain_queue
+from webhook.cli.manifests import read_paths
+from webhook.cli.reports.data import FORMAT_VERSION, result_json
+from webhook.cli.reports.text import finding_lines
+from webhook.cli.state import BadInput, StateOptions, load_environment, option, state_options
+from webhook.cluster.core import NODE, POD
+from webhook.contracts import Section
+from webhook.engine import Environment, context_of
+from webhook.environment import kind_of
+from webhook.kube.fields import Json
+from webhook.model.request import Request
+from webhook.model.wording import printable
+
+_EXAMPLES = """\b
+Examples:
+  gangkeeper explain job.yaml --live
+  gangkeeper explain job.yaml --cluster snapshot.yaml -o json
+  gangkeeper explain --queue root.research --live
+"""
+
+
+class _Explained(NamedTuple):
+    checked: Checked
+    gangs: list[Json]
+    sections: list[Section]
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("paths", nargs=-1, metavar="PATH...")
+@click.option("--queue", metavar="NAME", help="Explain this queue, and no object.")
+@state_options
+@option("-n", "--namespace", default="default", help="For objects that name none.")
+@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
+def explain(
+    paths: tuple[str, ...], queue: str | None, state: StateOptions, namespace: str, output: str
+) -> None:
+    """Show how a job's totals come about, what decided each setting, and where it fits.
+
+    Exits with 0 if all objects are admitted, 1 if any is denied, and 2 if input cannot be read.
+    """
+    if bool(paths) == (queue is not None):
+        raise click.UsageError("Give either PATH... or --queue NAME.")
+    found = read_paths(paths)
+    if found.errors:
+        raise BadInput(*found.errors)
+    kinds = {kind for each in found.manifests if (kind := kind_of(each.obj))}
+    # Whole nodes, since only here does it matter which are cordoned or not ready.
+    environment = load_environment(state, namespace, also=(NODE, POD, *kinds))
+    if queue is not None:
+        sections = explain_queue(
+            queue, context_of(Request({}, None, namespace), environment, today())
+        )
+        data = {"queue": queue, "sections": {each.key: each.data for each in sections}}
+        _print(output, data, (draw_outline(each.outline) for each in sections))
+        return
+
+    checked, environment = check_manifests(found.manifests, environment, namespace, "")
+    explained = [_explained(each, environment, namespace) for each in checked if _is_job(each)]
+    if not explained:
+        raise BadInput(f"there is no job or gang to explain in {', '.join(paths)}")
+    results = [
+        result_json(each) | {"gangs": gangs, "sections": {s.key: s.data for s in sections}}
+        for each, gangs, sections in explained
+    ]
+    _print(output, {"results": results}, (part for each in explained for part in _drawn(each)))
+    sys.exit(0 if all(each.result.allowed for each in checked) else 1)
+
+
+def _is_job(checked: Checked) -> bool:
+    return bool(checked.result.subject.gangs) or not checked.result.allowed
+
+
+def _explained(checked: Checked, environment: Environment, namespace: str) -> _Explained:
+    context = context_of(Request(checked.manifest.obj, None, namespace), environment, today())
+    subject = checked.result.subject
+    return _Explained(
+        checked,
+        [explain_gang(gang, context) for gang in subject.gangs],
+        [section for system in context.systems for section in system.explain(subject, context)],
+    )
+
+
+def _drawn(explained: _Explained) -> Iterator[RenderableType]:
+    checked = explained.checked
+    verdict = ("admitted", "green") if checked.result.allowed else ("denied", "red")
+    yield Text.assemble(
+        (printable(str(checked.ref._replace(name=checked.name))), "bold"), " ", verdict
+    )
+    for finding in checked.result.findings:
+        yield Text.from_ansi("\n".join(finding_lines(checked, finding)))
+    for gang in explained.gangs:
+        yield from draw_gang(gang)
+    for section in explained.sections:
+        yield from ("", draw_outline(section.outline))
+    yield ""
+
+
+def _print(output: str, data: Json, drawn: Iterator[RenderableType]) -> None:
+    if output == "json":
+        report = {"formatVersion": FORMAT_VERSION, **data}
+        click.echo(orjson.dumps(report, option=orjson.OPT_INDENT_2))
+        return
+    console = Console(width=None if sys.stdout.isatty() else 120)
+    for part in drawn:
+        console.print(part)

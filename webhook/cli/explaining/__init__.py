@@ -1,0 +1,1 @@
+"""`gangkeeper explain`: first as data, which is the JSON output, and then drawn."""
