@@ -60,6 +60,7 @@ class Dialect(NamedTuple):
     preferred: bool = False
     both: bool = False
     tiers: bool = False  # Any number is a level, and messages say "tier N".
+    obstacle: tuple[str, str] | None = None  # Why this one gang can be given none, and a hint.
 
 
 @dataclass(frozen=True, slots=True)
