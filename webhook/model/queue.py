@@ -39,3 +39,6 @@ class QueueRef:
     tree: QueueTree
     source: str = "native"  # Or annotation, runtime, policy, default.
     certain: bool = True  # False: something that we cannot see may choose another.
+    aliases: tuple[str, ...] = ()  # Other spellings that a policy may use for it.
+    # False: the room depends on which pods ask, so the scheduler's module compares the sizes.
+    limits_decide: bool = True

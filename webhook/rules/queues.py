@@ -30,13 +30,16 @@ def _problem(ref: QueueRef, what: str, hint: str = "") -> Problem:
     return Problem(ref.at, message, hint, ref.name, certain=ref.certain)
 
 
-@rule(
+QUEUE_MISSING = rule(
     "queue-missing",
     "error",
     summary="The gang's queue does not exist.",
     remedy="Name an existing queue, or create it first.",
     needs_job=True,
-).on(Gang)
+)
+
+
+@QUEUE_MISSING.on(Gang)
 def queue_missing(gang: Gang, _: Context) -> Iterator[Problem]:
     for ref, queue in _queue_of(gang):
         if queue is None:
@@ -45,13 +48,16 @@ def queue_missing(gang: Gang, _: Context) -> Iterator[Problem]:
             yield _problem(ref, "does not exist", hint)
 
 
-@rule(
+QUEUE_CLOSED = rule(
     "queue-closed",
     "error",
     summary="The gang's queue is closed.",
     remedy="Use an open queue, or ask an operator to open this one.",
     needs_job=True,
-).on(Gang)
+)
+
+
+@QUEUE_CLOSED.on(Gang)
 def queue_closed(gang: Gang, _: Context) -> Iterator[Problem]:
     for ref, queue in _queue_of(gang):
         if queue and queue.closed:
@@ -72,15 +78,20 @@ def queue_not_leaf(gang: Gang, _: Context) -> Iterator[Problem]:
             yield _problem(ref, "is not a leaf, and only leaves run jobs", hint)
 
 
-@rule(
+QUEUE_TOO_SMALL = rule(
     "queue-too-small",
     "error",
     summary="The gang is larger than its queue, or one above it, can ever hold.",
     remedy="Make the job smaller, or use a larger queue.",
     needs_job=True,
-).on(Gang)
+)
+
+
+@QUEUE_TOO_SMALL.on(Gang)
 def queue_too_small(gang: Gang, _: Context) -> Iterator[Problem]:
     for ref, _queue in _queue_of(gang):
+        if not ref.limits_decide:
+            return
         for resource, limit, binding in overruns(ref.tree, ref.name, gang.min_resources):
             need = gang.min_resources[resource]
             above = "" if binding.name == ref.name else f", above {quoted(ref.name)},"

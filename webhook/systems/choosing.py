@@ -26,6 +26,13 @@ class _Wish(NamedTuple):
     policy: str = ""
 
 
+class Front(NamedTuple):
+    """Among the parts from a scheduler in front of another, for a job that it manages."""
+
+    picks_nodes: bool  # Even if we give it no constraint.
+    scope: str  # Where it looks for a level, since that depends on the job.
+
+
 def policy_levels(context: Context) -> tuple[Level, ...]:
     """The levels that policy defines, tightest first, for schedulers that work with labels."""
     stated = context.policy.levels
@@ -43,7 +50,9 @@ def plain_topology(context: Context) -> Topology:
     return label_topology(policy_levels(context), context.cluster)
 
 
-def choose(gang: Gang, obj: Field, context: Context, default: Constraint = UNCONSTRAINED) -> Choice:
+def choose(
+    gang: Gang, obj: Field, context: Context, default: Constraint = UNCONSTRAINED, scope: str = ""
+) -> Choice:
     """`gang` has the native constraint, if any; `obj` is what carries the annotations."""
     native = gang.constraint
     annotations = obj["metadata", "annotations"]
@@ -66,22 +75,29 @@ def choose(gang: Gang, obj: Field, context: Context, default: Constraint = UNCON
     wish = required or preferred
     if wish is None:
         return Choice(native if native.source == "native" else default)
-    choice = _grant(gang, required, preferred, source, context)
+    choice = _grant(gang, required, preferred, source, context, scope)
     return _against_native(choice, native, wish) if native.source == "native" else choice
 
 
 def _against_native(choice: Choice, native: Constraint, wish: _Wish) -> Choice:
     if native.is_set and choice.constraint.ranks == native.ranks:
         return choice  # It is what we wrote, on an earlier pass.
-    if wish.policy or wish.word == AUTO:
+    if wish.policy or (wish.word == AUTO and not native.at.origin):
         return Choice(native)
-    message = "the annotation is ignored, because the object has a constraint of its own"
-    shadowed = Problem(wish.at, message, "Keep one of the two.")
+    why = "the object has a constraint of its own"
+    if native.at.origin:
+        why = f"{native.at.origin} has a constraint that an override cannot remove"
+    shadowed = Problem(wish.at, f"the annotation is ignored, because {why}", "Keep one of the two.")
     return Choice(native, choice.unknown_levels, unmet=(shadowed,))
 
 
 def _grant(
-    gang: Gang, required: _Wish | None, preferred: _Wish | None, source: Source, context: Context
+    gang: Gang,
+    required: _Wish | None,
+    preferred: _Wish | None,
+    source: Source,
+    context: Context,
+    scope: str,
 ) -> Choice:
     first = required or preferred
     assert first is not None
@@ -92,12 +108,15 @@ def _grant(
         return Choice(nothing)
     if not dialect.required and not dialect.preferred:
         who = gang.scheduler or "the pods' scheduler"
-        hint = "Use a runtime whose scheduler knows about topology."
-        unmet = _unmet(wishes[0], f"{who} cannot be given a topology constraint", hint)
+        message, hint = dialect.obstacle or (
+            f"{who} cannot be given a topology constraint",
+            "Use a runtime whose scheduler knows about topology.",
+        )
+        unmet = _unmet(wishes[0], message, hint)
         # A cluster-wide default is not news to a job that no gang scheduler handles.
         return Choice(nothing, unmet=() if first.policy and not gang.scheduler else (unmet,))
     if lost := [w for w in wishes if w.word != AUTO and topology.level(w.word) is None]:
-        return _untranslatable(lost, topology, nothing, context)
+        return _untranslatable(lost, topology, nothing, context, scope)
 
     hard = _level(required, gang)
     soft = _level(preferred, gang)
@@ -109,7 +128,7 @@ def _grant(
     elif soft is None and preferred and preferred.word == AUTO:
         soft = hard or _tightest(topology)
     if not hard and not soft:
-        return _untranslatable(wishes, topology, nothing, context)
+        return _untranslatable(wishes, topology, nothing, context, scope)
     wanted = nothing._replace(required=hard, preferred=soft, at=wishes[0].at)
     return _in_dialect(wanted, wishes, gang)._replace(unknown=unknown)
 
@@ -149,15 +168,22 @@ def _in_dialect(wanted: Constraint, wishes: list[_Wish], gang: Gang) -> Choice:
 
 
 def _untranslatable(
-    wishes: list[_Wish], topology: Topology, nothing: Constraint, context: Context
+    wishes: list[_Wish], topology: Topology, nothing: Constraint, context: Context, scope: str
 ) -> Choice:
     first = wishes[0]
     # A default must not refuse every job of a scheduler that simply has no topology.
     is_mistake = topology.known and first.word != AUTO and (topology.levels or not first.policy)
     if is_mistake:
         unknown = tuple(unknown_level(w.word, w.at, topology, context, w.policy) for w in wishes)
+        if scope:
+            hint = (
+                "" if topology.levels else "Use a queue that has a topology, or ask for no level."
+            )
+            unknown = tuple(
+                p._replace(message=p.message + scope, hint=hint or p.hint) for p in unknown
+            )
         return Choice(nothing, unknown_levels=unknown)
-    why = "there are no levels" if topology.known else "the cluster's levels are not known"
+    why = f"there are no levels{scope}" if topology.known else "the cluster's levels are not known"
     hint = "Supply the cluster's topology objects, or list the levels in a GangPolicy."
     unmet = _unmet(first, f"{quoted(first.word)} cannot be applied: {why}", hint)
     return Choice(nothing, unmet=(unmet,), unknown="" if topology.known else why)

@@ -4,6 +4,7 @@ from webhook.kube.kinds import Kind, Mask, keeping
 
 NAME = "kueue"
 GROUP = "kueue.x-k8s.io"
+QUEUE_LABEL = f"{GROUP}/queue-name"
 
 _VERSIONS = ("v1beta2", "v1beta1")
 _QUOTAS: Mask = {"resourceGroups": True}
@@ -26,7 +27,6 @@ CLUSTER_QUEUE = Kind(
             **_QUOTAS,
             **dict.fromkeys(("cohortName", "cohort"), True),  # The second is v1beta1's.
             **dict.fromkeys(("namespaceSelector", "stopPolicy"), True),
-            **dict.fromkeys(("admissionChecksStrategy", "admissionChecks"), True),
         }
     ),
 )

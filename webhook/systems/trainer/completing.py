@@ -9,7 +9,6 @@ from webhook.model.gang import Gang
 from webhook.model.job import Injection, PodInjection
 from webhook.systems.trainer import overrides
 from webhook.systems.trainer.kinds import SNAPSHOTS
-from webhook.systems.trainer.reading import View, views_of
 from webhook.systems.trainer.record import (
     read_record,
     recorded_constraint,
@@ -18,6 +17,7 @@ from webhook.systems.trainer.record import (
 )
 from webhook.systems.trainer.rules import NOT_INJECTED
 from webhook.systems.trainer.sizing import Merged, is_measurable, merge
+from webhook.systems.trainer.views import View, views_of
 
 _ANNOTATIONS = ("metadata", "annotations")
 

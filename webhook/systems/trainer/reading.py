@@ -1,65 +1,17 @@
-"""A TrainJob or a runtime as each of its schedulers will see it."""
+"""Reading a TrainJob or a runtime into what the rules judge."""
 
-from typing import NamedTuple
-
-from webhook.contracts import Context, Scheduler, Subject
+from webhook.contracts import Context, Subject
 from webhook.kube.fields import Field, Json
 from webhook.model.gang import Gang
 from webhook.model.job import Job
-from webhook.rules.topology import Choice
 from webhook.rules.values import Count, ResourceList
-from webhook.systems.choosing import choose
 from webhook.systems.trainer.record import read_record, recorded_constraint
 from webhook.systems.trainer.rules import Staged
 from webhook.systems.trainer.runtime import TRAINER, Runtime, read_runtime
 from webhook.systems.trainer.sizing import is_measurable, merge, template_job
-from webhook.systems.trainer.stages import NO_RUNTIME, plain_gang
+from webhook.systems.trainer.views import View, views_of
 
-
-class View(NamedTuple):
-    """One scheduler's view of a job. The gang has the constraint that the job has by itself."""
-
-    scheduler: Scheduler | None
-    gang: Gang
-    parts: tuple[object, ...]
-    choice: Choice
-
-    @property
-    def chosen(self) -> Gang:
-        return self.gang.constrained(self.choice.constraint)
-
-
-def views_of(job: Job, context: Context) -> list[View]:
-    """The scheduler that places the pods comes first."""
-    claiming = sorted((s for s in context.schedulers if s.claims(job)), key=lambda s: s.is_in_front)
-    views = [_view(job, scheduler, context) for scheduler in claiming] or [
-        _view(job, None, context)
-    ]
-    if len(views) > 1 and any(_is_granted(view.choice) for view in views):
-        # One of the two can keep the gang together, and that is all that was asked.
-        return [v if v.choice.constraint.is_set else v._replace(choice=Choice()) for v in views]
-    return views
-
-
-def _is_granted(choice: Choice) -> bool:
-    return choice.constraint.is_set and choice.constraint.source != "default"
-
-
-def _view(job: Job, scheduler: Scheduler | None, context: Context) -> View:
-    gang = plain_gang(job, scheduler, context)
-    parts: tuple[object, ...] = ()
-    if scheduler:
-        seen = scheduler.read(job, gang, context)
-        (gang,), parts = seen.gangs, seen.parts
-    if job.is_template:
-        choice = Choice(gang.constraint)
-    elif job.is_estimate:  # The runtime decides the scheduler, and may have a constraint.
-        choice = Choice(gang.constraint, unknown=NO_RUNTIME)
-    elif scheduler:
-        choice = choose(gang, job.obj, context, scheduler.default_constraint(gang, context))
-    else:
-        choice = choose(gang, job.obj, context)
-    return View(scheduler, gang, parts, choice)
+__all__ = ["effective_gang", "read_runtime_object", "read_train_job", "views_of"]
 
 
 def effective_gang(view: View, job: Job, context: Context) -> Gang:
