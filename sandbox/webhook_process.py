@@ -1,9 +1,13 @@
 """`gangkeeper serve` on loopback, and registering it with the sandbox's API server."""
 
+import json
+import subprocess
 import sys
 from base64 import b64encode
 from pathlib import Path
 from typing import Any
+
+from prometheus_client.parser import text_string_to_metric_families
 
 from sandbox.control_plane import SETUP, USER, ControlPlane
 from sandbox.https import Answer, request
@@ -28,14 +32,27 @@ class Webhook:
         ]
         self._env = {"KUBECONFIG": str(kubeconfig)} if kubeconfig else {}
 
-    def __enter__(self) -> "Webhook":
+    def start(self) -> None:
         command = [sys.executable, "-m", "webhook", "serve", *self._arguments]
         self.process = Process(command, self.log, self._env)
-        self.process.wait_until(lambda: self.call("GET", "/readyz").ok, "gangkeeper serve")
+
+    def wait_until(self, route: str = "/readyz") -> None:
+        self.process.wait_until(lambda: self.call("GET", route).ok, "gangkeeper serve")
+
+    def __enter__(self) -> "Webhook":
+        self.start()
+        self.wait_until()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.process.kill()
+
+    @property
+    def worker(self) -> int:
+        """The id of the process that answers."""
+        command = ["ps", "-A", "-o", "ppid=,pid="]
+        pairs = map(str.split, subprocess.check_output(command, text=True).splitlines())
+        return next((int(pid) for parent, pid in pairs if int(parent) == self.process.popen.pid), 0)
 
     def call(self, method: str, path: str, body: Any = None) -> Answer:
         return request(self.port, self.cert_dir / "ca.crt", method, path, body)
@@ -44,15 +61,28 @@ class Webhook:
         self, route: str, obj: Json, old: Json | None = None, namespace: str = "default"
     ) -> Json:
         """Ask as the API server would, and return the response."""
-        call = {"uid": "1", "operation": "UPDATE" if old else "CREATE", "namespace": namespace}
-        call_with_objects = {**call, "object": obj, "oldObject": old}
-        review = {
-            "apiVersion": "admission.k8s.io/v1",
-            "kind": "AdmissionReview",
-            "request": call_with_objects,
-        }
+        review = review_of(obj, old, namespace)
         response: Json = self.call("POST", route, review).body["response"]
         return response
+
+    def metric(self, series: str, /, **labels: str) -> float:
+        """The sum of the samples that have these labels."""
+        families = text_string_to_metric_families(self.call("GET", "/metrics").body)
+        samples = (each for family in families for each in family.samples if each.name == series)
+        return sum(each.value for each in samples if labels.items() <= each.labels.items())
+
+    def logged(self, event: str) -> list[Json]:
+        lines = map(json.loads, self.log.read_text().split("\n")[:-1])
+        return [line for line in lines if line["event"] == event]
+
+
+def review_of(obj: Json, old: Json | None = None, namespace: str = "default") -> Json:
+    call = {"uid": "1", "operation": "UPDATE" if old else "CREATE", "namespace": namespace}
+    return {
+        "apiVersion": "admission.k8s.io/v1",
+        "kind": "AdmissionReview",
+        "request": {**call, "object": obj, "oldObject": old},
+    }
 
 
 def _registration(webhook: Webhook, kind: str, route: str) -> Json:

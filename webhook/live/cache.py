@@ -1,11 +1,13 @@
 """The environment of a live cluster, rebuilt in the background whenever a watch sees a change."""
 
+import gc
 import threading
 import time
 from collections.abc import Mapping
 
 import structlog
 
+from webhook.cluster.crds import CRD
 from webhook.cluster.state import ClusterState, Collection, Lookups, Stored
 from webhook.engine import Environment
 from webhook.environment import policies_in
@@ -24,15 +26,20 @@ log = structlog.get_logger()
 
 class Cache:
     def __init__(
-        self, client: Client, policies: tuple[Policy, ...] | None, settings: Settings
+        self,
+        client: Client,
+        policies: tuple[Policy, ...] | None,
+        settings: Settings,
+        watch_seconds: int,
     ) -> None:
         """`policies` replace those of the cluster."""
         self.environment = Environment(policies=policies or (), settings=settings)
-        self.is_filled = False
+        self.waiting_for = "the first lists"  # Empty from the moment that it is filled.
+        self._has_policies = policies is not None
         self._stated_policies = policies
         self._changed = threading.Event()
         self.watchers = [
-            Watcher(client, kind, name, self._changed.set)
+            Watcher(client, kind, name, watch_seconds, self._changed.set)
             for kind in KEPT_KINDS
             for name in kind.only or [""]
         ]
@@ -54,7 +61,7 @@ class Cache:
             time.sleep(min(4 * (time.monotonic() - started), 1))
 
     def _publish(self) -> None:
-        is_filled = all(watcher.health != "starting" for watcher in self.watchers)
+        unread = [each.kind.resource for each in self.watchers if each.health == "starting"]
         before = self.environment
         state = ClusterState(
             {kind: self._collection(kind, before.cluster[kind]) for kind in KEPT_KINDS}
@@ -65,14 +72,22 @@ class Cache:
         for system in SYSTEMS:  # Build the trees here, so that no review has to.
             system.level_names(Lookups(state))
         self.environment = Environment(state, policies, before.settings)
-        self.is_filled = is_filled
+        self._has_policies |= state[GANG_POLICY].complete
+        if self.waiting_for:
+            self._note_progress(unread if self._has_policies else [GANG_POLICY.resource, *unread])
+
+    def _note_progress(self, unread: list[str]) -> None:
+        self.waiting_for = ", ".join(dict.fromkeys(unread))
+        if not unread:
+            gc.freeze()  # Or each full collection would walk the whole cache, and stall reviews.
+            log.info("the caches are filled")
 
     def _collection(self, kind: Kind, before: Collection) -> Collection:
         """What may be out of date is not known at all, and so is never grounds for a denial."""
         watchers = [watcher for watcher in self.watchers if watcher.kind is kind]
         is_current = all(watcher.health == "current" for watcher in watchers)
         # A CRD only tells a version, and guessing that would be worse than remembering it.
-        sources = [watcher.objects for watcher in watchers] if is_current or kind.only else None
+        sources = [watcher.objects for watcher in watchers] if is_current or kind is CRD else None
         built_from = self._built_from.get(kind)
         self._built_from[kind] = sources
         if sources is None:

@@ -67,7 +67,7 @@ class Client:
         try:
             answer: Json = orjson.loads(response.data)
         except Exception as error:
-            raise ApiError(f"{method} {path}: {error}") from None
+            raise self._broken(f"{method} {path}: {error}") from None
         return answer
 
     def get(self, ref: Ref, timeout: float) -> Json | None:
@@ -108,10 +108,15 @@ class Client:
                 *lines, pending = (pending + chunk).split(b"\n")
                 yield from (orjson.loads(line) for line in lines if line)
         except Exception as error:
-            raise ApiError(f"watching {kind.resource}: {error}") from None
+            raise self._broken(f"watching {kind.resource}: {error}") from None
         finally:
             response.close()
             response.release_conn()
+
+    def _broken(self, message: str) -> ApiError:
+        """What cut one connection may have cut the idle ones, and each would take a timeout."""
+        self._api.rest_client.pool_manager.clear()
+        return ApiError(message)
 
     def _version(self, kind: Kind) -> str:
         return self._served.get(kind, kind.versions[0])
@@ -149,7 +154,7 @@ class Client:
             response = self._api.call_api(*call, _request_timeout=limits).response
             failure = b"" if response.status < 300 else response.data
         except Exception as error:  # urllib3, ssl and credential plugins share no base class.
-            raise ApiError(f"{method} {path}: {error}") from None
+            raise self._broken(f"{method} {path}: {error}") from None
         if response.status >= 300:
             raise ApiError(f"{method} {path}: {_reason(failure)}", response.status)
         return response

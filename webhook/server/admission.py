@@ -20,6 +20,9 @@ _MOST_WARNINGS = 16
 _MOST_CAUSES = 50
 _LONGEST_LINE = 1024
 
+DEEPEST_NESTING = 254  # As deep as orjson writes, and far less than Python can recurse.
+MOST_CONTAINERS = 500_000  # Each takes two bytes to send, and some 200 to hold.
+
 
 class NotAReview(Exception):
     """The body is not an AdmissionReview, so there is nothing to allow or deny."""
@@ -33,13 +36,18 @@ class Call(NamedTuple):
 
 
 def read_call(body: bytes) -> Call:
+    if len(body) > MOST_CONTAINERS and body.count(b"{") + body.count(b"[") > MOST_CONTAINERS:
+        raise NotAReview(f"the body has more than {MOST_CONTAINERS} opening brackets and braces")
     try:
         review = Field(orjson.loads(body))
+        orjson.dumps(review.value)  # The cheapest way to measure its depth.
         if (review["apiVersion"].value, review["kind"].value) != (API_VERSION, "AdmissionReview"):
             raise NotAReview(f"the body is not an AdmissionReview of {API_VERSION}")
         return _call(review["request"])
     except orjson.JSONDecodeError as error:
         raise NotAReview(f"the body is not JSON: {error.msg}, at byte {error.pos}") from None
+    except orjson.JSONEncodeError:
+        raise NotAReview(f"the body is nested deeper than {DEEPEST_NESTING} levels") from None
     except Malformed as error:
         raise NotAReview(f"{dotted(error.at.path) or 'the body'} {error}") from None
 
@@ -81,8 +89,8 @@ def answer(call: Call, result: Result | None) -> bytes:
     if result and result.findings:
         if warnings := [_line(f) for f in result.findings if f.severity == "warning"]:
             response["warnings"] = warnings[:_MOST_WARNINGS]
-        if audited := [_line(f) for f in result.findings if f.audited]:
-            response["auditAnnotations"] = {"audited": "; ".join(audited[:_MOST_WARNINGS])}
+        if annotations := _audit_annotations(result.findings):
+            response["auditAnnotations"] = annotations
         if not result.allowed:
             response["status"] = _denial(result)
     return orjson.dumps(
@@ -92,6 +100,16 @@ def answer(call: Call, result: Result | None) -> bytes:
 
 def _line(finding: Finding) -> str:
     return f"{printable(finding.field)}: {finding.sentence}"[:_LONGEST_LINE]
+
+
+def _audit_annotations(findings: tuple[Finding, ...]) -> dict[str, str]:
+    """What audit mode lets through is spelt out, since nobody is shown it anywhere else."""
+    annotations = {
+        "denied": ",".join(sorted({f.rule for f in findings if f.severity == "error"})),
+        "warned": ",".join(sorted({f.rule for f in findings if f.severity == "warning"})),
+        "audited": "; ".join([_line(f) for f in findings if f.audited][:_MOST_WARNINGS]),
+    }
+    return {key: value for key, value in annotations.items() if value}
 
 
 def _denial(result: Result) -> Json:

@@ -5,7 +5,7 @@ requests, and because its request handling costs more than a whole review.
 """
 
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -13,21 +13,72 @@ from flask import Flask, Response, jsonify
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from webhook.server.reviews import STEPS, refusal, reply_to
+from webhook.server.bodies import Bodies, Message, Receive, Unread, discard
+from webhook.server.reviews import STEPS, Reply, refusal, reply_to
 from webhook.server.sources import Source
 
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
-Application = Callable[[Message, Receive, Send], Awaitable[None]]
+Headers = list[tuple[bytes, bytes]]
 
-# An API request has at most 3 MiB, and a review holds two objects.
-LARGEST_BODY = 7 * 2**20
-
-_JSON = [(b"content-type", b"application/json")]
+_CLOSE = (b"connection", b"close")
 
 
-def flask_app(source: Source) -> Flask:
+class Application:
+    def __init__(
+        self, source: Source, awaited: Sequence[Callable[[], str]], needs_client_certificate: bool
+    ) -> None:
+        """Each of `awaited` says what readiness still waits for, or nothing."""
+        self._source, self._awaited = source, awaited
+        self._needs_client_certificate = needs_client_certificate
+        self._is_draining = False
+        self._bodies = Bodies()
+        self._flask = _flask_app(self._why_not_ready)
+
+    def drain(self) -> None:
+        """Go on answering, but have each client take its next request elsewhere."""
+        self._is_draining = True
+
+    def _why_not_ready(self) -> str:
+        if self._is_draining:
+            return "shutting down"
+        awaited = ", ".join(filter(None, (waiting_for() for waiting_for in self._awaited)))
+        return awaited and f"waiting for {awaited}"
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        if scope["method"] != "POST" or scope["path"] not in STEPS:
+            await self._send(send, *_call_inline(self._flask, scope))
+            return
+        try:
+            if self._needs_client_certificate and not _has_client_certificate(receive):
+                raise Unread(403, "a client certificate is required")
+            body = await self._bodies.read(scope, receive)
+        except Unread as unread:
+            await self._reply(send, refusal(unread.status, str(unread)), _CLOSE)
+            if not unread.is_finished:
+                await discard(receive)
+        else:
+            await self._reply(send, await reply_to(scope["path"], body, self._source))
+
+    async def _reply(self, send: Send, reply: Reply, *more: tuple[bytes, bytes]) -> None:
+        length = b"%d" % len(reply.body)
+        headers = [(b"content-type", b"application/json"), (b"content-length", length), *more]
+        await self._send(send, reply.status, headers, reply.body)
+
+    async def _send(self, send: Send, status: int, headers: Headers, body: bytes) -> None:
+        if self._is_draining:
+            headers.append(_CLOSE)
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+
+def _has_client_certificate(receive: Any) -> bool:
+    """The handshake has verified any that was shown. gunicorn leaves it out of the scope."""
+    return bool(receive.__self__.protocol.transport.get_extra_info("peercert"))
+
+
+def _flask_app(why_not_ready: Callable[[], str]) -> Flask:
     app = Flask("gangkeeper", static_folder=None)
 
     @app.get("/healthz")
@@ -36,7 +87,7 @@ def flask_app(source: Source) -> Flask:
 
     @app.get("/readyz")
     def readyz() -> tuple[str, int]:
-        return ("ok\n", 200) if source.is_ready() else ("the caches are not filled yet\n", 503)
+        return (f"{reason}\n", 503) if (reason := why_not_ready()) else ("ok\n", 200)
 
     @app.get("/metrics")
     def metrics() -> Response:
@@ -54,41 +105,7 @@ def flask_app(source: Source) -> Flask:
     return app
 
 
-def application(source: Source) -> Application:
-    flask = flask_app(source)
-
-    async def serve(scope: Message, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return
-        if scope["method"] == "POST" and scope["path"] in STEPS:
-            request = await _body(receive)
-            if request is None:
-                status, body = refusal(413, f"the body is larger than {LARGEST_BODY} bytes")
-            else:
-                status, body = await reply_to(scope["path"], request, source)
-            headers = [*_JSON, (b"content-length", b"%d" % len(body))]
-        else:
-            status, headers, body = _call_inline(flask, scope)
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
-
-    return serve
-
-
-async def _body(receive: Receive) -> bytes | None:
-    """None if it is too large. The rest is still read, so that the client hears the answer."""
-    chunks: list[bytes] = []
-    size = 0
-    while True:
-        message = await receive()
-        size += len(chunk := message.get("body", b""))
-        if size <= LARGEST_BODY:
-            chunks.append(chunk)
-        if not message.get("more_body"):
-            return b"".join(chunks) if size <= LARGEST_BODY else None
-
-
-def _call_inline(flask: Flask, scope: Message) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
+def _call_inline(flask: Flask, scope: Message) -> tuple[int, Headers, bytes]:
     """On the event loop, so none of Flask's routes may block."""
     environ = {
         "REQUEST_METHOD": scope["method"],

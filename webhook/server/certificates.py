@@ -1,19 +1,23 @@
 """Making a CA and a serving certificate, and keeping them in a directory."""
 
+import os
 import ssl
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
 
 from cryptography import x509
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 CERT, KEY, CA = "tls.crt", "tls.key", "ca.crt"
 LOCAL_HOSTS = ("localhost", "127.0.0.1")
+LIFETIME, CA_LIFETIME = timedelta(days=365), timedelta(days=3650)
 
 _BACKDATED = timedelta(hours=1)  # For clocks that are behind ours.
 
@@ -39,7 +43,8 @@ class Pair(NamedTuple):
 
 
 def new_ca(now: datetime, lifetime: timedelta) -> Pair:
-    return _issue("gangkeeper-ca", None, (), now, lifetime)
+    # Two CAs are trusted during a replacement, and some clients try only the first of a name.
+    return _issue(f"gangkeeper-ca-{os.urandom(4).hex()}", None, (), now, lifetime)
 
 
 def new_leaf(ca: Pair, hosts: Sequence[str], now: datetime, lifetime: timedelta) -> Pair:
@@ -96,18 +101,70 @@ def _general_name(host: str) -> x509.GeneralName:
         return x509.DNSName(host)
 
 
-def ensure_directory(directory: Path) -> None:
-    """Fill a directory that has no pair. One that has half of it is not ours to overwrite."""
+def hosts_of(certificate: x509.Certificate) -> list[str]:
+    extensions = (extension.value for extension in certificate.extensions)
+    lists = (each for each in extensions if isinstance(each, x509.SubjectAlternativeName))
+    return [str(name.value) for names in lists for name in names]
+
+
+def is_issued_by(certificate: x509.Certificate, ca: x509.Certificate) -> bool:
     try:
-        if not any((directory / name).exists() for name in (CERT, KEY, CA)):
-            now, year = datetime.now(UTC), timedelta(days=365)
-            ca = new_ca(now, 10 * year)
-            leaf = new_leaf(ca, LOCAL_HOSTS, now, year)
-            directory.mkdir(parents=True, exist_ok=True)
-            (directory / KEY).touch(0o600, exist_ok=False)
-            (directory / KEY).write_bytes(leaf.key_pem)
-            (directory / CERT).write_bytes(leaf.certificate_pem)
-            (directory / CA).write_bytes(ca.certificate_pem)
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(directory / CERT, directory / KEY)
+        certificate.verify_directly_issued_by(ca)
+    except (InvalidSignature, TypeError, ValueError):
+        return False
+    return True
+
+
+def read_chain(file: Path) -> list[x509.Certificate]:
+    try:
+        return x509.load_pem_x509_certificates(file.read_bytes())
+    except OSError as error:
+        raise CertificateError(f"cannot read {file}: {error.strerror}") from None
+    except ValueError:
+        raise CertificateError(f"{file} holds no PEM certificate") from None
+
+
+def server_context(directory: Path, client_ca: Path | None = None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.minimum_version = ssl.TLSVersion.TLSv1_2
+    context.set_ciphers("ECDHE+AESGCM:ECDHE+CHACHA20")
+    try:
+        # With no password given, OpenSSL would ask for that of an encrypted key on the terminal.
+        context.load_cert_chain(directory / CERT, directory / KEY, password="")
     except OSError as error:
         raise CertificateError(f"{directory} has no usable {CERT} and {KEY}: {error}") from None
+    if client_ca:
+        try:
+            context.load_verify_locations(client_ca)
+        except OSError as error:
+            raise CertificateError(f"{client_ca} holds no usable CA: {error}") from None
+        context.verify_mode = ssl.CERT_OPTIONAL  # Probes have none. The review routes insist.
+    return context
+
+
+def write_files(directory: Path, contents: Mapping[str, bytes]) -> None:
+    """Each file appears whole, and the key is never readable by others."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        for name, content in contents.items():
+            with tempfile.NamedTemporaryFile(dir=directory, delete=False) as file:
+                file.write(content)
+            Path(file.name).chmod(0o600 if name == KEY else 0o644)
+            Path(file.name).replace(directory / name)
+    except OSError as error:
+        raise CertificateError(f"cannot write to {directory}: {error.strerror}") from None
+
+
+def fill_directory(
+    directory: Path, hosts: Sequence[str] = LOCAL_HOSTS, lifetime: timedelta = LIFETIME
+) -> None:
+    """The CA's key is not kept, so trusting ca.crt trusts this one certificate."""
+    now = datetime.now(UTC)
+    ca = new_ca(now, max(lifetime, CA_LIFETIME))
+    leaf = new_leaf(ca, hosts, now, lifetime)
+    write_files(directory, {KEY: leaf.key_pem, CERT: leaf.certificate_pem, CA: ca.certificate_pem})
+
+
+def is_empty(directory: Path) -> bool:
+    """One that has half of a pair is not ours to overwrite."""
+    return not any(os.path.lexists(directory / name) for name in (CERT, KEY, CA))

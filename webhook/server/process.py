@@ -1,57 +1,101 @@
-"""Running the application on gunicorn."""
+"""Running the application on gunicorn: a master that stays small, and one worker."""
 
-import shutil
+import socket
+import ssl
 import sys
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import structlog
 from gunicorn.app.base import BaseApplication
+from gunicorn.arbiter import Arbiter
+from gunicorn.glogging import Logger
+from gunicorn.workers.gasgi import ASGIWorker
 
-from webhook.server.app import Application, application
-from webhook.server.certificates import CA, CERT, KEY
-from webhook.server.sources import Source
+from webhook.live.client import ApiError
+from webhook.server.certificates import CA, CERT, KEY, CertificateError
+from webhook.server.options import Options
+from webhook.version import __version__
 
+_FINISHING_SECONDS = 3  # For the reviews that are under way when the listener closes.
+_EXITING_SECONDS = 3
 
-def _configure_logs() -> None:
-    structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            structlog.processors.format_exc_info,  # Without local variables, which hold job bodies.
-            structlog.processors.JSONRenderer(),
-        ],
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
-        cache_logger_on_first_use=True,
-    )
+log = structlog.get_logger()
 
 
-def run(source: Source, bind: str, cert_dir: Path, *, remove_cert_dir: bool) -> None:
-    _configure_logs()
-    structlog.get_logger().info("starting", url=f"https://{bind}", ca=str(cert_dir / CA))
-    settings: dict[str, Any] = {
-        "bind": bind,
-        "certfile": str(cert_dir / CERT),
-        "keyfile": str(cert_dir / KEY),
-        # The API server dials spare connections and leaves them silent, which hangs a threaded
-        # worker. One worker is enough, and each would need a cache of its own.
-        "worker_class": "asgi",
-        "workers": 1,
-        "asgi_lifespan": "off",
-        "keepalive": 120,  # Above Go's 90 s, so we never close a connection it is about to use.
-        "graceful_timeout": 3,
-        "control_socket_disable": True,
-        "loglevel": "warning",
-        "post_worker_init": lambda _worker: source.start(),
-        "on_exit": lambda _arbiter: shutil.rmtree(cert_dir) if remove_cert_dir else None,
-    }
+class CannotStart(Exception):
+    pass
 
-    class Server(BaseApplication):  # type: ignore[misc]
-        def load_config(self) -> None:
-            for key, value in settings.items():
-                self.cfg.set(key, value)
 
-        def load(self) -> Application:
-            return application(source)
+def listen(host: str, port: int) -> socket.socket:
+    """With no host, on every address of both families."""
+    is_dual = not host and socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if is_dual or ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, dualstack_ipv6=is_dual)
+    except (OSError, TypeError) as error:  # The second is for a host that cannot be encoded.
+        raise CannotStart(f"cannot listen on {host}:{port}: {error}") from None
 
-    Server().run()
+
+class _Logger(Logger):  # type: ignore[misc]
+    def setup(self, _settings: object) -> None:
+        self.error_log.propagate = True  # To the handler that writes JSON.
+
+
+class _Worker(ASGIWorker):  # type: ignore[misc]
+    def handle_exit_signal(self) -> None:
+        """API servers keep calling a pod for a while after it is told to stop."""
+        log.info("draining", seconds=self.app.shutdown_delay)
+        self.cfg.set("graceful_timeout", _FINISHING_SECONDS)
+        self.loop.call_soon(lambda: self.asgi.drain())  # It may not be loaded yet.
+        self.loop.call_later(self.app.shutdown_delay, super().handle_exit_signal)
+
+
+class _Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, options: Options, descriptor: int, on_exit: Callable[[], None]) -> None:
+        self.shutdown_delay = int(options.shutdown_delay.total_seconds())
+        self._options, self._descriptor, self._on_exit = options, descriptor, on_exit
+        self._context: ssl.SSLContext | None = None
+        super().__init__()
+
+    def load_config(self) -> None:
+        settings: dict[str, Any] = {
+            "bind": f"fd://{self._descriptor}",
+            "certfile": str(self._options.cert_dir / CERT),
+            "keyfile": str(self._options.cert_dir / KEY),
+            "ssl_context": lambda _settings, _default: self._context,
+            # The API server dials spare connections and leaves them silent, which hangs a threaded
+            # worker. One worker is enough, and each would need a cache of its own.
+            "worker_class": _Worker,
+            "workers": 1,
+            "asgi_lifespan": "off",
+            "keepalive": 120,  # Above Go's 90 s, so we never close a connection it is about to use.
+            "graceful_timeout": self.shutdown_delay + _FINISHING_SECONDS + _EXITING_SECONDS,
+            "control_socket_disable": True,
+            "logger_class": _Logger,
+            "on_exit": lambda _arbiter: self._on_exit(),
+        }
+        for key, value in settings.items():
+            self.cfg.set(key, value)
+
+    def load(self) -> object:
+        """Flask and the Kubernetes client are imported here, so only the worker pays for them."""
+        from webhook.server.assembly import assemble
+        from webhook.server.tls import ServedPair
+
+        try:
+            pair = ServedPair(self._options.cert_dir, self._options.client_ca)
+            self._context = pair.listening_context
+            return assemble(self._options)
+        except (ApiError, CertificateError) as error:
+            log.error("cannot start", cause=str(error))
+            sys.exit(Arbiter.APP_LOAD_ERROR)
+
+
+def run(options: Options, listener: socket.socket, on_exit: Callable[[], None]) -> None:
+    """Exits the process when it is told to stop. Only the master calls `on_exit`."""
+    host, port = listener.getsockname()[:2]
+    url = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    log.info("starting", version=__version__, url=url, ca=str(options.cert_dir / CA))
+    Arbiter.APP_LOAD_ERROR = 2  # Our exit code for a wrong call, where gunicorn has 4.
+    _Server(options, listener.detach(), on_exit).run()

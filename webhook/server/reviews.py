@@ -1,5 +1,6 @@
 """Answering one POST to /mutate or /validate."""
 
+import time
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 from typing import NamedTuple
@@ -9,15 +10,19 @@ import structlog
 
 from webhook import engine
 from webhook.engine import Environment, Result
-from webhook.kube.kinds import ref_of
+from webhook.kube.kinds import Kind, ref_of
 from webhook.model.request import Request
+from webhook.model.wording import printable
 from webhook.server.admission import Call, NotAReview, answer, read_call
-from webhook.server.sources import Source
+from webhook.server.metrics import REFUSALS, count_review
+from webhook.server.sources import NotReady, Source
 
 STEPS: dict[str, Callable[[Request, Environment, date], Result]] = {
     "/mutate": engine.mutate,
     "/validate": engine.validate,
 }
+
+_LONGEST_NAME = 253
 
 log = structlog.get_logger()
 
@@ -28,47 +33,59 @@ class Reply(NamedTuple):
 
 
 def refusal(status: int, reason: str) -> Reply:
+    REFUSALS.labels(status).inc()
+    if status != 500:  # That one is logged with its traceback.
+        log.warning("request refused", status=status, reason=reason)
     return Reply(status, orjson.dumps({"error": reason}))
 
 
 async def reply_to(route: str, body: bytes, source: Source) -> Reply:
+    started = time.perf_counter()
     try:
         call = read_call(body)
     except NotAReview as error:
         return refusal(400, str(error))
     request = call.request
-    if request is None or engine.handler_for(request.object) is None:
+    if request is None or (handler := engine.handler_for(request.object)) is None:
         return Reply(200, answer(call, None))
-    if not source.is_ready():  # Without its policies, an answer would let anything through.
-        return refusal(503, "the cluster state has not been read yet")
     today = datetime.now(UTC).date()
     try:
         result = await source.run(lambda environment: STEPS[route](request, environment, today))
         reply = Reply(200, answer(call, result))
+    except NotReady as error:
+        return refusal(503, str(error))
     except Exception:
         # Not a denial: only an HTTP error lets the registration's failurePolicy decide.
-        log.exception("review failed", uid=call.uid, route=route)
-        return refusal(500, f"internal error in the review with uid {call.uid}")
-    _log_decision(route, call, request, result)
+        log.exception("review failed", uid=_name(call.uid), route=route)
+        return refusal(500, f"internal error in the review with uid {_name(call.uid)}")
+    seconds = time.perf_counter() - started
+    count_review(route, handler.kind, result, seconds)
+    _log_decision(route, call, handler.kind, result, seconds)
     return reply
 
 
-def _log_decision(route: str, call: Call, request: Request, result: Result) -> None:
+def _log_decision(route: str, call: Call, kind: Kind, result: Result, seconds: float) -> None:
     """Names and rule ids only: a job's body holds its owner's source code."""
-    handler = engine.handler_for(request.object)
-    assert handler
-    ref = ref_of(handler.kind, request.object, request.namespace)
+    assert call.request
+    ref = ref_of(kind, call.request.object, call.request.namespace)
     log.info(
         "review",
-        uid=call.uid,
+        uid=_name(call.uid),
         route=route,
         operation=call.operation,
         dry_run=call.is_dry_run,
-        resource=ref.kind.resource,
-        namespace=ref.namespace,
-        name=ref.name,
-        user=request.user,
+        resource=kind.resource,
+        namespace=_name(ref.namespace),
+        name=_name(ref.name),
+        user=_name(call.request.user),
         allowed=result.allowed,
         patched=bool(result.patch),
-        rules=[finding.rule for finding in result.findings],
+        rules=list(dict.fromkeys(finding.rule for finding in result.findings)),
+        audited=list(dict.fromkeys(each.rule for each in result.findings if each.audited)),
+        seconds=round(seconds, 6),
     )
+
+
+def _name(text: str) -> str:
+    """Mutation comes before the API server has checked that a name is one."""
+    return printable(text[:_LONGEST_NAME])

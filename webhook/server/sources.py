@@ -12,21 +12,23 @@ from webhook.kube.kinds import Ref
 from webhook.live.cache import Cache
 from webhook.live.client import Client
 from webhook.live.confirm import confirmed
-from webhook.model.request import Settings
-from webhook.policy.model import Policy
+from webhook.server.metrics import LIVE_READS
 
 Review = Callable[[Environment], Result]
 
 _LIVE_READ_SECONDS = 2.0  # For all reads of one review; the API server waits 10 s for it.
 _LIVE_READERS = 16
+_FILLING_SECONDS = 5.0  # A new worker is sent reviews at once, since its pod is still ready.
 _MOST_ROUNDS = 4  # A PodGroup leads to its job, that to a runtime, and that to a RuntimeClass.
 
 
-class Source(Protocol):
-    def start(self) -> None:
-        """Called in the worker process: threads do not survive a fork."""
+class NotReady(Exception):
+    """Without its policies, a review would let anything through."""
 
-    def is_ready(self) -> bool: ...
+
+class Source(Protocol):
+    def waiting_for(self) -> str:
+        """Empty once it is ready."""
 
     async def run(self, review: Review) -> Result: ...
 
@@ -35,33 +37,26 @@ class FixedSource:
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
 
-    def start(self) -> None:
-        pass
-
-    def is_ready(self) -> bool:
-        return True
+    def waiting_for(self) -> str:
+        return ""
 
     async def run(self, review: Review) -> Result:
         return review(self._environment)
 
 
 class LiveSource:
-    def __init__(
-        self, client: Client, policies: tuple[Policy, ...] | None, settings: Settings
-    ) -> None:
-        self._client = client
-        self.cache = Cache(client, policies, settings)
+    def __init__(self, client: Client, cache: Cache) -> None:
+        self._client, self._cache = client, cache
         self._readers = ThreadPoolExecutor(_LIVE_READERS, "live-read")
 
-    def start(self) -> None:
-        self.cache.start()
-
-    def is_ready(self) -> bool:
-        return self.cache.is_filled
+    def waiting_for(self) -> str:
+        return self._cache.waiting_for
 
     async def run(self, review: Review) -> Result:
         """Review from the cache, read what was missing off the event loop, and review again."""
-        environment = self.cache.environment
+        if self._cache.waiting_for:
+            await self._until_filled()
+        environment = self._cache.environment
         deadline = time.monotonic() + _LIVE_READ_SECONDS
         asked: set[Ref] = set()
         result = review(environment)
@@ -73,9 +68,17 @@ class LiveSource:
             if not doubts:
                 break
             asked |= doubts
+            LIVE_READS.inc(len(doubts))
             state = await asyncio.get_running_loop().run_in_executor(
                 self._readers, confirmed, self._client, environment.cluster, doubts, deadline
             )
             environment = replace(environment, cluster=state)
             result = review(environment)
         return result
+
+    async def _until_filled(self) -> None:
+        deadline = time.monotonic() + _FILLING_SECONDS
+        while self._cache.waiting_for:
+            if time.monotonic() > deadline:
+                raise NotReady(f"waiting for {self._cache.waiting_for}")
+            await asyncio.sleep(0.05)

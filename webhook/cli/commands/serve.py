@@ -1,10 +1,14 @@
 """`gangkeeper serve`."""
 
+import re
+import shutil
 import tempfile
+from datetime import timedelta
 from pathlib import Path
 
 import click
 
+from webhook.cli.durations import Duration
 from webhook.cli.state import (
     BadInput,
     StateOptions,
@@ -13,39 +17,137 @@ from webhook.cli.state import (
     state_options,
     stated_policies,
 )
+from webhook.server.options import Managing, Options, Watching
+
+_NAME = r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?"
 
 
-def _parse_bind(_: click.Context, __: click.Parameter, bind: str) -> str:
-    host, _colon, port = bind.rpartition(":")
-    if not port.isdigit() or int(port) > 65535:
+def _parse_bind(_: click.Context, __: click.Parameter, bind: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(.*):([0-9]{1,5})", bind)
+    if not match or int(match[2]) > 65535:
         raise click.BadParameter(f"{bind!r} is not HOST:PORT, such as 127.0.0.1:8443")
-    return f"{host or '0.0.0.0'}:{port}"
+    return match[1].strip("[]"), int(match[2])
+
+
+def _check_name(_: click.Context, __: click.Parameter, name: str) -> str:
+    if not re.fullmatch(_NAME, name):
+        raise click.BadParameter(f"{name!r} is not the name of a Kubernetes object")
+    return name
+
+
+def _parse_secret(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
+    if text is not None and not re.fullmatch(f"{_NAME}/{_NAME}", text):
+        raise click.BadParameter(f"{text!r} is not NAMESPACE/NAME")
+    return text.split("/") if text else None
 
 
 @click.command()
 @state_options
-@option("--bind", default="127.0.0.1:8443", metavar="HOST:PORT", callback=_parse_bind)
+@option(
+    "--bind",
+    default="127.0.0.1:8443",
+    metavar="HOST:PORT",
+    callback=_parse_bind,
+    help="With no host, every address.",
+)
 @option(
     "--cert-dir",
     type=click.Path(file_okay=False, path_type=Path),
     help="Holds tls.crt, tls.key and ca.crt. An empty one is filled. Default: a temporary one.",
 )
-def serve(state: StateOptions, bind: str, cert_dir: Path | None) -> None:
+@option(
+    "--client-ca",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Review only for clients with a certificate from this CA.",
+)
+@option(
+    "--cert-secret",
+    metavar="NAMESPACE/NAME",
+    callback=_parse_secret,
+    help="Keep certificates in this Secret, copy them over those in --cert-dir, "
+    "and publish their CA in the registrations.",
+)
+@option(
+    "--service",
+    default="gangkeeper",
+    metavar="NAME",
+    callback=_check_name,
+    help="With --cert-secret: the Service that the certificate is for.",
+)
+@option(
+    "--registration",
+    default="gangkeeper",
+    metavar="NAME",
+    callback=_check_name,
+    help="With --cert-secret: the name of both webhook configurations.",
+)
+@option("--cert-lifetime", default="365d", type=Duration(), help="With --cert-secret.")
+@option("--ca-lifetime", default="3650d", type=Duration(), help="With --cert-secret.")
+@option(
+    "--ca-overlap",
+    default="5m",
+    type=Duration(),
+    help="With --cert-secret: the wait between the steps of replacing the CA.",
+)
+@option(
+    "--watch-timeout",
+    default="20s",
+    type=Duration(),
+    help="With --live: how often a watch is renewed, which bounds how long a dead one is trusted.",
+)
+@option(
+    "--shutdown-delay",
+    type=Duration(least_seconds=0),
+    help="How long to go on serving after SIGTERM. Default: 5s with --live, else 0s.",
+)
+@option("--log-level", default="info", type=click.Choice(["info", "warning", "error"]))
+def serve(
+    *,
+    state: StateOptions,
+    bind: tuple[str, int],
+    cert_dir: Path | None,
+    client_ca: Path | None,
+    cert_secret: list[str] | None,
+    service: str,
+    registration: str,
+    cert_lifetime: timedelta,
+    ca_lifetime: timedelta,
+    ca_overlap: timedelta,
+    watch_timeout: timedelta,
+    shutdown_delay: timedelta | None,
+    log_level: str,
+) -> None:
     """Run the admission webhook."""
-    from webhook.live.client import ApiError, connect
-    from webhook.server.certificates import CertificateError, ensure_directory
-    from webhook.server.process import run
-    from webhook.server.sources import FixedSource, LiveSource, Source
+    from webhook.server import certificates, logs, process
 
-    source: Source
+    managing = None
+    if cert_secret:
+        if 6 * ca_overlap > min(cert_lifetime, ca_lifetime):
+            # Renewal starts with a third of the lifetime left, and must have time to finish.
+            raise click.UsageError("Each lifetime must be at least 6 times --ca-overlap.")
+        namespace, secret = cert_secret
+        managing = Managing(
+            namespace, secret, service, registration, cert_lifetime, ca_lifetime, ca_overlap
+        )
+    if shutdown_delay is None:
+        shutdown_delay = timedelta(seconds=5 if state.live else 0)
+    source = (
+        Watching(stated_policies(state), state.settings, watch_timeout)
+        if state.live
+        else load_environment(state, "default")
+    )
     try:
-        if state.live:
-            source = LiveSource(connect(), stated_policies(state), state.settings)
-        else:
-            source = FixedSource(load_environment(state, "default"))
-        is_temporary = cert_dir is None
-        cert_dir = cert_dir or Path(tempfile.mkdtemp(prefix="gangkeeper-"))
-        ensure_directory(cert_dir)
-    except (ApiError, CertificateError) as error:
+        listener = process.listen(*bind)
+        directory = cert_dir or Path(tempfile.mkdtemp(prefix="gangkeeper-"))
+        # Until the Secret is read, a pair of our own lets the probes be answered.
+        if managing or certificates.is_empty(directory):
+            certificates.fill_directory(directory)
+        certificates.server_context(directory, client_ca)
+    except (process.CannotStart, certificates.CertificateError) as error:
         raise BadInput(error) from None
-    run(source, bind, cert_dir, remove_cert_dir=is_temporary)
+    logs.configure_logs(log_level)
+    process.run(
+        Options(source, directory, client_ca, managing, shutdown_delay),
+        listener,
+        on_exit=lambda: None if cert_dir else shutil.rmtree(directory, ignore_errors=True),
+    )

@@ -1,0 +1,43 @@
+"""Putting the server together. This runs in the worker, since threads do not survive a fork."""
+
+import gc
+import sys
+import threading
+from collections.abc import Callable
+
+from prometheus_client import REGISTRY
+
+from webhook.live.cache import Cache
+from webhook.live.client import connect
+from webhook.server.app import Application
+from webhook.server.keeper import Keeper
+from webhook.server.metrics import CacheCollector
+from webhook.server.options import Options, Watching
+from webhook.server.sources import FixedSource, LiveSource, Source
+
+# A review gives up the interpreter at each read and write. While a watch thread is busy, it would
+# wait the default 5 ms each time to get it back.
+_SWITCH_SECONDS = 0.0005
+
+
+def assemble(options: Options) -> Application:
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    state = options.state
+    source: Source = _watch(state) if isinstance(state, Watching) else FixedSource(state)
+    awaited: list[Callable[[], str]] = [source.waiting_for]
+    if options.managing:
+        keeper = Keeper(connect(), options.managing, options.cert_dir)
+        threading.Thread(target=keeper.run, daemon=True).start()
+        awaited.append(keeper.waiting_for)
+    application = Application(source, awaited, options.client_ca is not None)
+    gc.freeze()  # The modules are here to stay, and walking them would stall reviews.
+    return application
+
+
+def _watch(watching: Watching) -> LiveSource:
+    client = connect()
+    seconds = int(watching.timeout.total_seconds())
+    cache = Cache(client, watching.policies, watching.settings, seconds)
+    REGISTRY.register(CacheCollector(cache))
+    cache.start()
+    return LiveSource(client, cache)

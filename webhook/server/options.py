@@ -1,0 +1,37 @@
+"""What an operator can set on the server."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from webhook.engine import Environment
+from webhook.model.request import Settings
+from webhook.policy.model import Policy
+
+
+class Watching(NamedTuple):
+    """State from a live cluster."""
+
+    policies: tuple[Policy, ...] | None  # None: those of the cluster.
+    settings: Settings
+    timeout: timedelta
+
+
+class Managing(NamedTuple):
+    """Certificates that the replicas keep in a Secret, and publish in the registrations."""
+
+    namespace: str
+    secret: str
+    service: str
+    registration: str
+    lifetime: timedelta
+    ca_lifetime: timedelta
+    overlap: timedelta
+
+
+class Options(NamedTuple):
+    state: Environment | Watching
+    cert_dir: Path
+    client_ca: Path | None
+    managing: Managing | None
+    shutdown_delay: timedelta
