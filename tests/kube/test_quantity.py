@@ -48,7 +48,7 @@ def test_multiplying_leaves_the_quantity_as_it_was():
 
 @pytest.mark.parametrize("huge", ["1e999999999", "1e-999999999", "9" * 65, 10**5000], ids=range(4))
 def test_what_would_take_long_to_compute_is_refused(huge):
-    with pytest.raises(QuantityError, match="beyond|longer"):
+    with pytest.raises(QuantityError, match=r"beyond|longer"):
         parse_quantity(huge)
 
 

@@ -72,9 +72,8 @@ def test_the_example_policies_are_valid():
 
 def test_a_broken_policy_file_stops_the_check_at_its_line(tmp_path):
     file = tmp_path / "policy.yaml"
-    file.write_text(
-        "apiVersion: gangkeeper.dev/v1alpha1\nkind: GangPolicy\nmetadata: {name: p}\nspec:\n  limit: {}\n"
-    )
+    header = "apiVersion: gangkeeper.dev/v1alpha1\nkind: GangPolicy\nmetadata: {name: p}\n"
+    file.write_text(header + "spec:\n  limit: {}\n")
     done = gangkeeper("check", EXAMPLES / "good", "--policy", file)
     assert done.exit_code == 2
     assert f"{file}:5" in done.stderr

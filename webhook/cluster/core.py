@@ -77,8 +77,20 @@ def _limit_ranges(collection: Collection) -> Mapping[str, tuple[LimitRangeItem, 
     return dict(by_namespace)
 
 
-def _read_runtime_class(obj: Field) -> tuple[Resources, NodeFilter]:
-    return read_resources(obj["overhead", "podFixed"]), read_node_filter(obj["scheduling"])
+class RuntimeClass(NamedTuple):
+    overhead: Resources
+    scheduling: NodeFilter
+
+
+def _read_runtime_class(obj: Field) -> RuntimeClass:
+    overhead = read_resources(obj["overhead", "podFixed"])
+    return RuntimeClass(overhead, read_node_filter(obj["scheduling"]))
+
+
+def runtime_class_of(pod: Pod, cluster: Lookups) -> RuntimeClass | None:
+    name = pod.runtime_class.text()
+    stored = cluster.find(RUNTIME_CLASS, name) if name else None
+    return stored.read(_read_runtime_class) if stored else None
 
 
 class AdmittedPod(NamedTuple):
@@ -92,9 +104,8 @@ def admitted(pod: Pod, nodes: NodeFilter, namespace: str, cluster: Lookups) -> A
     ranges = _limit_ranges(cluster[LIMIT_RANGE]).get(namespace, ()) if pod.complete else ()
     pod = defaulted(pod, ranges)
     overhead = None
-    name = pod.runtime_class.text()
-    if name and (runtime_class := cluster.find(RUNTIME_CLASS, name)):
-        overhead, added = runtime_class.read(_read_runtime_class)
+    if runtime_class := runtime_class_of(pod, cluster):
+        overhead, added = runtime_class
         nodes = NodeFilter(
             nodes.selector + added.selector, nodes.terms, nodes.tolerations + added.tolerations
         )

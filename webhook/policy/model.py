@@ -109,6 +109,7 @@ def _read_settings(spec: Field) -> dict[str, Any]:
         "topology.levels": read_levels(topology["levels"]) or None,
         "topology.required": level_word(topology["required"]) or None,
         "topology.preferred": level_word(topology["preferred"]) or None,
+        "yunikorn.namespace": spec["yunikorn", "namespace"].value,
         **{f"rules.{rule}": severity for rule, severity in spec["rules"].strings().items()},
     }
     return {key: value for key, value in settings.items() if value is not None}

@@ -8,9 +8,10 @@ from webhook.kube.kinds import controller_of, group_and_kind
 from webhook.model.gang import Gang
 from webhook.model.topology import Constraint, Topology
 from webhook.systems.trainer.kinds import GROUP, SNAPSHOTS, TRAIN_JOB
-from webhook.systems.trainer.reading import effective_gang, views_of
+from webhook.systems.trainer.reading import effective_gang
 from webhook.systems.trainer.record import Record, Totals, read_record, recorded_constraint
 from webhook.systems.trainer.sizing import is_measurable, merge
+from webhook.systems.trainer.views import views_of
 
 
 class Owner(NamedTuple):

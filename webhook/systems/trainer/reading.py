@@ -11,8 +11,6 @@ from webhook.systems.trainer.runtime import TRAINER, Runtime, read_runtime
 from webhook.systems.trainer.sizing import is_measurable, merge, template_job
 from webhook.systems.trainer.views import View, views_of
 
-__all__ = ["effective_gang", "read_runtime_object", "read_train_job", "views_of"]
-
 
 def effective_gang(view: View, job: Job, context: Context) -> Gang:
     """With the constraint that the scheduler will be given."""
