@@ -36,6 +36,10 @@ class Group:
     subgroups: tuple["Group", ...] = ()
     copies: int = 1  # How many such groups the parent needs.
     at_least: Resources = field(default_factory=dict)  # A stated total, where pods are unknown.
+    # For findings, where "subgroup" and the gang's own field would not say enough.
+    title: str = ""
+    at: Field = ABSENT
+    is_one_subgroup: bool = False  # No pod can be in it without being in its only subgroup.
 
     def walk(self) -> Iterator["Group"]:
         yield self

@@ -53,14 +53,14 @@ def _misfit(gang: Gang, group: Group, fit: Fit) -> Problem | None:
     if fit.holds_at(level.rank):
         return None
     room = fit.best_room(level.rank)
-    who = "the gang" if group is gang.group else f"subgroup {group.name}"
+    who = group.title or ("the gang" if group is gang.group else f"subgroup {group.name}")
     where = "" if level is CLUSTER else f" within one {topology.describe(level)}"
     where += " domain" if where and topology.dialect.tiers else ""
     return Problem(
-        gang.at,
+        group.at if group.at.path else gang.at,
         f"{who} needs {_need(fit, room)}{where}, but {_offer(fit, room, topology)}",
         _way_out(fit, level, topology),
-        offender="" if group is gang.group else group.name,
+        offender=group.title or ("" if group is gang.group else group.name),
         excess=room.needs - room.has if room else fit.demand.pods,
     )
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from webhook.contracts import Context, Subject
-from webhook.kube.resources import exceeding, largest
+from webhook.kube.resources import exceeding, largest, total
 from webhook.model.finding import Problem, Unknown
-from webhook.model.gang import Gang
+from webhook.model.gang import Gang, Group
+from webhook.model.topology import Level
 from webhook.model.wording import counted, listed, quoted
 from webhook.policy.model import Limits
 from webhook.rules.registry import rule
@@ -55,7 +56,9 @@ def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
     for policy, limits, (gang, *_) in _limited(subject, context):
         if not limits.max_resources:
             continue
-        peak = largest([gang.min_resources, *(pod_set.total for pod_set in gang.pod_sets)])
+        # The minimum of an elastic gang is less than all that it will hold.
+        together = total(pod_set.total for pod_set in gang.pod_sets if pod_set.is_concurrent)
+        peak = largest([gang.min_resources, together, *(s.total for s in gang.pod_sets)])
         unmeasured |= not peak and not gang.pod_sets
         for resource in exceeding(peak, limits.max_resources):
             need, most = peak[resource], limits.max_resources[resource]
@@ -87,7 +90,7 @@ def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
             skipped = gang.lacks or unsettled or f"the level {quoted(word)} is not known"
             continue
         excess, gang = min(excesses, key=lambda item: item[0] or 0)
-        required = gang.constraint.required
+        required = _confining_level(gang.group)
         has = f"requires {gang.topology.describe(required)}" if required else "requires no level"
         yield Problem(
             gang.constraint.at if gang.constraint.at.path else gang.at,
@@ -100,9 +103,17 @@ def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
         raise Unknown(skipped)
 
 
+def _confining_level(group: Group) -> Level | None:
+    """The group's required level, or that of a subgroup which is the whole of it."""
+    levels = [group.constraint.required]
+    if group.is_one_subgroup:
+        levels.append(_confining_level(group.subgroups[0]))
+    return min(filter(None, levels), key=lambda level: level.rank, default=None)
+
+
 def _levels_too_wide(gang: Gang, word: str) -> int | None:
     """None where it cannot be told."""
-    required = gang.constraint.required
+    required = _confining_level(gang.group)
     if required is None:
         return 2**32  # Wider than any tier.
     widest = gang.topology.level(word)

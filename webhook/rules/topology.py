@@ -6,6 +6,7 @@ from typing import NamedTuple
 from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Ref
+from webhook.model.annotations import TOPOLOGY_WISHES
 from webhook.model.finding import Problem, Unknown
 from webhook.model.gang import Gang, Group
 from webhook.model.topology import UNCONSTRAINED, Constraint, Level, Topology
@@ -48,6 +49,18 @@ PREFERRED_WIDER = rule(
     summary="The preferred level is wider than the required one.",
     remedy="Prefer the required level or a tighter one.",
 )
+SUBGROUP_WIDER = rule(
+    "subgroup-wider-than-group",
+    "error",
+    summary="A subgroup asks for a wider level than the group that it is in.",
+    remedy="Tighten the subgroup's level, or widen the group's.",
+)
+ANNOTATION_CHANGED = rule(
+    "topology-annotation-changed",
+    "error",
+    summary="A topology annotation was edited after the job's creation, when it was applied.",
+    remedy="Undo the edit. For another level, delete the job and create it again.",
+)
 
 
 @LEVEL_UNKNOWN.on(Choice)
@@ -85,26 +98,36 @@ def preferred_wider_in(constraint: Constraint) -> Iterator[Problem]:
         yield Problem(constraint.at, message, excess=preferred.rank - required.rank)
 
 
-@rule(
-    "subgroup-wider-than-group",
-    "error",
-    summary="A subgroup requires a wider level than the group that it is in.",
-    remedy="Tighten the subgroup's level, or widen the group's.",
-).on(Gang)
+@SUBGROUP_WIDER.on(Gang)
 def subgroup_wider_than_group(gang: Gang, _: Context) -> Iterator[Problem]:
-    return _wider_subgroups(gang.group, gang.constraint.required, gang.topology)
+    return wider_subgroups(gang.group, gang.topology)
 
 
-def _wider_subgroups(group: Group, bound: Level | None, topology: Topology) -> Iterator[Problem]:
+def wider_subgroups(
+    group: Group, topology: Topology, bound: Level | None = None
+) -> Iterator[Problem]:
+    bound = group.constraint.required or bound
     for subgroup in group.subgroups:
         level = subgroup.constraint.required
         if level and bound and level.rank > bound.rank:
             message = (
-                f"subgroup {subgroup.name} allows {topology.describe(level)}, "
+                f"{subgroup.title or f'subgroup {subgroup.name}'} allows "
+                f"{topology.describe(level)}, "
                 f"which is wider than its group's {topology.describe(bound)}"
             )
             yield Problem(subgroup.constraint.at, message, excess=level.rank - bound.rank)
-        yield from _wider_subgroups(subgroup, level or bound, topology)
+        yield from wider_subgroups(subgroup, topology, bound)
+
+
+def edited_wishes(obj: Field, context: Context) -> Iterator[Problem]:
+    """For a kind whose constraint is written once, on CREATE."""
+    old = context.request.old_object
+    for key in TOPOLOGY_WISHES if old is not None else ():
+        now = obj["metadata", "annotations", key]
+        was = Field(old)["metadata", "annotations", key]
+        if now.value != was.value:
+            values = (quoted(each.value) if each else "nothing" for each in (was, now))
+            yield Problem(now, "{} cannot change from {} to {}".format(key, *values))
 
 
 @rule(

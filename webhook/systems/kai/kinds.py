@@ -6,6 +6,7 @@ NAME = "kai"
 SCHEDULER_NAME = "kai-scheduler"
 
 QUEUE_LABEL = "kai.scheduler/queue"
+PROJECT_LABEL = "project"  # Names the queue where nothing else does.
 PREEMPTIBILITY_LABEL = "kai.scheduler/preemptibility"
 PRIORITY_CLASS_LABEL = "priorityClassName"
 

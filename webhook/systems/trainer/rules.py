@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from webhook.contracts import Context, Scheduler
-from webhook.kube.fields import Field
-from webhook.model.annotations import TOPOLOGY_WISHES
 from webhook.model.finding import Problem, Unknown
 from webhook.model.job import Job, Stage
 from webhook.model.wording import counted, listed, quoted, suggestion
 from webhook.rules.references import missing_reference
 from webhook.rules.registry import rule
+from webhook.rules.topology import ANNOTATION_CHANGED, edited_wishes
 from webhook.systems.trainer.kinds import CLUSTER_RUNTIME, RUNTIME
 from webhook.systems.trainer.sizing import Merged
 from webhook.systems.trainer.stages import NO_RUNTIME, late_stages, stages_elsewhere
@@ -24,6 +23,18 @@ NOT_INJECTED = rule(
     "warning",
     summary="The job has as many runtimePatches as Trainer allows, so gangkeeper's is left out.",
     remedy="Combine two entries, so that the queue and the topology can be added.",
+)
+SCHEDULER_NAME_MISSING = rule(
+    "scheduler-name-missing",
+    "warning",
+    summary="The job is set up for a gang scheduler, but its pods name no scheduler.",
+    remedy="Set schedulerName in the runtime's pod templates.",
+)
+STAGES_DEADLOCK = rule(
+    "stages-deadlock",
+    "error",
+    summary="A stage waits for another, which cannot start without the whole gang.",
+    remedy="Give the earlier stage schedulerName: default-scheduler in the runtime.",
 )
 
 
@@ -135,28 +146,12 @@ def _longest_suffix(stage: Stage) -> str:
     return f"{of_job}-{max(stage.parallelism - 1, 0)}-xxxxx" if stage.is_indexed else of_job
 
 
-@rule(
-    "topology-annotation-changed",
-    "error",
-    summary="A topology annotation was edited after the job's creation, when it was applied.",
-    remedy="Undo the edit. For another level, delete the job and create it again.",
-).on(Merged)
+@ANNOTATION_CHANGED.on(Merged)
 def topology_annotation_changed(merged: Merged, context: Context) -> Iterator[Problem]:
-    old = context.request.old_object
-    for key in TOPOLOGY_WISHES if old is not None else ():
-        now = merged.job.obj["metadata", "annotations", key]
-        was = Field(old)["metadata", "annotations", key]
-        if now.value != was.value:
-            values = (quoted(each.value) if each else "nothing" for each in (was, now))
-            yield Problem(now, "{} cannot change from {} to {}".format(key, *values))
+    return edited_wishes(merged.job.obj, context)
 
 
-@rule(
-    "scheduler-name-missing",
-    "warning",
-    summary="The runtime has a gang policy, but its pods name no scheduler.",
-    remedy="Set schedulerName in the runtime's pod templates.",
-).on(Staged)
+@SCHEDULER_NAME_MISSING.on(Staged)
 def scheduler_name_missing(staged: Staged, _: Context) -> Iterator[Problem]:
     job, scheduler = staged
     # An initializer belongs on the default scheduler.
@@ -198,12 +193,7 @@ def scheduler_mismatch(staged: Staged, context: Context) -> Iterator[Problem]:
                 yield Problem(stage.scheduler_name, message, offender=name)
 
 
-@rule(
-    "stages-deadlock",
-    "error",
-    summary="A stage waits for another to complete, which cannot start without the whole gang.",
-    remedy="Give the earlier stage schedulerName: default-scheduler in the runtime.",
-).on(Staged)
+@STAGES_DEADLOCK.on(Staged)
 def stages_deadlock(staged: Staged, _: Context) -> Iterator[Problem]:
     job, scheduler = staged
     elsewhere = stages_elsewhere(job, scheduler)

@@ -1,0 +1,69 @@
+"""A PodCliqueSet's defaults. Grove lets no constraint change, so they are chosen on CREATE only."""
+
+from webhook.cluster.state import Lookups
+from webhook.contracts import Completion, Context
+from webhook.kube.fields import Field, Json
+from webhook.kube.patch import get, put, update
+from webhook.model.topology import Constraint
+from webhook.systems.grove.bindings import Form, fabric_of_set, form_of, written_name
+from webhook.systems.grove.gangs import admitted_pods, gangs_of, scheduler_of, written_queues
+from webhook.systems.grove.reading import choice_for, nameless_packs
+from webhook.systems.grove.template import CliqueSet, read_set
+from webhook.systems.kai.fabric import wish_of
+from webhook.systems.kai.kinds import QUEUE, QUEUE_LABEL, SCHEDULER_NAME
+
+_LABELS = ("metadata", "labels")
+
+
+def complete_clique_set(obj: Field, context: Context) -> Completion:
+    clique_set, old = read_set(obj), context.request.old_object
+    if not clique_set.cliques:
+        return Completion(obj.value)
+    if old is not None:
+        return Completion(_restored(clique_set, read_set(Field(old)), context))
+    fabric = fabric_of_set(clique_set, context)
+    name, completed = fabric.topology.name, obj.value
+    if not clique_set.pack.at:
+        base = gangs_of(clique_set, fabric, admitted_pods(clique_set, context), context)[0]
+        constraint = choice_for(clique_set, base, fabric, context).constraint
+        if constraint.is_set:
+            written = _written(constraint, name, form_of(clique_set, context.cluster))
+            completed = put(completed, clique_set.pack.at.path, written)
+    if not fabric.obstacle:
+        completed = _with_names(completed, name, context)
+    queue = context.policy.default_queue
+    if queue and not written_queues(clique_set) and _wants(queue, clique_set, context.cluster):
+        completed = update(completed, _LABELS, {QUEUE_LABEL: queue})
+    return Completion(completed)
+
+
+def _written(constraint: Constraint, name: str, form: Form) -> Json:
+    levels = {"required": constraint.required, "preferred": constraint.preferred}
+    pack = {key: level.name for key, level in levels.items() if level}
+    named = {} if form is Form.DOMAIN else {"topologyName": name}
+    return named | ({"pack": pack} if form is Form.PACK else {"packDomain": pack["required"]})
+
+
+def _with_names(obj: Json, name: str, context: Context) -> Json:
+    for pack in nameless_packs(read_set(Field(obj)), context) if name else ():
+        obj = put(obj, pack.placement.name.path, name)
+    return obj
+
+
+def _wants(queue: str, clique_set: CliqueSet, cluster: Lookups) -> bool:
+    """With no scheduler named, only a KAI queue of that name suggests that it is KAI."""
+    scheduler = scheduler_of(clique_set)
+    return scheduler == SCHEDULER_NAME or (not scheduler and queue in cluster[QUEUE].names())
+
+
+def _restored(now: CliqueSet, was: CliqueSet, context: Context) -> Json:
+    """`kubectl replace` drops what the user's file does not have, and Grove would refuse that."""
+    obj: Json = now.obj.value
+    if was.pack.at and not now.pack.at and wish_of(now.obj, context):
+        obj = put(obj, now.pack.at.path, was.pack.at.value)
+    if (name := written_name(was)) and not nameless_packs(was, context):
+        obj = _with_names(obj, name.text(), context)
+    queue = context.policy.default_queue
+    if queue == get(was.obj.value, (*_LABELS, QUEUE_LABEL)) and not written_queues(now):
+        obj = update(obj, _LABELS, {QUEUE_LABEL: queue})
+    return obj

@@ -1,0 +1,120 @@
+"""A PodCliqueSet as the rules see it, and the constraint that it is to have."""
+
+from dataclasses import replace
+
+from webhook.contracts import Context, Subject
+from webhook.kube.fields import ABSENT, Field
+from webhook.model.annotations import TOPOLOGY_PREFERRED
+from webhook.model.finding import Problem
+from webhook.model.gang import Gang
+from webhook.model.topology import Dialect, Level
+from webhook.policy.validation import AUTO
+from webhook.rules.topology import Choice
+from webhook.rules.values import Count
+from webhook.systems.choosing import choose
+from webhook.systems.grove.bindings import Form, fabric_of_set, form_of, written_name
+from webhook.systems.grove.gangs import admitted_pods, gangs_of, scheduler_of
+from webhook.systems.grove.rules import Expanded
+from webhook.systems.grove.template import CliqueSet, Pack, read_set
+from webhook.systems.kai.fabric import (
+    Fabric,
+    Nameless,
+    Placed,
+    Reference,
+    needs_unlabelled_nodes,
+    obstructed,
+    unknown_words,
+    wish_of,
+)
+from webhook.systems.kai.kinds import PREEMPTIBILITY_LABEL, SCHEDULER_NAME
+from webhook.systems.kai.queues import PREEMPTIBLE, Charged
+
+
+def choice_for(clique_set: CliqueSet, base: Gang, fabric: Fabric, context: Context) -> Choice:
+    """The constraint at the top of the set."""
+    form = form_of(clique_set, context.cluster)
+    wish = None if clique_set.pack.at else wish_of(clique_set.obj, context)
+    if wish and (unmet := _obstacle(wish, scheduler_of(clique_set), form, fabric)):
+        return Choice(unmet=(unmet,))
+    if form is not Form.PACK:
+        base = replace(base, topology=replace(base.topology, dialect=Dialect(required=True)))
+    choice = choose(base, clique_set.obj, context)
+    if wish is None or not choice.constraint.is_set:
+        return choice
+    return _giving_way(choice, wish, base, clique_set.obj)
+
+
+def _obstacle(wish: Problem, scheduler: str, form: Form, fabric: Fabric) -> Problem | None:
+    if scheduler not in ("", SCHEDULER_NAME):
+        why = f"Grove passes no constraint on to {scheduler}"
+        return obstructed(wish, why, f"Use schedulerName: {SCHEDULER_NAME}.")
+    if form is Form.NONE:
+        return obstructed(wish, "this version of Grove has no levels", "Upgrade Grove.")
+    return obstructed(wish, fabric.obstacle) if fabric.obstacle else None
+
+
+def _giving_way(choice: Choice, wish: Problem, base: Gang, obj: Field) -> Choice:
+    """Grove refuses a set that is tighter than a part of it, and a default must not cause that."""
+    required, preferred = choice.constraint.required, choice.constraint.preferred
+    inner = [group.constraint for group in base.group.walk()]
+    is_spelt_out = obj["metadata", "annotations", TOPOLOGY_PREFERRED].text(AUTO).strip() != AUTO
+    why = "a clique or scaling group asks for a wider one"
+    if wish.policy and _any_wider([each.required for each in inner], required):
+        required = None
+    if not is_spelt_out and _any_wider([each.preferred for each in inner], preferred):
+        preferred = None
+    is_only_preferred = wish.policy and preferred and not required
+    if is_only_preferred and needs_unlabelled_nodes(base.group, base.topology):
+        preferred, why = None, "the pods need nodes that lack the topology's labels"
+    kept = choice.constraint._replace(required=required, preferred=preferred)
+    if kept.is_set:
+        return choice._replace(constraint=kept)
+    return Choice(unmet=(obstructed(wish, why, "Write the set's topologyConstraint yourself."),))
+
+
+def _any_wider(levels: list[Level | None], bound: Level | None) -> bool:
+    return bound is not None and any(level and level.rank > bound.rank for level in levels)
+
+
+def nameless_packs(clique_set: CliqueSet, context: Context) -> list[Pack]:
+    """Those that need a topologyName, and neither have nor inherit one."""
+    if form_of(clique_set, context.cluster) in (Form.NONE, Form.DOMAIN):
+        return []
+    return [
+        pack
+        for pack, *above in clique_set.lineages()
+        if pack.placement.levels and not any(each.placement.name.text() for each in (pack, *above))
+    ]
+
+
+def _topology_parts(clique_set: CliqueSet, fabric: Fabric, context: Context) -> list[object]:
+    words = [at for pack in clique_set.packs for at in pack.placement.levels]
+    parts: list[object] = [unknown_words(words, fabric, context)]
+    if (name := written_name(clique_set)) and (kind := fabric.topology.defined_by):
+        parts.append(Reference(kind, name))
+    return parts + [Nameless(pack.placement) for pack in nameless_packs(clique_set, context)]
+
+
+def read_clique_set(obj: Field, context: Context) -> Subject:
+    clique_set = read_set(obj)
+    fabric, pods = fabric_of_set(clique_set, context), admitted_pods(clique_set, context)
+    base, *scaled = gangs_of(clique_set, fabric, pods, context)
+    choice = choice_for(clique_set, base, fabric, context)
+    if choice.constraint.is_set and choice.constraint.ranks == base.constraint.ranks:
+        base = base.constrained(choice.constraint)  # It says who asked for it.
+
+    parts = [Expanded(clique_set, fabric), choice, *_topology_parts(clique_set, fabric, context)]
+    parts += (each.pod for each in pods.values())
+    parts.append(Count(obj["spec", "replicas"], 0))
+    for clique in clique_set.cliques:
+        spec = clique.at["spec"]
+        parts += (Count(spec["replicas"], 0), Count(spec["minAvailable"], 1))
+    for group in clique_set.groups:
+        parts += (Count(group.at["replicas"], 1), Count(group.at["minAvailable"], 1))
+    if base.queue:
+        # Only older versions pass the label on, so it can excuse a gang but not accuse it.
+        label = obj["metadata", "labels", PREEMPTIBILITY_LABEL]
+        excuse = label if label.value == PREEMPTIBLE else ABSENT
+        parts.append(Charged(base, excuse, clique_set.template["priorityClassName"]))
+        parts += (Placed(gang) for gang in (base, *scaled))
+    return Subject((base, *scaled), tuple(parts))
