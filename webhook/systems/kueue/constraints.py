@@ -39,10 +39,10 @@ class Placed(NamedTuple):
 def with_constraints(gang: Gang, placed: Placed, context: Context) -> Subject:
     main, topology = placed.main, placed.topology
     pod_sets = {each.name: each for each in gang.pod_sets if each.is_concurrent}
-    units: dict[tuple[str, str], list[Request]] = {_unit(main): []}
+    units: dict[tuple[str, str], list[Request]] = {main.unit: []}
     for request in placed.requests:
         if request.stage.name in pod_sets:
-            units.setdefault(_unit(request), []).append(request)
+            units.setdefault(request.unit, []).append(request)
     ours, *others = units.values()
 
     def is_bound(unit: list[Request]) -> bool:
@@ -66,10 +66,6 @@ def with_constraints(gang: Gang, placed: Placed, context: Context) -> Subject:
     if main.at(REQUIRED) and not constraint.required and not topology.known:
         parts.append(Choice(unknown=_LEVELS_UNKNOWN))
     return Subject((replace(gang, group=group),), tuple(parts))
-
-
-def _unit(request: Request) -> tuple[str, str]:
-    return (request.group, "") if request.group else ("", request.stage.name)
 
 
 def _constraint(request: Request, topology: Topology) -> Constraint:

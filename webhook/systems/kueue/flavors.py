@@ -3,7 +3,7 @@
 Whatever is not known counts in the job's favour, so that a "no" is always proved.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
@@ -41,8 +41,7 @@ def charge(stage: Stage) -> dict[str, int]:
 def groups_of(stage: Stage, route: Route) -> list[ResourceGroup]:
     """Those from each of which it needs a flavor."""
     wanted = charge(stage)
-    groups = route.queue.groups if route.queue else ()
-    return [group for group in groups if not group.resources.isdisjoint(wanted)]
+    return [group for group in route.groups if not group.resources.isdisjoint(wanted)]
 
 
 def node_objection(stage: Stage, flavor: Flavor) -> str:
@@ -77,11 +76,6 @@ def objection(request: Request, flavor: Flavor, route: Route) -> str:
     return node_objection(request.stage, flavor)
 
 
-def usable(request: Request, group: ResourceGroup, route: Route) -> list[Flavor]:
-    flavors = (route.flavors[name] for name in group.flavors)
-    return [flavor for flavor in flavors if not objection(request, flavor, route)]
-
-
 def node_filter(request: Request, route: Route) -> NodeFilter:
     """The nodes that the pods may use once Kueue has added a flavor's labels and tolerations."""
     selector, terms, tolerations = request.stage.node_filter
@@ -91,9 +85,9 @@ def node_filter(request: Request, route: Route) -> NodeFilter:
     for flavor in route.flavors.values():
         tolerations += flavor.tolerations if flavor.is_known else ANY_NODE.tolerations
     for group in groups_of(request.stage, route):
-        # A pod set that asks for no topology may yet be given one by us.
         flavors = [route.flavors[name] for name in group.flavors]
-        flavors = usable(request, group, route) if request.written else flavors
+        if request.written:  # One that asks for no topology may yet be given one by us.
+            flavors = [flavor for flavor in flavors if not objection(request, flavor, route)]
         choices = [equal_to(flavor.labels) for flavor in flavors]
         if choices and all(choices) and len(choices) * max(len(terms), 1) <= _MOST_TERMS:
             terms = tuple(
@@ -112,53 +106,68 @@ class Shortfall(NamedTuple):
     had_choice: bool  # Other flavors were tried, and do no better.
 
 
+class _Claim(NamedTuple):
+    """Pod sets that take one flavor of a resource group together."""
+
+    charges: dict[str, dict[str, int]]  # By stage.
+    flavors: list[str]
+
+
+def _claims(requests: Sequence[Request], group: ResourceGroup, route: Route) -> list[_Claim]:
+    units: dict[tuple[str, str], list[Request]] = {}
+    for request in requests:
+        if not group.resources.isdisjoint(charge(request.stage)):
+            units.setdefault(request.unit, []).append(request)
+    return [
+        _Claim(
+            {request.stage.name: charge(request.stage) for request in unit},
+            [
+                name
+                for name in group.flavors
+                if not any(objection(request, route.flavors[name], route) for request in unit)
+            ],
+        )
+        for unit in units.values()
+    ]
+
+
 def shortfalls(requests: Sequence[Request], route: Route, ceilings: Ceilings) -> list[Shortfall]:
     """Kueue reserves quota for all pod sets at once, and never splits one over flavors."""
     found: list[Shortfall] = []
-    for group in route.queue.groups if route.queue else ():
-        options = [
-            (request.stage, flavors)
-            for request in requests
-            if not group.resources.isdisjoint(charge(request.stage))
-            if (flavors := usable(request, group, route))
-        ]
-        is_small = prod(len(flavors) for _, flavors in options) <= _MOST_ASSIGNMENTS
-        for together in [options] if is_small else [[each] for each in options]:
+    for group in route.groups:
+        claims = [claim for claim in _claims(requests, group, route) if claim.flavors]
+        is_small = prod(len(claim.flavors) for claim in claims) <= _MOST_ASSIGNMENTS
+        for together in [claims] if is_small else [[claim] for claim in claims]:
             found += _closest(together, ceilings)
     return found
 
 
 def can_be_admitted(requests: Sequence[Request], route: Route, ceilings: Ceilings) -> bool:
-    have_flavors = all(
-        usable(request, group, route)
-        for request in requests
-        for group in groups_of(request.stage, route)
-    )
-    return have_flavors and not shortfalls(requests, route, ceilings)
+    claims = (claim for group in route.groups for claim in _claims(requests, group, route))
+    return all(claim.flavors for claim in claims) and not shortfalls(requests, route, ceilings)
 
 
-def _closest(options: list[tuple[Stage, list[Flavor]]], ceilings: Ceilings) -> list[Shortfall]:
+def _closest(claims: list[_Claim], ceilings: Ceilings) -> list[Shortfall]:
     """What is lacking under the assignment of flavors that comes closest to fitting."""
-    charges = {stage.name: charge(stage) for stage, _ in options}
-    had_choice = any(len(flavors) > 1 for _, flavors in options)
     outcomes = []
-    for assignment in product(*(flavors for _, flavors in options)):
-        given = {stage: flavor.name for stage, flavor in zip(charges, assignment, strict=False)}
-        lacking = list(_over(charges, given, ceilings, had_choice))
+    for assignment in product(*(claim.flavors for claim in claims)):
+        lacking = list(_lacking(claims, assignment, ceilings))
         if not lacking:
             return []
         outcomes.append(lacking)
-    return min(outcomes, key=lambda lacking: sum(1 - s.has / s.needs for s in lacking), default=[])
+    return min(outcomes, key=lambda lacking: sum(1 - each.has / each.needs for each in lacking))
 
 
-def _over(
-    charges: dict[str, dict[str, int]], given: dict[str, str], ceilings: Ceilings, had_choice: bool
+def _lacking(
+    claims: list[_Claim], assignment: Sequence[str], ceilings: Ceilings
 ) -> Iterator[Shortfall]:
-    used: Counter[Slot] = Counter()
-    for stage, flavor in given.items():
-        used.update({(flavor, resource): nanos for resource, nanos in charges[stage].items()})
-    for slot, needs in sorted(used.items()):
+    takers: dict[Slot, dict[str, int]] = defaultdict(dict)
+    for claim, flavor in zip(claims, assignment, strict=True):
+        for stage, amounts in claim.charges.items():
+            for resource, nanos in amounts.items():
+                takers[flavor, resource][stage] = nanos
+    had_choice = any(len(claim.flavors) > 1 for claim in claims)
+    for slot, by_stage in sorted(takers.items()):
+        needs = sum(by_stage.values())
         if needs > ceilings.get(slot, needs):
-            flavor, resource = slot
-            stages = tuple(s for s in given if given[s] == flavor and resource in charges[s])
-            yield Shortfall(slot, needs, ceilings[slot], stages, had_choice)
+            yield Shortfall(slot, needs, ceilings[slot], tuple(by_stage), had_choice)

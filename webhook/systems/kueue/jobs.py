@@ -10,32 +10,27 @@ from typing import NamedTuple
 
 from webhook.contracts import Context, Scheduler, Subject
 from webhook.kube.fields import Field
-from webhook.model.annotations import TOPOLOGY_WISHES
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang
-from webhook.model.job import Injection, Job, PodInjection
-from webhook.model.topology import Dialect, Topology
+from webhook.model.job import Job
+from webhook.model.topology import Dialect
 from webhook.model.wording import quoted
 from webhook.rules.registry import rule
 from webhook.systems.choosing import Front
 from webhook.systems.kueue.constraints import Placed, with_constraints
-from webhook.systems.kueue.flavors import can_be_admitted, groups_of, node_filter, usable
+from webhook.systems.kueue.flavors import node_filter
+from webhook.systems.kueue.injecting import default_would_strand, inject
 from webhook.systems.kueue.kinds import NAME, QUEUE_LABEL
-from webhook.systems.kueue.objects import Route, route_of
+from webhook.systems.kueue.objects import route_of
 from webhook.systems.kueue.podsets import (
-    GROUP_NAME,
-    PREFERRED,
-    REQUIRED,
-    Request,
     Requests,
     read_request,
 )
-from webhook.systems.kueue.queues import Queued, cohorts_in, queue_ref
+from webhook.systems.kueue.queues import Queued, queue_ref
 from webhook.systems.kueue.topology import topology_for
 from webhook.systems.trainer.stages import main_stage
 
 _DEFAULT_QUEUE = "default"  # Kueue's webhook fills it in, where a LocalQueue has this name.
-_PAIR = "gangkeeper"
 
 
 class _Misplaced(NamedTuple):
@@ -70,7 +65,8 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
     route = route_of(label.text(), job.namespace, context.cluster)
     main = read_request(main_stage(job))
     topology = topology_for(main, route, context)
-    if _default_would_strand(job, main, requests, route, topology, context):
+    placed = Placed(job, main, requests, route, topology)
+    if default_would_strand(placed, context):
         why = "no flavor with a topology can take the job, so it is left without one"
         topology = replace(topology, dialect=Dialect(obstacle=(why, "Use another queue.")))
     filters = {request.stage.name: node_filter(request, route) for request in requests}
@@ -78,81 +74,10 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
     gang = replace(gang, pod_sets=pod_sets, topology=topology, queue=queue_ref(label, context))
 
     scope = f" in any flavor of LocalQueue {quoted(label.value)} that the pods can use"
-    placed = Placed(job, main, requests, route, topology)
     front = Front(route.always_places or bool(main.written), scope)
     parts += (front, Queued(job, label, route, requests), placed)
     seen = with_constraints(gang, placed, context)
     return seen._replace(parts=(*parts, *seen.parts))
-
-
-def _default_would_strand(
-    job: Job,
-    main: Request,
-    requests: tuple[Request, ...],
-    route: Route,
-    topology: Topology,
-    context: Context,
-) -> bool:
-    """Asking for a level rules out the flavors without it, and with them their quota."""
-    if main.written or any(job.metadata.annotation(key) for key in TOPOLOGY_WISHES):
-        return False
-    words = (context.policy.setting(f"topology.{key}").value for key in ("required", "preferred"))
-    word = next(filter(None, words), None)
-    if not word or not topology.levels or route.queue is None:
-        return False
-    level = topology.level(word) or topology.levels[0]
-    asking = main.asking(REQUIRED, level.label)
-    with_level = [asking if each.stage.name == main.stage.name else each for each in requests]
-    ceilings = cohorts_in(context.cluster).likely(route.queue)
-    return can_be_admitted(requests, route, ceilings) and not (
-        groups_of(main.stage, route) and can_be_admitted(with_level, route, ceilings)
-    )
-
-
-def _inject(job: Job, gang: Gang, context: Context) -> Injection:
-    constraint = gang.constraint
-    level = constraint.required or constraint.preferred
-    if level is None or gang.queue is None or constraint.source not in ("annotation", "policy"):
-        return Injection()
-    key = REQUIRED if constraint.required else PREFERRED
-    main = read_request(main_stage(job))
-    if main.mode not in ("", key):  # Kueue refuses a job with two, and no override removes one.
-        return Injection()
-
-    route = route_of(gang.queue.name, job.namespace, context.cluster)
-    together = {pod_set.name for pod_set in gang.pod_sets if pod_set.is_concurrent}
-    others = [read_request(s) for s in job.stages if s.name in together - {main.stage.name}]
-    plain = [
-        other
-        for other in others
-        if not other.written and _can_be_placed(other.asking(key, level.label), route)
-    ]
-    annotations = {key: level.label}
-    if len(plain) == len(others) == 1 and _can_be_paired(main, plain[0]):
-        targets = [main, *plain]
-        annotations[GROUP_NAME] = _PAIR
-    else:
-        grouped = [
-            o for o in others if main.group and o.group == main.group and o.mode in ("", key)
-        ]
-        # A single pod is in one domain wherever it goes.
-        targets = [main, *grouped, *(other for other in plain if other.stage.pods > 1)]
-    return Injection(pods={t.stage.name: PodInjection(annotations=annotations) for t in targets})
-
-
-def _can_be_placed(request: Request, route: Route) -> bool:
-    """Kueue finds the topology through a flavor, and a flavor through a requested resource."""
-    if route.queue is None:
-        return any(request.stage.requests.values())
-    groups = groups_of(request.stage, route)
-    return bool(groups) and all(usable(request, group, route) for group in groups)
-
-
-def _can_be_paired(main: Request, other: Request) -> bool:
-    """Kueue can keep a launcher with its workers. The two then share a flavor, and its nodes."""
-    has_leader = 1 in (main.stage.pods, other.stage.pods)
-    is_free = not main.written.keys() - {REQUIRED, PREFERRED}
-    return has_leader and is_free and main.stage.placement == other.stage.placement
 
 
 @rule(
@@ -173,4 +98,4 @@ def queue_name_misplaced(misplaced: _Misplaced, _: Context) -> Iterator[Problem]
     )
 
 
-SCHEDULER = Scheduler(NAME, frozenset(), _claims, _read, _inject, is_in_front=True)
+SCHEDULER = Scheduler(NAME, frozenset(), _claims, _read, inject, is_in_front=True)

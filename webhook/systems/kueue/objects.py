@@ -139,6 +139,10 @@ class Route(NamedTuple):
     missing: tuple[tuple[Kind, str], ...] = ()  # Named on the way, and known not to exist.
 
     @property
+    def groups(self) -> tuple[ResourceGroup, ...]:
+        return self.queue.groups if self.queue else ()
+
+    @property
     def always_places(self) -> bool:
         """With a topology in every flavor, Kueue picks nodes even for pods that ask for none."""
         return bool(self.flavors) and all(flavor.topology for flavor in self.flavors.values())

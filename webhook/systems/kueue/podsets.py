@@ -78,7 +78,7 @@ class Request(NamedTuple):
 
     @property
     def slices(self) -> tuple[Slice, ...]:
-        """Widest first. None where they are not valid."""
+        """Widest first. Empty where they are not valid."""
         if at := self.at(SLICE_LAYERS):
             return _layers(at)
         at, size = self.at(SLICE_LEVEL), self.at(SLICE_SIZE).text()
@@ -92,9 +92,14 @@ class Request(NamedTuple):
         valid = {label: at for label, at in named.items() if _LABEL_KEY.fullmatch(label)}
         return {each.label: each.at for each in self.slices} | valid
 
-    def asking(self, key: str, label: str) -> "Request":
-        """As it would be with one more annotation."""
-        return self._replace(written={**self.written, key: Field(label)})
+    @property
+    def unit(self) -> tuple[str, str]:
+        """The same for the pod sets that Kueue places as one."""
+        return (self.group, "") if self.group else ("", self.stage.name)
+
+    def asking(self, more: Mapping[str, str]) -> "Request":
+        """As it would be with these annotations."""
+        return self._replace(written={**self.written, **Field(dict(more)).entries()})
 
 
 def read_request(stage: Stage) -> Request:
