@@ -1,8 +1,11 @@
 """CustomResourceDefinitions, from which the installed version of a system can be told."""
 
-from webhook.cluster.state import Lookups
-from webhook.kube.fields import Field
-from webhook.kube.kinds import Kind, Ref, keeping
+from typing import Any
+
+from webhook.cluster.state import ClusterState, Lookups
+from webhook.kube.fields import Field, Json
+from webhook.kube.kinds import Kind, Mask, Ref, keeping, pick
+from webhook.kube.patch import get, put
 
 CRD = Kind(
     "apiextensions.k8s.io",
@@ -10,8 +13,35 @@ CRD = Kind(
     "CustomResourceDefinition",
     "customresourcedefinitions",
     trim=keeping(spec=True),
-    only=("trainjobs.trainer.kubeflow.org", "podgroups.scheduling.volcano.sh"),
+    only=(
+        "trainjobs.trainer.kubeflow.org",
+        "podgroups.scheduling.volcano.sh",
+        "podcliquesets.grove.io",
+    ),
 )
+
+# Marks a CRD that tells its system's version, but is no schema to check objects against.
+_ABRIDGED = "gangkeeper.dev/abridged"
+
+# Beside the names of the fields under `spec`, this is all that tells one version from another.
+_NAMES_ONLY: Mask = {"type": True}
+_TELLING: dict[str, Mask] = {
+    "initializer": {
+        "properties": {
+            "dataset": {
+                "properties": {"storageUri": {"x-kubernetes-validations": {"message": True}}}
+            }
+        }
+    },
+    "networkTopology": {"properties": {"highestTierAllowed": {"default": True}}},
+    "template": {
+        "properties": {
+            "topologyConstraint": {
+                "properties": dict.fromkeys(("pack", "packDomain", "topologyName"), _NAMES_ONLY)
+            }
+        }
+    },
+}
 
 
 def _spec_properties(crd: Field) -> Field:
@@ -26,3 +56,49 @@ def spec_fields(kind: Kind, cluster: Lookups) -> Field:
     # Not `find`: no live read is worth making for a CRD that the watch has not seen.
     crd = cluster.state.get(Ref(CRD, "", kind.resource))
     return crd.read(_spec_properties) if crd else Field(None)
+
+
+def abridged(crd: Json) -> Json:
+    """A few lines instead of thousands, for which `spec_fields` still tells the version."""
+    fields = _spec_properties(Field(crd)).mapping()
+    kept = {name: pick(field, _TELLING.get(name, _NAMES_ONLY)) for name, field in fields.items()}
+    version = put({}, ("schema", "openAPIV3Schema", "properties", "spec", "properties"), kept)
+    return {
+        "apiVersion": CRD.api_version,
+        "kind": CRD.name,
+        "metadata": {"name": crd["metadata"]["name"], "annotations": {_ABRIDGED: "true"}},
+        "spec": {"versions": [version]},
+    }
+
+
+def served_schemas(kind: Kind, state: ClusterState) -> dict[str, Json]:
+    """The whole schema of each served version. Empty where the state has no such CRD."""
+    crd = state.get(Ref(CRD, "", kind.resource))
+    if crd is None or get(crd.obj, ("metadata", "annotations", _ABRIDGED)):
+        return {}
+    return {
+        version["name"].text(): schema.mapping()
+        for version in crd.field["spec", "versions"].each()
+        if version["served"].flag() and (schema := version["schema", "openAPIV3Schema"])["type"]
+    }
+
+
+def without_descriptions(crd: Json) -> Json:
+    """The whole schemas, at a fifth of their size."""
+    mask: Mask = {"versions": {"name": True, "served": True, "storage": True, "schema": True}}
+    return {
+        "apiVersion": CRD.api_version,
+        "kind": CRD.name,
+        "metadata": {"name": crd["metadata"]["name"]},
+        "spec": _undescribed(pick(crd["spec"], mask)),
+    }
+
+
+def _undescribed(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_undescribed(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    # A field may itself be called description, and then has a schema for its value.
+    kept = ((k, v) for k, v in value.items() if k != "description" or not isinstance(v, str))
+    return {key: item if key == "default" else _undescribed(item) for key, item in kept}

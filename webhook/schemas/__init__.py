@@ -1,0 +1,1 @@
+"""What the API server checks before any webhook: the structure of an object."""

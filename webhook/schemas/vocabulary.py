@@ -1,0 +1,111 @@
+"""Short ways to write a schema in the dialect of CRDs, and Kubernetes' own shared types."""
+
+from typing import NamedTuple
+
+from webhook.kube.fields import Json
+
+PRESERVE = "x-kubernetes-preserve-unknown-fields"
+INT_OR_STRING = "x-kubernetes-int-or-string"
+LIST_TYPE, LIST_KEYS = "x-kubernetes-list-type", "x-kubernetes-list-map-keys"
+
+ANYTHING: Json = {PRESERVE: True}
+STRING: Json = {"type": "string"}
+BOOLEAN: Json = {"type": "boolean"}
+INTEGER: Json = {"type": "integer"}
+INT32: Json = {**INTEGER, "format": "int32"}
+NAME: Json = {**STRING, "minLength": 1}
+
+_NUMBER = r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)"
+QUANTITY: Json = {
+    INT_OR_STRING: True,
+    "pattern": f"^{_NUMBER}([KMGTPE]i|[numkMGTPE]|[eE]{_NUMBER})?$",
+}
+
+
+class Required(NamedTuple):
+    schema: Json
+
+
+def closed(others: str = "", /, **fields: Json | Required) -> Json:
+    """A mapping of which we know every key. `others` are those whose values we do not check."""
+    required = {key: each.schema for key, each in fields.items() if isinstance(each, Required)}
+    properties = {**dict.fromkeys(others.split(), ANYTHING), **fields, **required}
+    schema = {"type": "object", "properties": properties}
+    return {**schema, "required": list(required)} if required else schema
+
+
+def growing(others: str = "", /, **fields: Json | Required) -> Json:
+    """A mapping that some supported version may have more keys in."""
+    return {**closed(others, **fields), PRESERVE: True}
+
+
+def list_of(items: Json, keyed_by: str = "") -> Json:
+    keys = {LIST_TYPE: "map", LIST_KEYS: [keyed_by]} if keyed_by else {}
+    return {"type": "array", "items": items, **keys}
+
+
+def map_of(values: Json) -> Json:
+    return {"type": "object", "additionalProperties": values}
+
+
+def one_of(*words: str) -> Json:
+    return {**STRING, "enum": list(words)}
+
+
+def at_least(minimum: int) -> Json:
+    return {**INT32, "minimum": minimum}
+
+
+STRINGS = list_of(STRING)
+STRING_MAP = map_of(STRING)
+RESOURCE_LIST = map_of(QUANTITY)
+
+RESOURCES = closed("claims", requests=RESOURCE_LIST, limits=RESOURCE_LIST)
+ENV = list_of(closed("valueFrom", name=Required(STRING), value=STRING))
+TOLERATIONS = list_of(
+    closed(key=STRING, operator=STRING, value=STRING, effect=STRING, tolerationSeconds=INTEGER)
+)
+_REQUIREMENTS = list_of(closed(key=Required(STRING), operator=Required(STRING), values=STRINGS))
+LABEL_SELECTOR = closed(matchLabels=STRING_MAP, matchExpressions=_REQUIREMENTS)
+_NODE_TERMS = list_of(closed(matchExpressions=_REQUIREMENTS, matchFields=_REQUIREMENTS))
+AFFINITY = closed(
+    "podAffinity podAntiAffinity",
+    nodeAffinity=closed(
+        "preferredDuringSchedulingIgnoredDuringExecution",
+        requiredDuringSchedulingIgnoredDuringExecution=closed(
+            nodeSelectorTerms=Required(_NODE_TERMS)
+        ),
+    ),
+)
+TEMPLATE_METADATA = closed("name namespace finalizers", labels=STRING_MAP, annotations=STRING_MAP)
+
+_CONTAINER = growing(
+    """envFrom imagePullPolicy lifecycle livenessProbe ports readinessProbe resizePolicy
+    restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath
+    terminationMessagePolicy tty volumeDevices volumeMounts workingDir""",
+    name=Required(STRING),
+    image=STRING,
+    command=STRINGS,
+    args=STRINGS,
+    env=ENV,
+    resources=RESOURCES,
+    restartPolicy=STRING,
+)
+POD_SPEC = growing(
+    """activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks
+    ephemeralContainers hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride
+    imagePullSecrets nodeName os preemptionPolicy priority readinessGates resourceClaims
+    restartPolicy schedulingGates schedulingGroup securityContext serviceAccount serviceAccountName
+    setHostnameAsFQDN shareProcessNamespace subdomain terminationGracePeriodSeconds
+    topologySpreadConstraints volumes workloadRef""",
+    containers=Required(list_of(_CONTAINER, "name")),
+    initContainers=list_of(_CONTAINER, "name"),
+    resources=RESOURCES,
+    overhead=RESOURCE_LIST,
+    runtimeClassName=STRING,
+    schedulerName=STRING,
+    priorityClassName=STRING,
+    nodeSelector=STRING_MAP,
+    affinity=AFFINITY,
+    tolerations=TOLERATIONS,
+)
