@@ -26,14 +26,17 @@ def listed_kind(obj: object) -> Kind | None:
 
 
 def is_list(obj: Json) -> bool:
-    return group_and_kind(obj)[1].endswith("List") and isinstance(obj.get("items") or [], list)
+    """Other kinds may have a name that ends in List, too."""
+    if obj.get("kind") == "List" or listed_kind(obj):
+        return True
+    return group_and_kind(obj)[1].endswith("List") and isinstance(obj.get("items"), list)
 
 
 def items_of(obj: Json) -> Iterator[Json]:
     """The API server leaves apiVersion and kind off the items of its own typed lists."""
     name = obj["kind"].removesuffix("List")
     implied = {"apiVersion": obj["apiVersion"], "kind": name} if name else {}
-    for item in obj.get("items") or ():
+    for item in items if isinstance(items := obj.get("items"), list) else ():
         if isinstance(item, dict):
             yield item if "kind" in item else {**implied, **item}
 

@@ -5,14 +5,24 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
-from webhook.cli.manifests import Manifest
-from webhook.engine import Environment, Result, handler_for, review
+from webhook.cli.manifests import Manifest, collector_paused
+from webhook.cli.near_misses import meant_kind
+from webhook.cli.progress import with_progress
+from webhook.cli.structure import Schemas, check_structure, duplicate_keys, mistyped, schemas_of
+from webhook.engine import Environment, Result, mutate, review
 from webhook.environment import kind_of
+from webhook.judging import in_order
 from webhook.kube.fields import Json
-from webhook.kube.kinds import Ref, ref_of
+from webhook.kube.kinds import Kind, Ref, ref_of
 from webhook.kube.patch import get, update
+from webhook.model.finding import Finding
 from webhook.model.request import Request
+from webhook.model.wording import printable
 from webhook.policy.schema import GANG_POLICY
+from webhook.rules.values import STRUCTURE_INVALID
+from webhook.systems.table import HANDLERS
+
+_ORDERS = {handler.kind: handler.order for handler in HANDLERS.values()}
 
 
 class Checked(NamedTuple):
@@ -24,11 +34,16 @@ class Checked(NamedTuple):
     def name(self) -> str:
         return self.ref.name or str(get(self.manifest.obj, ("metadata", "generateName")) or "")
 
+    @property
+    def title(self) -> str:
+        return printable(str(self.ref._replace(name=self.name)))
+
 
 def today() -> date:
     return datetime.now(UTC).date()
 
 
+@collector_paused()
 def check_manifests(
     manifests: Sequence[Manifest], environment: Environment, namespace: str, user: str
 ) -> tuple[list[Checked], Environment]:
@@ -40,28 +55,56 @@ def check_manifests(
     checked: dict[int, Checked] = {}
     for batch in _in_dependency_order(manifests):
         applied: dict[Ref, Json] = {}
-        for index, ref in batch:
-            obj = manifests[index].obj
-            ref = ref._replace(namespace=ref.namespace or namespace * ref.kind.namespaced)
-            stored = before.get(ref)
-            if handler_for(obj):
-                request = Request(obj, stored.obj if stored else None, namespace, user)
-                checked[index] = Checked(manifests[index], ref, review(request, environment, day))
-                obj = checked[index].result.object
+        reviewed = {kind for _, kind in batch if kind in _ORDERS}
+        schemas = {kind: schemas_of(kind, environment) for kind in reviewed}
+        for index, kind in with_progress(batch, "Checking", len(batch)):
+            manifest = manifests[index]
+            obj, ref = manifest.obj, ref_of(kind, manifest.obj, namespace)
+            old = stored.obj if (stored := before.get(ref)) else None
+            if kind in schemas:
+                request = Request(obj, old, namespace, user)
+                result = _admit(manifest, request, schemas[kind], environment, day)
+                checked[index], obj = Checked(manifest, ref, result), result.object
+            elif kind_of(obj) is None:
+                checked[index] = Checked(manifest, ref, Result(obj, [], (mistyped(obj, kind),)))
             # A policy is judged but not applied, so that a change cannot exempt itself.
-            if ref.name and ref.kind is not GANG_POLICY:
-                applied[ref] = _over(stored.obj, obj) if stored else obj
+            if ref.name and kind is not GANG_POLICY and kind_of(obj):
+                applied[ref] = _over(old, obj) if old else obj
         environment = replace(environment, cluster=environment.cluster.with_objects(applied))
     return [checked[index] for index in sorted(checked)], environment
 
 
-def _in_dependency_order(manifests: Sequence[Manifest]) -> Iterator[list[tuple[int, Ref]]]:
-    batches: dict[int, list[tuple[int, Ref]]] = {}
+def _admit(
+    manifest: Manifest, request: Request, schemas: Schemas, environment: Environment, day: date
+) -> Result:
+    obj = request.object
+    if (schema := schemas.of(obj)) is None:
+        return Result(obj, [], (mistyped(obj, schemas.kind, list(schemas.by_version)),))
+    received, faults = check_structure(request, schema, schemas.are_ours)
+    if received == obj:
+        result = review(request, environment, day)
+    else:  # The verdict rests on the CRD's defaults, but they are not ours to put in the patch.
+        ours = mutate(request, environment, day)
+        result = review(replace(request, object=received), environment, day)
+        result = result._replace(object=ours.object, patch=ours.patch)
+    faults += duplicate_keys(manifest)
+    return result._replace(findings=_together(faults, result.findings)) if faults else result
+
+
+def _together(faults: list[Finding], findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """One error is enough for a field: a rule's, else the schema's, which has the better hint."""
+    structural = {fault.path for fault in faults if fault.rule == STRUCTURE_INVALID.id}
+    kept = [f for f in findings if f.rule != STRUCTURE_INVALID.id or f.path not in structural]
+    refused = {finding.path for finding in kept if finding.severity == "error"}
+    new = (f for f in faults if f.rule != STRUCTURE_INVALID.id or f.path not in refused)
+    return in_order((*new, *kept))
+
+
+def _in_dependency_order(manifests: Sequence[Manifest]) -> Iterator[list[tuple[int, Kind]]]:
+    batches: dict[int, list[tuple[int, Kind]]] = {}
     for index, manifest in enumerate(manifests):
-        if kind := kind_of(manifest.obj):
-            handler = handler_for(manifest.obj)
-            order = handler.order if handler else -1
-            batches.setdefault(order, []).append((index, ref_of(kind, manifest.obj)))
+        if kind := kind_of(manifest.obj) or meant_kind(manifest.obj):
+            batches.setdefault(_ORDERS.get(kind, -1), []).append((index, kind))
     return (batches[order] for order in sorted(batches))
 
 

@@ -1,11 +1,20 @@
 """The `gangkeeper` command."""
 
+import os
 from importlib import import_module
 from pathlib import Path
 
 import click
 
 from webhook.version import __version__
+
+_EXAMPLES = """\b
+Examples:
+  gangkeeper check job.yaml --live
+  gangkeeper snapshot --file cluster.yaml
+  gangkeeper check jobs/ --cluster cluster.yaml
+  gangkeeper audit --policy new-policy.yaml
+"""
 
 
 class _LazyGroup(click.Group):
@@ -27,6 +36,7 @@ class _LazyGroup(click.Group):
 @click.group(
     "gangkeeper",
     cls=_LazyGroup,
+    epilog=_EXAMPLES,
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,
@@ -34,5 +44,8 @@ class _LazyGroup(click.Group):
     },
 )
 @click.version_option(__version__, prog_name="gangkeeper")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Complete gang-scheduled AI jobs, and refuse those that cannot work."""
+    if os.environ.get("NO_COLOR"):
+        context.color = False

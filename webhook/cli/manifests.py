@@ -1,28 +1,69 @@
 """Finding Kubernetes objects in files, folders and standard input."""
 
+import gc
+import os
+import re
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from webhook.cli.yaml_reader import Document, Unreadable, read_documents
+from click import format_filename
+
+from webhook.cli.near_misses import meant_kind
+from webhook.cli.progress import with_progress
+from webhook.cli.yaml_reader import (
+    BadSyntax,
+    Document,
+    Duplicate,
+    Unreadable,
+    decoded,
+    read_documents,
+)
+from webhook.engine import handler_for
 from webhook.environment import is_list, items_of
 from webhook.kube import fields
 from webhook.kube.fields import Json
 from webhook.kube.kinds import group_and_kind
+from webhook.model.wording import quoted
+
+MOST_MEBIBYTES = 128
+STDIN = "<stdin>"
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+# Other tools' {{placeholders}} are left alone: a job's arguments may well hold some.
+_HELM_ACTION = re.compile(r'\{\{[^{}\n]{0,200}?(\.(Values|Release|Chart)\b|\b(include|template) ")')
+_ANY_ACTION = re.compile(r"[^#]*?\{\{")
+_UNRENDERED = "this is an unrendered template: check the output of `helm template` instead"
 
 
 class Manifest(NamedTuple):
     obj: Json
-    file: str
+    file: str  # Empty for an object that was read from a cluster.
     line: int
     document: Document
+    duplicates: tuple[tuple[fields.Path, Duplicate], ...] = ()
 
     def line_of(self, path: fields.Path) -> int:
         return self.document.line_of(self.obj, path, self.line)
+
+    def place(self, path: fields.Path = ()) -> str:
+        return f"{self.file}:{self.line_of(path)}" if self.file else ""
+
+
+def without_file(obj: Json) -> Manifest:
+    return Manifest(obj, "", 0, Document(obj, 0, {}, []))
+
+
+def repository_path(file: str) -> str:
+    """Relative to the current folder if it lies in there, as annotations need. Empty: no file."""
+    if file in ("", STDIN):
+        return ""
+    path, here = Path(os.path.normpath(file)), Path.cwd()
+    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
 
 
 class InputError(NamedTuple):
@@ -42,39 +83,138 @@ class Input:
     other_documents: int = 0  # YAML that is no Kubernetes object.
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """What we read is kept to the end, so the garbage collector would only walk it over again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@collector_paused()
 def read_paths(paths: Iterable[str]) -> Input:
     """A file that cannot be read is an error of its own, and does not stop the others."""
     found = Input()
-    for file in dict.fromkeys(file for path in paths for file in _files(path)):
-        name = "<stdin>" if file == "-" else file
-        try:
-            content = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-            for document in read_documents(content):
-                _collect(document.value, name, document.line, document, found)
-        except OSError as error:
-            found.errors.append(InputError(name, None, error.strerror or str(error)))
-        except Unreadable as error:
-            found.errors.append(InputError(name, error.line, str(error)))
+    files = {os.path.normpath(f): f for path in paths for f in _files(path, found.errors)}
+    documents = (document for file in files.values() for document in _read(file, found))
+    deque(with_progress(documents, "Reading"), maxlen=0)
     return found
 
 
-def _files(path: str) -> Iterator[str]:
-    folder = Path(path)
-    if path == "-" or not folder.is_dir():
+def _files(path: str, errors: list[InputError]) -> Iterator[str]:
+    if path == "-" or not os.path.isdir(path):  # noqa: PTH112 (Path("") is the current folder.)
         yield path
         return
-    for file in sorted(folder.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if file.suffix.lower() in _SUFFIXES and not is_hidden and not file.is_dir():
-            yield str(file)
+
+    def report(error: OSError) -> None:
+        errors.append(InputError(format_filename(error.filename), None, str(error.strerror)))
+
+    visited = set()
+    for folder, folders, names in os.walk(path, onerror=report, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
+                yield str(Path(folder, name))
 
 
-def _collect(value: Any, file: str, line: int, document: Document, found: Input) -> None:
-    if not group_and_kind(value)[1]:
+def _content(file: str) -> bytes:
+    """In pieces, since a pipe does not say how much it holds."""
+    content = bytearray()
+    with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
+        while piece := stream.read(2**16):
+            content += piece
+            if len(content) > MOST_MEBIBYTES * 2**20:
+                raise Unreadable(f"larger than {MOST_MEBIBYTES} MiB: split it into several files")
+    return bytes(content)
+
+
+def _read(file: str, found: Input) -> Iterator[Document]:
+    """Add a file's objects to `found`, yielding each document so that progress can show."""
+    name, text = STDIN if file == "-" else format_filename(file), ""
+    try:
+        text = decoded(_content(file))
+        has_actions = bool(_HELM_ACTION.search(text))
+        for document in read_documents(text):
+            try:
+                _refuse_joined(document)
+                for manifest in _objects(document.value, name, document.line, document, found):
+                    if has_actions and handler_for(manifest.obj):
+                        _refuse_unrendered(manifest)
+                    found.manifests.append(manifest)
+            except Unreadable as error:  # The syntax is sound, so the next one can be read.
+                found.errors.append(InputError(name, error.line, str(error)))
+            yield document
+    except OSError as error:
+        found.errors.append(InputError(name, None, error.strerror or str(error)))
+    except Unreadable as error:
+        action = _action_near(error.line, text) if isinstance(error, BadSyntax) else None
+        found.errors.append(
+            InputError(name, action or error.line, _UNRENDERED if action else str(error))
+        )
+
+
+def _action_near(line: int | None, text: str) -> int | None:
+    """A template breaks the syntax on the line of an action, or on the next."""
+    nearby = list(enumerate(text.split("\n", line or 0)[: line or 0], 1))[-2:]
+    return next((number for number, written in nearby if _ANY_ACTION.match(written)), None)
+
+
+def _refuse_unrendered(manifest: Manifest) -> None:
+    """A template whose actions are all inside strings is valid YAML."""
+    for path, value in _descendants(manifest.obj):
+        if isinstance(value, str) and _HELM_ACTION.search(value):
+            raise Unreadable(_UNRENDERED, manifest.line_of(path))
+
+
+def _refuse_joined(document: Document) -> None:
+    """The later object would replace the earlier one, which nobody would then check."""
+    for each in document.duplicates:
+        if each.mapping is document.value and each.key in ("kind", "items"):
+            cause = f"duplicate key {quoted(each.key)}, first on line {each.first_line}"
+            raise Unreadable(f"{cause}: is a --- missing between two objects?", each.line)
+
+
+def _objects(
+    value: Any, file: str, line: int, document: Document, found: Input
+) -> Iterator[Manifest]:
+    if isinstance(value, list) and any(handler_for(item) for item in value):
+        cause = "kubectl takes no bare list: put the objects under `items` of a `kind: List`"
+        raise Unreadable(cause, line)
+    if not isinstance(value, dict):
         found.other_documents += value is not None
     elif is_list(value):
+        items = value.get("items") or []
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise Unreadable("items must be a list of objects", line)
         found.lists.append({**value, "items": []})
-        for index, item in enumerate(items_of(value)):
-            _collect(item, file, document.line_of(value, ("items", index), line), document, found)
+        for index, (item, typed) in enumerate(zip(items, items_of(value), strict=True)):
+            item.update(typed)  # In place, because lines are kept by identity.
+            at = document.line_of(value, ("items", index), line)
+            yield from _objects(item, file, at, document, found)
+    elif group_and_kind(value)[1] or meant_kind(value):
+        yield Manifest(value, file, line, document, _duplicates(value, document))
     else:
-        found.manifests.append(Manifest(value, file, line, document))
+        found.other_documents += 1
+
+
+def _duplicates(obj: Json, document: Document) -> tuple[tuple[fields.Path, Duplicate], ...]:
+    if not document.duplicates:
+        return ()
+    paths = {id(value): path for path, value in _descendants(obj)}
+    ours = (each for each in document.duplicates if id(each.mapping) in paths)
+    return tuple(((*paths[id(each.mapping)], each.key), each) for each in ours)
+
+
+def _descendants(value: Any, path: fields.Path = ()) -> Iterator[tuple[fields.Path, Any]]:
+    yield path, value
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _descendants(child, (*path, step))

@@ -1,18 +1,21 @@
 """The STATE options that the commands share, and the environment that they describe."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
-from webhook.cli.manifests import Input, InputError, read_paths
+from webhook.cli.manifests import Input, InputError, Manifest, read_paths
+from webhook.cli.near_misses import REVIEWED_KINDS, meant_kind, near_miss
+from webhook.cli.snapshots import Snapshot, is_header, read_header
+from webhook.cli.structure import duplicate_keys
 from webhook.cluster.state import ClusterState
 from webhook.engine import Environment
 from webhook.environment import kind_of, policies_in, state_of
-from webhook.kube.fields import Field, dotted
+from webhook.kube.fields import Field, Path, dotted
 from webhook.kube.kinds import Kind
 from webhook.model.request import Settings
 from webhook.model.wording import printable
@@ -21,6 +24,9 @@ from webhook.policy.schema import GANG_POLICY
 from webhook.policy.validation import policy_problems
 from webhook.rules.registry import RULES
 from webhook.systems.trainer.kinds import OLDEST
+
+# The type makes shells complete file names. What cannot be read is reported when it is read.
+ANY_PATH = click.Path(readable=False, allow_dash=True)
 
 
 class BadInput(click.ClickException):
@@ -38,6 +44,12 @@ class StateOptions:
     live: bool
     policy: tuple[str, ...]
     settings: Settings
+
+
+def parse_namespace(_: click.Context, __: click.Parameter, name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+        raise click.BadParameter(f"{name!r} is not the name of a namespace")
+    return name
 
 
 def _parse_version(
@@ -62,7 +74,10 @@ def state_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the STATE options to a command, which receives them as `state`."""
 
     @option(
-        "--cluster", multiple=True, metavar="PATH", help="Cluster state, as manifests. Repeatable."
+        "--cluster",
+        multiple=True,
+        type=ANY_PATH,
+        help="Cluster state: a snapshot, or any manifests. Repeatable.",
     )
     @option(
         "--live", is_flag=True, help="Read cluster state through the kubeconfig, or in-cluster."
@@ -70,7 +85,7 @@ def state_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @option(
         "--policy",
         multiple=True,
-        metavar="PATH",
+        type=ANY_PATH,
         help="GangPolicies to use instead of the state's. Repeatable.",
     )
     @option(
@@ -103,17 +118,41 @@ def state_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_state
 
 
+class Loaded(NamedTuple):
+    environment: Environment
+    snapshots: list[Snapshot]
+
+
 def load_environment(
     options: StateOptions, namespace: str, also: tuple[Kind, ...] = ()
 ) -> Environment:
     """`also` are kinds to read from a live cluster beside those that the webhook keeps."""
+    return load_state(options, namespace, also).environment
+
+
+def load_state(options: StateOptions, namespace: str, also: tuple[Kind, ...] = ()) -> Loaded:
+    stated, snapshots = stated_policies(options), []
     if options.live:
-        state = _live_state(also)
+        state = live_state(also, crds_of=[kind for kind in also if kind in REVIEWED_KINDS])
     else:
         found = _read(options.cluster, check_policies=not options.policy)
         state = state_of([*(manifest.obj for manifest in found.manifests), *found.lists], namespace)
-    stated = stated_policies(options)
-    return Environment(state, policies_in(state) if stated is None else stated, options.settings)
+        snapshots = [_snapshot(each) for each in found.manifests if is_header(each.obj)]
+        if options.cluster and not state.collections:
+            warn(f"--cluster {', '.join(options.cluster)} has nothing that the rules read")
+    policies = policies_in(state) if stated is None else stated
+    return Loaded(Environment(state, policies, options.settings), snapshots)
+
+
+def warn(message: object) -> None:
+    click.echo(f"Warning: {printable(str(message))}", err=True)
+
+
+def _snapshot(header: Manifest) -> Snapshot:
+    try:
+        return read_header(header.obj, header.file)
+    except ValueError as error:
+        raise BadInput(InputError(header.file, header.line, str(error))) from None
 
 
 def stated_policies(options: StateOptions) -> tuple[Policy, ...] | None:
@@ -126,14 +165,14 @@ def stated_policies(options: StateOptions) -> tuple[Policy, ...] | None:
     return policies_in(state)
 
 
-def _live_state(also: tuple[Kind, ...]) -> ClusterState:
+def live_state(
+    whole: Iterable[Kind], *, without: Collection[Kind] = (), crds_of: Iterable[Kind] = ()
+) -> ClusterState:
     from webhook.live.client import ApiError, connect
     from webhook.live.listing import read_state
 
     try:
-        return read_state(
-            connect(), also, lambda warning: click.echo(f"Warning: {warning}", err=True)
-        )
+        return read_state(connect(), whole, warn, without, crds_of)
     except ApiError as error:
         raise BadInput(f"cannot read the cluster: {error}") from None
 
@@ -142,16 +181,25 @@ def _read(paths: tuple[str, ...], *, check_policies: bool) -> Input:
     """Half a state, or a policy that is not in force, would make a verdict worthless."""
     found = read_paths(paths)
     errors = list(found.errors)
-    for manifest in found.manifests if check_policies else ():
-        if kind_of(manifest.obj) is GANG_POLICY:
-            errors += (
-                InputError(
-                    manifest.file,
-                    manifest.line_of(problem.at.path),
-                    f"{dotted(problem.at.path)}: {problem.message}. {problem.hint}",
-                )
-                for problem in policy_problems(Field(manifest.obj), RULES)
-            )
+    for manifest in found.manifests:
+        errors += (
+            InputError(manifest.file, manifest.line_of(path), f"{dotted(path)}: {message}. {hint}")
+            for path, message, hint in _faults(manifest, check_policies)
+        )
     if errors:
         raise BadInput(*errors)
     return found
+
+
+def _faults(manifest: Manifest, check_policies: bool) -> Iterator[tuple[Path, str, str]]:
+    obj, kind = manifest.obj, kind_of(manifest.obj)
+    problems = []
+    if meant := meant_kind(obj):
+        problems.append(near_miss(obj, meant))
+    elif kind is GANG_POLICY and check_policies:
+        is_served = obj["apiVersion"] == kind.api_version
+        problems += policy_problems(Field(obj), RULES) if is_served else [near_miss(obj, kind)]
+    yield from ((each.at.path, each.message, each.hint) for each in problems)
+    for each in duplicate_keys(manifest) if kind else ():
+        if each.severity == "error":
+            yield each.path, each.message, each.hint

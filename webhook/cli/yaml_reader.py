@@ -1,37 +1,34 @@
-"""YAML as kubectl reads it, with the line of every field.
+"""YAML and JSON as kubectl reads them, with the line of every field.
 
-PyYAML's own constructors differ from kubectl's (dates, `=`, base 60), recurse without bound and
-forget positions. So libyaml parses, and the values are built here from its events.
+PyYAML's own constructors differ from kubectl's, recurse without bound and forget positions. So
+libyaml parses, and the values are built here from its events.
 """
 
+import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator, Set
+from typing import Any, NamedTuple
 
 import yaml
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from webhook.kube.fields import Path
+from webhook.cli.yaml_scalars import plain_scalar, tagged_scalar
+from webhook.kube.fields import Json, Path
 
-MOST_NESTING = 200
-MOST_ALIASED_VALUES = 1_000_000
+MOST_NESTING = 100
+# Aliases may add to a file ten times its own size, and this many characters.
+ALIAS_ALLOWANCE = 4_000_000
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_MERGE = object()
-_NO_KEY = object()
-_WORDS: dict[str, Any] = {
-    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
-    **dict.fromkeys(
-        ("y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE"), True
-    ),
-    **dict.fromkeys(
-        ("n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE"), False
-    ),
-    "<<": _MERGE,
-}
-_INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|0[0-7]*|[1-9][0-9]{0,19})")
-_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_VALUE_OVERHEAD = 8  # What a value counts for beside its text, so that empty ones are not free.
+_NO_KEYS: Set[str] = frozenset()
+_JSON_SPACE = re.compile(r"[ \t\r\n]*")
+# JSON strings may hold what YAML does not allow: surrogate pairs, and some bare characters.
+_JSON_ONLY = re.compile(
+    r"\\\\|\\ud[89ab]..\\ud[c-f]..|[\x7f-\x9f\u2028\u2029\ufffe\uffff]", re.IGNORECASE
+)
+
+Lines = dict[str | int, int]  # The line of each key of a mapping, or index of a list.
 
 
 class Unreadable(Exception):
@@ -40,12 +37,25 @@ class Unreadable(Exception):
         self.line = line
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class BadSyntax(Unreadable):
+    """As opposed to sound YAML that is beyond a limit."""
+
+
+class Duplicate(NamedTuple):
+    """A key that a mapping has twice. As in kubectl, the later value is kept."""
+
+    mapping: Json
+    key: str
+    first_line: int
+    line: int
+    differs: bool
+
+
+class Document(NamedTuple):
     value: Any
     line: int
-    # For each mapping or list, by its id, the line of each key or index.
-    lines: dict[int, dict[Any, int]] = field(default_factory=dict)
+    lines: dict[int, Lines]  # By the id of each mapping and list.
+    duplicates: list[Duplicate]
 
     def line_of(self, node: Any, path: Path, start: int) -> int:
         """The line of the field, or else of its closest ancestor that is written."""
@@ -58,131 +68,174 @@ class Document:
         return line
 
 
-@lru_cache(maxsize=8192)
-def _plain_scalar(text: str) -> Any:
-    if text in _WORDS:
-        return _WORDS[text]
-    if text[0] not in "+-.0123456789":
-        return text
-    digits = text.replace("_", "")
-    if _INTEGER.fullmatch(digits):
-        is_octal = re.fullmatch(r"[-+]?0[0-7]+", digits)
-        number = int(digits, 8 if is_octal else 0)
-        if -(2**63) <= number < 2**64:
-            return number
-    if _FLOAT.fullmatch(digits) and abs(real := float(digits)) != float("inf"):
-        return int(real) if real.is_integer() and abs(real) < 2**63 else real
-    return text
-
-
-def means_itself(text: str) -> bool:
-    """Whether kubectl reads this as a string when it has no quotes."""
-    return isinstance(_plain_scalar(text), str)
-
-
-def _key(value: Any, line: int) -> Any:
-    if isinstance(value, dict | list) or value is None:
-        raise Unreadable("a key must be a string", line)
-    return value if value is _MERGE else str(value).lower()
-
-
-@dataclass(slots=True)
-class _Open:
-    """A mapping or list whose end has not been read yet."""
-
-    value: Any
-    lines: dict[Any, int]
-    line: int
-    anchor: str | None
-    values_before: int
-    key: Any = _NO_KEY
-
-
 class _Builder:
-    def __init__(self) -> None:
-        self.lines: dict[int, dict[Any, int]] = {}
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.open = [_Open([], {}, 0, None, 0)]
-        self.values = self.aliased = 0
+    """Builds the documents of one file. This is most of the time that a large `check` takes."""
 
-    def scalar(self, event: Any) -> None:
-        is_plain = event.implicit[0] or event.tag not in (None, "!", "tag:yaml.org,2002:str")
-        value = _plain_scalar(event.value) if is_plain else event.value
-        if event.anchor:
-            self.anchors[event.anchor] = (value, 1)
-        self.values += 1
-        self.add(value, event.start_mark.line + 1)
+    next_event: Callable[[], Any]
 
-    def start(self, event: Any, value: Any) -> None:
-        line = event.start_mark.line + 1
-        if len(self.open) > MOST_NESTING:
-            raise Unreadable(f"nested more than {MOST_NESTING} deep", line)
-        self.open.append(_Open(value, {}, line, event.anchor, self.values))
-        self.values += 1
+    def __init__(self, file_size: int) -> None:
+        self.allowance = ALIAS_ALLOWANCE + 10 * file_size
 
-    def end(self) -> None:
-        done = self.open.pop()
-        self.lines[id(done.value)] = done.lines
-        if done.anchor:
-            self.anchors[done.anchor] = (done.value, self.values - done.values_before)
-        self.add(done.value, done.line)
+    def documents(self, text: str, first_line: int) -> Iterator[Document]:
+        self.next_event, self.first_line = _Loader(text).get_event, first_line
+        while event := self.next_event():
+            if type(event) is yaml.DocumentStartEvent:
+                self.lines: dict[int, Lines] = {}
+                self.duplicates: list[Duplicate] = []
+                self.anchors: dict[str, Any] = {}
+                # With the value itself, since an id is unique only while its value lives.
+                self.extents: dict[int, tuple[int, int, Any]] = {}
+                root = self.next_event()
+                yield Document(self.value(root, 0), self.line(root), self.lines, self.duplicates)
 
-    def alias(self, event: Any) -> None:
-        line = event.start_mark.line + 1
-        if event.anchor not in self.anchors:
-            raise Unreadable(f"the alias *{event.anchor} has no finished anchor before it", line)
-        value, size = self.anchors[event.anchor]
-        self.values += size
-        self.aliased += size
-        if self.aliased > MOST_ALIASED_VALUES:
-            raise Unreadable(f"aliases expand to more than {MOST_ALIASED_VALUES:,} values", line)
-        self.add(value, line)
+    def line(self, event: Any) -> int:
+        line: int = event.start_mark.line + self.first_line
+        return line
 
-    def add(self, value: Any, line: int) -> None:
-        top = self.open[-1]
-        if type(top.value) is list:
-            top.lines[len(top.value)] = line
-            top.value.append("<<" if value is _MERGE else value)
-        elif top.key is _NO_KEY:
-            top.key = value if type(value) is str else _key(value, line)
-            top.lines[top.key] = line
+    def value(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        if kind is ScalarEvent:
+            try:
+                if event.tag:
+                    value = tagged_scalar(event.value, event.tag)
+                else:
+                    value = event.value if event.style else plain_scalar(event.value)
+            except ValueError as error:
+                raise Unreadable(str(error), self.line(event)) from None
+        elif kind is AliasEvent:
+            return self.alias(event, depth)
+        elif depth >= MOST_NESTING:
+            raise Unreadable(f"nested more than {MOST_NESTING} deep", self.line(event))
         else:
-            if top.key is _MERGE:
-                self.merge(top, value, line)
-            else:
-                top.value[top.key] = "<<" if value is _MERGE else value
-            top.key = _NO_KEY
+            value = self.mapping(depth + 1) if kind is MappingStartEvent else self.items(depth + 1)
+        if event.anchor:
+            self.anchors[event.anchor] = value
+        return value
 
-    def merge(self, top: _Open, sources: Any, line: int) -> None:
-        for source in sources if isinstance(sources, list) else [sources]:
+    def items(self, depth: int) -> list[Any]:
+        items: list[Any] = []
+        lines = self.lines[id(items)] = {}
+        while type(event := self.next_event()) is not SequenceEndEvent:
+            lines[len(items)] = event.start_mark.line + self.first_line
+            items.append(self.value(event, depth))
+        return items
+
+    def mapping(self, depth: int) -> Json:
+        mapping: Json = {}
+        lines = self.lines[id(mapping)] = {}
+        merged: Set[str] = _NO_KEYS
+        next_event, value_of = self.next_event, self.value
+        while type(event := next_event()) is not MappingEndEvent:
+            line = event.start_mark.line + self.first_line
+            key = value_of(event, depth)
+            if type(key) is not str:
+                key = _as_key(key, line)
+            value = value_of(next_event(), depth)
+            if key == "<<" and not getattr(event, "style", None):
+                merged |= self.merge(mapping, value, line)
+                continue
+            if key in mapping and key not in merged:
+                differs = mapping[key] != value
+                self.duplicates.append(Duplicate(mapping, key, lines[key], line, differs))
+            mapping[key] = value
+            lines[key] = line
+        return mapping
+
+    def merge(self, mapping: Json, sources: Any, line: int) -> set[str]:
+        """Against the YAML standard, kubectl lets `<<` replace the keys written above it."""
+        keys: set[str] = set()
+        for source in reversed(sources) if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):
                 raise Unreadable("<< needs a mapping, or a list of them", line)
-            for key in source.keys() - top.value.keys():
-                top.lines[key] = self.lines[id(source)][key]
-            top.value.update({k: v for k, v in source.items() if k not in top.value})
+            mapping.update(source)
+            self.lines[id(mapping)].update(self.lines[id(source)])
+            keys.update(source)
+        return keys
+
+    def alias(self, event: Any, depth: int) -> Any:
+        line = self.line(event)
+        if event.anchor not in self.anchors:
+            raise Unreadable(f"the alias *{event.anchor} has no finished anchor before it", line)
+        value = self.anchors[event.anchor]
+        size, height = self.extent(value)
+        self.allowance -= size
+        if self.allowance < 0:
+            limit = f"{ALIAS_ALLOWANCE:,} characters and ten times the file's size"
+            raise Unreadable(f"aliases expand to more than {limit}", line)
+        if depth + height > MOST_NESTING:
+            raise Unreadable(f"aliases nest more than {MOST_NESTING} deep", line)
+        return value
+
+    def extent(self, value: Any) -> tuple[int, int]:
+        """The size and height that a value has once its aliases are written out."""
+        if not isinstance(value, dict | list):
+            return _VALUE_OVERHEAD + (len(value) if isinstance(value, str) else 0), 0
+        if id(value) not in self.extents:
+            children = [*value, *value.values()] if isinstance(value, dict) else value
+            sizes, heights = zip((_VALUE_OVERHEAD, 0), *map(self.extent, children), strict=True)
+            self.extents[id(value)] = (sum(sizes), max(heights) + 1, value)
+        return self.extents[id(value)][:2]
 
 
-def read_documents(content: bytes) -> Iterator[Document]:
-    """libyaml tells UTF-8 from UTF-16 by the byte order mark."""
-    parser = _Loader(content)
-    builder = _Builder()
+def _as_key(value: Any, line: int) -> str:
+    if isinstance(value, dict | list) or value is None:
+        raise BadSyntax("a key must be a string", line)
+    return str(value).lower()
+
+
+def _json_values(text: str) -> list[tuple[str, int]]:
+    """Each value of a JSON stream as YAML, with its first line. Empty: this is not JSON."""
+    values, end, line = [], 0, 1
+    decoder = json.JSONDecoder()
+    while (space := _JSON_SPACE.match(text, end)) and (start := space.end()) < len(text):
+        line += space[0].count("\n")
+        if text[start] != "{":
+            return []
+        try:
+            end = decoder.raw_decode(text, start)[1]
+        except (ValueError, RecursionError):
+            return []
+        values.append((_JSON_ONLY.sub(_yaml_escape, text[start:end]), line))
+        line += text.count("\n", start, end)
+    return values
+
+
+def _yaml_escape(match: re.Match[str]) -> str:
+    character = json.loads(f'"{match[0]}"')
+    return f"\\U{ord(character):08x}"
+
+
+def decoded(content: bytes) -> str:
+    encoding = json.detect_encoding(content)
     try:
-        while event := parser.get_event():
-            kind = type(event)
-            if kind is yaml.ScalarEvent:
-                builder.scalar(event)
-            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-                builder.start(event, {} if kind is yaml.MappingStartEvent else [])
-            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
-                builder.end()
-            elif kind is yaml.AliasEvent:
-                builder.alias(event)
-            elif kind is yaml.DocumentEndEvent:
-                root = builder.open[0]
-                yield Document(root.value[0], root.lines[0], builder.lines)
-                builder = _Builder()
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise Unreadable(" ".join(filter(None, (error.problem, error.context))), line) from None
-    except yaml.reader.ReaderError as error:
-        raise Unreadable(f"not text: {error.reason}") from None
+        # Files that were joined with `cat` have a byte order mark each.
+        return content.decode(encoding).replace("\n\ufeff", "\n")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        cause = f"byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()}"
+        raise Unreadable(f"{cause}: save the file as UTF-8", line) from None
+
+
+def read_documents(text: str) -> Iterator[Document]:
+    builder = _Builder(len(text))
+    for part, first_line in _json_values(text) or [(text, 1)]:
+        try:
+            yield from builder.documents(part, first_line)
+        except yaml.MarkedYAMLError as error:
+            raise _syntax_error(error, part, first_line) from None
+        except yaml.reader.ReaderError as error:
+            line = part.encode().count(b"\n", 0, error.position) + first_line
+            raise Unreadable(f"{error.reason} (U+{error.character:04X})", line) from None
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, first_line: int) -> Unreadable:
+    mark, began = error.problem_mark, error.context_mark
+    cause = f"invalid YAML: {error.problem}"
+    if mark is None:
+        return BadSyntax(cause)
+    if text[mark.index : mark.index + 1] == "\t":
+        cause = "invalid YAML: a tab cannot indent a line, use spaces"
+    elif began and began.line != mark.line:
+        cause += f", {error.context} that starts on line {began.line + first_line}"
+    last = text.rstrip().count("\n")  # What is left open is only noticed past the end.
+    return BadSyntax(cause, min(mark.line, last) + first_line)

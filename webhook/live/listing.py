@@ -1,9 +1,10 @@
 """Reading the cluster once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from webhook.cluster.crds import CRD
 from webhook.cluster.state import ClusterState
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Ref, ref_of
@@ -30,31 +31,42 @@ def list_kind(
     return Listing(objects, version)
 
 
-def read_state(client: Client, whole: Iterable[Kind], warn: Callable[[str], None]) -> ClusterState:
-    """The kinds that the webhook keeps, and the `whole` ones untrimmed.
+def read_state(
+    client: Client,
+    whole: Iterable[Kind],
+    warn: Callable[[str], None],
+    without: Collection[Kind] = (),
+    crds_of: Iterable[Kind] = (),
+) -> ClusterState:
+    """The kinds that the webhook keeps, the `whole` ones untrimmed, and some more kinds' CRDs.
 
     A kind that is not installed, or that we may not read, stays unknown.
     """
     untrimmed = set(whole)
-    kinds = list(dict.fromkeys([*KEPT_KINDS, *untrimmed]))
+    kinds = [kind for kind in KINDS.values() if kind.trim or kind in untrimmed]
+    wanted = [(kind, name) for kind in kinds if kind not in without for name in kind.only or [""]]
+    wanted += [(CRD, kind.resource) for kind in crds_of if kind.resource not in CRD.only]
 
-    def read(kind: Kind) -> dict[Ref, Json] | None:
+    def read(kind: Kind, name: str) -> Listing | ApiError:
         try:
-            listings = [
-                list_kind(client, kind, name, whole=kind in untrimmed) for name in kind.only or [""]
-            ]
+            return list_kind(client, kind, name, whole=kind in untrimmed)
         except ApiError as error:
             # Going on without the policies would pass what the cluster refuses.
-            if error.status == 403 and kind is not GANG_POLICY:
-                warn(f"may not list {kind.resource}, so the rules that need them are skipped")
-            elif error.status != 404:
-                raise
-            return None
-        return {ref: obj for listing in listings for ref, obj in listing.objects.items()}
+            if error.status == 404 or (error.status == 403 and kind is not GANG_POLICY):
+                return error
+            raise
 
-    state = ClusterState()
-    with ThreadPoolExecutor(4) as pool:
-        for kind, objects in zip(kinds, pool.map(read, kinds), strict=True):
-            if objects is not None:
-                state = state.with_objects(objects).knowing([kind])
-    return state
+    objects: dict[Ref, Json] = {}
+    failed: dict[Kind, int] = {}
+    pool = ThreadPoolExecutor(4)
+    try:
+        for (kind, _), listing in zip(wanted, pool.map(lambda w: read(*w), wanted), strict=True):
+            if isinstance(listing, ApiError):
+                failed[kind] = listing.status
+            else:
+                objects |= listing.objects
+    finally:  # A cluster that does not answer need not be waited for once per kind.
+        pool.shutdown(cancel_futures=True)
+    for kind in (kind for kind, status in failed.items() if status == 403):
+        warn(f"may not list {kind.resource}, so the checks that need them are skipped")
+    return ClusterState().with_objects(objects).knowing({k for k, _ in wanted} - failed.keys())

@@ -5,45 +5,84 @@ import sys
 import click
 
 from webhook.cli.checking import check_manifests
-from webhook.cli.manifests import read_paths
-from webhook.cli.reports.data import as_json, as_yaml
+from webhook.cli.manifests import STDIN, InputError, collector_paused, read_paths
+from webhook.cli.near_misses import REVIEWED_KINDS
+from webhook.cli.reports.formats import Report, publish, report_options
 from webhook.cli.reports.run import Run
-from webhook.cli.reports.text import as_text
-from webhook.cli.state import StateOptions, load_environment, option, state_options
+from webhook.cli.snapshots import is_header
+from webhook.cli.state import (
+    ANY_PATH,
+    StateOptions,
+    load_state,
+    option,
+    parse_namespace,
+    state_options,
+    warn,
+)
+from webhook.cli.structure import duplicate_keys
 from webhook.environment import kind_of
-from webhook.model.wording import printable
 
-FORMATS = {"text": as_text, "json": as_json, "yaml": as_yaml}
+_EXAMPLES = """\b
+Examples:
+  gangkeeper check job.yaml --live
+  gangkeeper check jobs/ --cluster cluster.yaml --report sarif=gangkeeper.sarif
+  helm template charts/train | gangkeeper check - --cluster cluster.yaml -n team-a
+  gangkeeper check job.yaml --live -o yaml | kubectl apply -f -
+"""
+_NOTHING = (
+    "nothing to check: there is no job, runtime, gang or GangPolicy here. "
+    "If that is expected, pass --allow-empty"
+)
 
 
-@click.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.command(epilog=_EXAMPLES)
+@click.argument("paths", nargs=-1, required=True, type=ANY_PATH, metavar="PATH...")
 @state_options
-@option("-n", "--namespace", default="default", help="For objects that name none.")
-@option("-o", "--output", type=click.Choice(list(FORMATS)), default="text")
-@option("--fail-on", type=click.Choice(["error", "warning"]), default="error")
+@option(
+    "-n",
+    "--namespace",
+    default="default",
+    callback=parse_namespace,
+    help="For objects that name none.",
+)
+@report_options("text", "json", "yaml", "diff", "sarif", "junit", "github")
 @option("--as", "user", default="", metavar="USER", help="Review as this user.")
+@option("--allow-empty", is_flag=True, help="Exit with 0 when there is nothing to check.")
+@collector_paused()
 def check(
     paths: tuple[str, ...],
     state: StateOptions,
     namespace: str,
     output: str,
+    reports: list[Report],
     fail_on: str,
     user: str,
+    allow_empty: bool,
 ) -> None:
-    """Show what the webhook would do with the objects in files, folders or standard input (-).
+    """Show what the cluster would do with the objects in files, folders or standard input (-).
 
-    Exits with 0 if all are admitted, 1 if any is denied, and 2 if input cannot be read.
+    Exits with 0 if all are admitted, 1 if any is denied, and 2 if input cannot be read or holds
+    nothing to check.
     """
+    if [*paths, *state.cluster, *state.policy].count("-") > 1:
+        raise click.UsageError("Standard input (-) can be read only once.")
     found = read_paths(paths)
-    kinds = tuple({kind for each in found.manifests if (kind := kind_of(each.obj))})
-    environment = load_environment(state, namespace, also=kinds)
-    checked, _ = check_manifests(found.manifests, environment, namespace, user)
-    run = Run(checked, len(found.manifests) - len(checked) + found.other_documents, found.errors)
-    click.echo(FORMATS[output](run), nl=False)
-    if output == "yaml":  # The objects alone would not say why one is left out.
-        click.echo(as_text(run), nl=False, err=True)
-    for error in run.errors:
-        click.echo(f"Error: {printable(str(error))}", err=True)
-    failed = run.denied or (fail_on == "warning" and run.count("warning"))
-    sys.exit(2 if run.errors else 1 if failed else 0)
+    # A snapshot may lie in a checked folder. It is state, and nothing that anybody will apply.
+    snapshot_files = {each.file for each in found.manifests if is_header(each.obj)}
+    manifests = [each for each in found.manifests if each.file not in snapshot_files]
+    kinds = {kind_of(each.obj) for each in manifests}
+    environment, snapshots = load_state(
+        state, namespace, also=tuple(kind for kind in REVIEWED_KINDS if kind in kinds)
+    )
+    checked, _ = check_manifests(manifests, environment, namespace, user)
+
+    for manifest in manifests:
+        if manifest.duplicates and kind_of(manifest.obj) not in REVIEWED_KINDS:
+            for finding in duplicate_keys(manifest):
+                warn(f"{manifest.place(finding.path)}: {finding.message}")
+    if not (checked or found.errors or allow_empty):
+        found.errors.append(InputError(STDIN if paths[0] == "-" else paths[0], None, _NOTHING))
+    passed_over = len(found.manifests) - len(checked) + found.other_documents
+    run = Run(checked, passed_over, found.errors, manifests, snapshots, fail_on)
+    publish(run, output, reports)
+    sys.exit(run.exit_code)

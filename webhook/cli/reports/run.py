@@ -1,26 +1,45 @@
 """What a report is made from."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from webhook.cli.checking import Checked
-from webhook.cli.manifests import InputError
-from webhook.model.finding import Skipped
+from webhook.cli.manifests import InputError, Manifest
+from webhook.cli.snapshots import Snapshot
+from webhook.model.finding import Finding, Skipped
 
 
 @dataclass(frozen=True)
 class Run:
     checked: list[Checked]
-    passed_over: int  # Objects of other kinds, and YAML that is no Kubernetes object.
-    errors: list[InputError]
+    passed_over: int = 0  # Objects of other kinds, and YAML that is no Kubernetes object.
+    errors: Sequence[InputError] = ()
+    manifests: Sequence[Manifest] = ()  # Of every kind, in the order given.
+    snapshots: Sequence[Snapshot] = ()
+    fail_on: str = "error"
+    is_audit: bool = False  # The objects exist already, so a denial is only what would happen.
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def denied(self) -> int:
         return sum(not each.result.allowed for each in self.checked)
 
+    @property
+    def findings(self) -> Iterator[tuple[Checked, Finding]]:
+        return ((each, finding) for each in self.checked for finding in each.result.findings)
+
     def count(self, severity: str) -> int:
-        return sum(f.severity == severity for each in self.checked for f in each.result.findings)
+        return sum(finding.severity == severity for _, finding in self.findings)
+
+    def fails(self, finding: Finding) -> bool:
+        return finding.severity in ("error", self.fail_on)
 
     @property
     def skipped(self) -> Counter[Skipped]:
         return Counter(skipped for each in self.checked for skipped in each.result.skipped)
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.errors else int(any(self.fails(finding) for _, finding in self.findings))

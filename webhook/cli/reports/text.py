@@ -1,6 +1,7 @@
 """`-o text`: for each object its gang, what was changed, and the findings."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from click import style
@@ -17,22 +18,50 @@ from webhook.model.wording import counted, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _INDENT = " " * 11
+_MORE_STATE = (
+    "To enable them, supply those objects: --cluster with a file from `gangkeeper snapshot`, "
+    "or --live."
+)
 
 
 def as_text(run: Run) -> str:
-    blocks = ["\n".join(_object(each)) for each in run.checked]
-    return "\n\n".join([*blocks, "\n".join(_summary(run))]) + "\n"
+    if run.is_audit:  # A cluster has many jobs, and most are fine.
+        blocks = [_audited(each) for each in run.checked if _is_notable(each)]
+    else:
+        blocks = [_object(each) for each in run.checked]
+    return "\n\n".join("\n".join(lines) for lines in (*blocks, remarks(run))) + "\n"
+
+
+@cache
+def _styled(word: str, **look: Any) -> str:
+    return style(word, **look)
 
 
 def _row(label: str, text: str) -> str:
-    return f"  {style(label.ljust(8), dim=True)} {printable(text)}"
+    return f"  {_styled(label.ljust(8), dim=True)} {printable(text)}"
+
+
+def _heading(checked: Checked, admitted: str, denied: str) -> str:
+    is_allowed = checked.result.allowed
+    verdict = _styled(admitted, fg="green") if is_allowed else _styled(denied, fg="red")
+    heading = f"{style(checked.title, bold=True)} {verdict}"
+    place = printable(checked.manifest.place())
+    return f"{heading} {style(place, dim=True)}" if place else heading
+
+
+def _is_notable(checked: Checked) -> bool:
+    return any(finding.severity != "info" for finding in checked.result.findings)
+
+
+def _audited(checked: Checked) -> Iterator[str]:
+    yield _heading(checked, "would be admitted", "would be denied")
+    for finding in checked.result.findings:
+        yield from finding_lines(checked, finding)
 
 
 def _object(checked: Checked) -> Iterator[str]:
-    manifest, result = checked.manifest, checked.result
-    verdict = style("admitted", fg="green") if result.allowed else style("denied", fg="red")
-    title = style(printable(str(checked.ref._replace(name=checked.name))), bold=True)
-    yield f"{title} {verdict} {style(printable(f'{manifest.file}:{manifest.line}'), dim=True)}"
+    result = checked.result
+    yield _heading(checked, "admitted", "denied")
     if not result.subject.is_template:
         yield from (_row("gang", describe_gang(gang)) for gang in result.subject.gangs)
     if result.allowed:
@@ -88,22 +117,27 @@ def _flow(value: Any) -> str:
 
 def finding_lines(checked: Checked, finding: Finding) -> Iterator[str]:
     severity = "audit" if finding.audited else finding.severity
-    label = style(severity.ljust(8), fg=_COLOURS[finding.severity], bold=True)
-    place = f"{checked.manifest.file}:{checked.manifest.line_of(finding.path)} {finding.field}"
+    label = _styled(severity.ljust(8), fg=_COLOURS[finding.severity], bold=True)
+    place = f"{checked.manifest.place(finding.path)} {finding.field}".lstrip()
     behind = f" (GangPolicy {finding.policy})" if finding.policy else ""
     yield f"  {label} {printable(f'[{finding.rule}] {finding.message}{behind}')}"
     yield _INDENT + style(printable(place), dim=True)
     yield _INDENT + printable(finding.hint)
 
 
-def _summary(run: Run) -> Iterator[str]:
+def remarks(run: Run) -> Iterator[str]:
+    """What was not looked at, how old the state is, and the totals."""
     by_reason: dict[str, set[str]] = {}
     for rule, reason in run.skipped:
         by_reason.setdefault(reason, set()).add(rule)
-    for reason, rules in sorted(by_reason.items()):
-        yield style(printable(f"Skipped {', '.join(sorted(rules))}: {reason}."), dim=True)
-    counts = [f"{len(run.checked) - run.denied} admitted", f"{run.denied} denied"]
+    notes = [f"Skipped {', '.join(sorted(by_reason[why]))}: {why}." for why in sorted(by_reason)]
+    notes += [_MORE_STATE] if any("known" in reason for reason in by_reason) else []
+    notes += (snapshot.describe(run.now) for snapshot in run.snapshots)
+    yield from (style(printable(note), dim=True) for note in notes)
+
+    would = "would be " if run.is_audit else ""
+    counts = [f"{len(run.checked) - run.denied} {would}admitted", f"{run.denied} {would}denied"]
     counts.append(counted(run.count("warning"), "warning"))
     counts += [f"{run.passed_over} passed over"] if run.passed_over else []
-    counts += [f"{counted(len(run.errors), 'file')} unreadable"] if run.errors else []
+    counts += [counted(len(run.errors), "input error")] if run.errors else []
     yield style(", ".join(counts), bold=True)

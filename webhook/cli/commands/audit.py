@@ -1,0 +1,86 @@
+"""`gangkeeper audit`."""
+
+import sys
+from dataclasses import replace
+
+import click
+
+from webhook.cli.checking import Checked, today
+from webhook.cli.manifests import collector_paused, without_file
+from webhook.cli.progress import with_progress
+from webhook.cli.reports.formats import Report, publish, report_options
+from webhook.cli.reports.run import Run
+from webhook.cli.snapshots import GROUP_KINDS, JOB_KINDS
+from webhook.cli.state import BadInput, StateOptions, load_state, state_options
+from webhook.cluster.state import Stored
+from webhook.engine import Environment, review
+from webhook.kube.fields import Malformed
+from webhook.kube.kinds import controller_of
+from webhook.kube.updates import is_being_deleted
+from webhook.model.request import Request
+from webhook.policy.model import Policy
+
+_EXAMPLES = """\b
+Examples:
+  gangkeeper audit
+  gangkeeper audit --policy stricter.yaml -n team-a
+  gangkeeper audit -o policyreport | kubectl apply --server-side -f -
+"""
+_KINDS = (*JOB_KINDS, *GROUP_KINDS)
+
+
+@click.command(epilog=_EXAMPLES)
+@state_options
+@click.option(
+    "-n", "--namespace", "namespaces", multiple=True, help="Only this namespace. Repeatable."
+)
+@report_options("text", "json", "junit", "policyreport")
+@collector_paused()
+def audit(
+    state: StateOptions,
+    namespaces: tuple[str, ...],
+    output: str,
+    reports: list[Report],
+    fail_on: str,
+) -> None:
+    """Review the jobs in a cluster as if they were new, and every policy as if it were enforced.
+
+    Reads the live cluster unless given --cluster, and changes nothing. Exits with 0 if all would
+    be admitted, 1 if any would be denied, and 2 if the state cannot be read.
+    """
+    environment, snapshots = load_state(replace(state, live=not state.cluster), "default", _KINDS)
+    collections = [environment.cluster[kind] for kind in _KINDS]
+    if not any(each.complete for each in collections):
+        raise BadInput(
+            "the state does not say which jobs there are. A snapshot needs "
+            "--include jobs --include podgroups, and a live run the right to list them"
+        )
+    stored = [job for each in collections for job in each.objects.values()]
+    stored = [job for job in stored if not namespaces or job.ref.namespace in namespaces]
+    jobs = sorted(
+        filter(_is_submitted, stored), key=lambda job: (job.ref[1:], job.ref.kind.resource)
+    )
+    enforcing = replace(environment, policies=tuple(map(_enforced, environment.policies)))
+    checked = [_as_new(job, enforcing) for job in with_progress(jobs, "Auditing", len(jobs))]
+    run = Run(checked, len(stored) - len(jobs), snapshots=snapshots, fail_on=fail_on, is_audit=True)
+    publish(run, output, reports)
+    sys.exit(run.exit_code)
+
+
+def _is_submitted(stored: Stored) -> bool:
+    """A controller's PodGroup is never denied: the verdict falls on the job that it came from."""
+    try:
+        is_generated = stored.ref.kind in GROUP_KINDS and controller_of(stored.field)
+    except Malformed:  # The review will say so.
+        return True
+    return not is_generated and not is_being_deleted(stored.obj)
+
+
+def _enforced(policy: Policy) -> Policy:
+    builtin = {"builtinMode": "enforce"} if "builtinMode" in policy.settings else {}
+    return replace(policy, mode="enforce", settings={**policy.settings, **builtin})
+
+
+def _as_new(stored: Stored, environment: Environment) -> Checked:
+    result = review(Request(stored.obj, namespace=stored.ref.namespace), environment, today())
+    return Checked(without_file(stored.obj), stored.ref, result)

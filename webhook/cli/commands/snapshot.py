@@ -1,0 +1,57 @@
+"""`gangkeeper snapshot`."""
+
+from datetime import UTC, datetime
+
+import click
+
+from webhook.cli.near_misses import REVIEWED_KINDS
+from webhook.cli.snapshots import GROUP_KINDS, JOB_KINDS, snapshot_documents
+from webhook.cli.state import BadInput, live_state
+from webhook.cli.yaml_writer import dump_yaml
+from webhook.cluster.core import NODE, POD
+from webhook.cluster.crds import CRD
+from webhook.kube.kinds import Kind
+from webhook.policy.schema import GANG_POLICY
+
+_EXAMPLES = """\b
+Examples:
+  gangkeeper snapshot --file cluster.yaml
+  gangkeeper snapshot --include jobs --include pods > busy-cluster.yaml
+"""
+_PREFACE = "# From `gangkeeper snapshot`, for `gangkeeper check --cluster`. Do not apply it.\n"
+_EXTRAS: dict[str, tuple[Kind, ...]] = {
+    "jobs": JOB_KINDS,
+    "podgroups": GROUP_KINDS,
+    "pods": (POD, NODE),  # With what runs now goes which nodes are cordoned or down.
+    "schemas": (CRD,),
+}
+
+
+@click.command(epilog=_EXAMPLES)
+@click.option(
+    "--include",
+    multiple=True,
+    type=click.Choice(list(_EXTRAS)),
+    help="Also jobs and podgroups (for audit), pods (for explain), or whole CRDs. Repeatable.",
+)
+@click.option(
+    "--file",
+    default="-",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="Replaced only once the whole state has been read.",
+)
+def snapshot(include: tuple[str, ...], file: str) -> None:
+    """Write the cluster state that the rules need as one file, to commit.
+
+    It is read through the kubeconfig, or in-cluster, and has no Secrets, commands or environment
+    values.
+    """
+    whole = {kind for extra in include for kind in _EXTRAS[extra]}
+    with_schema = [kind for kind in REVIEWED_KINDS if kind is not GANG_POLICY and CRD in whole]
+    state = live_state(whole, without=set(JOB_KINDS) - whole, crds_of=with_schema)
+    text = _PREFACE + dump_yaml(snapshot_documents(state, whole, datetime.now(UTC)))
+    try:
+        with click.open_file(file, "wb", atomic=True) as stream:
+            stream.write(text.encode())
+    except OSError as error:
+        raise BadInput(f"cannot write {file}: {error.strerror}") from None

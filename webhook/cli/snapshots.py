@@ -1,0 +1,126 @@
+"""The snapshot file: a header, and then plain manifests that hold only what the rules read."""
+
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from webhook.cluster.core import NODE
+from webhook.cluster.crds import CRD, abridged, without_descriptions
+from webhook.cluster.state import ClusterState
+from webhook.kube.fields import Json
+from webhook.kube.kinds import Kind, Mask, keeping, pick
+from webhook.model.wording import counted, quoted
+from webhook.systems.grove.kinds import POD_CLIQUE_SET
+from webhook.systems.table import HANDLERS
+from webhook.systems.trainer.kinds import TRAIN_JOB
+
+FORMAT_VERSION = 1
+
+JOB_KINDS = (TRAIN_JOB, POD_CLIQUE_SET)
+GROUP_KINDS = tuple(h.kind for h in HANDLERS.values() if h.kind.name in ("PodGroup", "PodGang"))
+
+_HEADER = {"apiVersion": "gangkeeper.dev/v1alpha1", "kind": "Snapshot"}
+
+# A list of what to keep, so that no new field of Kubernetes can bring a secret along.
+_CONTAINER: Mask = {"name": True, "resources": True, "restartPolicy": True}
+_POD_SPEC: Mask = {
+    "containers": _CONTAINER,
+    "initContainers": _CONTAINER,
+    **dict.fromkeys(("resources", "overhead", "runtimeClassName", "schedulerName"), True),
+    **dict.fromkeys(("priority", "priorityClassName", "preemptionPolicy", "schedulingGates"), True),
+    **dict.fromkeys(("nodeName", "nodeSelector", "affinity", "tolerations"), True),
+}
+_cut_workload = keeping(
+    ("uid", "labels", "annotations", "ownerReferences", "creationTimestamp", "deletionTimestamp"),
+    spec=True,
+    status={"phase": True, "startTime": True},
+)
+_NODE_CONDITION: Mask = {
+    "spec": {"unschedulable": True, "taints": dict.fromkeys(("key", "value", "effect"), True)},
+    "status": {"allocatable": True, "conditions": {"type": True, "status": True}},
+}
+
+
+class Snapshot(NamedTuple):
+    file: str
+    taken_at: datetime
+
+    def age(self, now: datetime) -> int:
+        """In seconds."""
+        return max(int((now - self.taken_at).total_seconds()), 0)
+
+    def describe(self, now: datetime) -> str:
+        age = self.age(now)
+        units = ((86400, "day"), (3600, "hour"), (60, "minute"))
+        size, unit = next((each for each in units if age >= each[0]), (1, "second"))
+        taken = f"taken {timestamp(self.taken_at)}"
+        return f"The snapshot {self.file} is {counted(age // size, unit)} old ({taken})."
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def is_header(obj: Json) -> bool:
+    return obj.get("kind") == "Snapshot" and str(obj.get("apiVersion")).startswith(
+        "gangkeeper.dev/"
+    )
+
+
+def read_header(header: Json, file: str) -> Snapshot:
+    """ValueError: it is not of a format that this release reads."""
+    version = header.get("formatVersion")
+    if type(version) is not int or version < 1:
+        raise ValueError("the snapshot has no valid formatVersion: take it again")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"the snapshot has format version {version}, and this gangkeeper reads up to "
+            f"{FORMAT_VERSION}: upgrade gangkeeper, or take the snapshot again with this one"
+        )
+    try:
+        return Snapshot(file, datetime.fromisoformat(str(header.get("takenAt"))).astimezone(UTC))
+    except (ValueError, OverflowError):
+        raise ValueError(f"takenAt is {quoted(header.get('takenAt'))}, which is no time") from None
+
+
+def snapshot_documents(
+    state: ClusterState, whole: Collection[Kind], now: datetime
+) -> Iterator[Json]:
+    """`whole` are the kinds that the state holds untrimmed, and that were asked for."""
+    yield {**_HEADER, "formatVersion": FORMAT_VERSION, "takenAt": timestamp(now)}
+    for kind in sorted(state.collections, key=lambda kind: (kind.group, kind.name)):
+        objects = state[kind].objects
+        for ref in sorted(objects, key=lambda ref: ref[1:]):
+            yield _sorted(_cut(kind, objects[ref].obj, kind in whole))
+        if state[kind].complete and not objects:
+            yield {"apiVersion": kind.api_version, "kind": f"{kind.name}List", "items": []}
+
+
+def _cut(kind: Kind, obj: Json, is_whole: bool) -> Json:
+    if kind is CRD:
+        return without_descriptions(obj) if is_whole else abridged(obj)
+    if not is_whole:
+        return obj
+    if (
+        kind.trim and kind is not POD_CLIQUE_SET
+    ):  # The webhook keeps too little of a set to judge it.
+        return kind.trim(obj) | (pick(obj, _NODE_CONDITION) if kind is NODE else {})
+    workload: Json = _without_programs(_cut_workload(obj))
+    return workload
+
+
+def _without_programs(value: Any) -> Any:
+    """Cut down every pod spec, wherever it is."""
+    if isinstance(value, list):
+        return [_without_programs(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if isinstance(value.get("containers"), list):
+        return pick(value, _POD_SPEC)
+    return {k: _without_programs(v) for k, v in value.items() if k != "resourceClaimTemplates"}
+
+
+def _sorted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return [_sorted(item) for item in value] if isinstance(value, list) else value

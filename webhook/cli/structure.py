@@ -1,0 +1,127 @@
+"""The checks that the API server makes of a manifest by itself, whoever sends it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from webhook.cli.manifests import Manifest
+from webhook.cli.near_misses import near_miss
+from webhook.cluster.crds import served_schemas, spec_fields
+from webhook.cluster.state import Lookups
+from webhook.engine import Environment
+from webhook.kube.fields import Field, Json
+from webhook.kube.kinds import Kind
+from webhook.kube.patch import get
+from webhook.model.finding import Finding, Problem
+from webhook.model.request import Request
+from webhook.model.wording import listed, quoted
+from webhook.policy.schema import GANG_POLICY
+from webhook.rules.manifests import KEY_DUPLICATED, KIND_MISTYPED
+from webhook.rules.registry import Rule
+from webhook.rules.values import STRUCTURE_INVALID
+from webhook.schemas import schedulers, trainer
+from webhook.schemas.keys import unlisted_key
+from webhook.schemas.metadata import with_metadata
+from webhook.schemas.vocabulary import ANYTHING, PRESERVE, closed
+from webhook.schemas.walking import is_plainly_valid, prepared
+from webhook.systems.trainer.kinds import RUNTIME_PATCHES, TRAIN_JOB, version_of_crd
+from webhook.systems.volcano.kinds import POD_GROUP, is_before_1_14
+
+OWN_SPECS = {
+    "trainjobs.trainer.kubeflow.org": trainer.TRAIN_JOB,
+    "trainingruntimes.trainer.kubeflow.org": trainer.RUNTIME,
+    "clustertrainingruntimes.trainer.kubeflow.org": trainer.RUNTIME,
+    "podgroups.scheduling.volcano.sh": schedulers.VOLCANO_GROUP,
+    "podgroups.scheduling.x-k8s.io": schedulers.COSCHEDULING_GROUP,
+    "podgroups.scheduling.run.ai": schedulers.KAI_GROUP,
+    "podcliquesets.grove.io": schedulers.POD_CLIQUE_SET,
+    "podgangs.scheduler.grove.io": schedulers.POD_GANG,
+}
+
+
+class Schemas(NamedTuple):
+    """Of one kind."""
+
+    kind: Kind
+    by_version: dict[str, Json]
+    are_ours: bool  # Rather than those of the cluster's CRD.
+
+    def of(self, obj: Json) -> Json | None:
+        """None: the object names no version of the kind that is served."""
+        group, _, version = str(obj.get("apiVersion")).rpartition("/")
+        is_named = (group, obj.get("kind")) == (self.kind.group, self.kind.name)
+        return self.by_version.get(version) if is_named else None
+
+
+def schemas_of(kind: Kind, environment: Environment) -> Schemas:
+    if kind is GANG_POLICY:  # The engine holds it to its schema.
+        ours = {"type": "object", PRESERVE: True, "properties": {"spec": ANYTHING}}
+    elif real := served_schemas(kind, environment.cluster):
+        return Schemas(kind, {name: with_metadata(each) for name, each in real.items()}, False)
+    else:
+        ours = closed(spec=_own_spec(kind, environment))
+    return Schemas(kind, dict.fromkeys(kind.versions, with_metadata(ours)), True)
+
+
+def _own_spec(kind: Kind, environment: Environment) -> Json:
+    """For the installed version where that is known, and otherwise for any that we support."""
+    cluster = Lookups(environment.cluster)
+    spec, installed = OWN_SPECS.get(kind.resource, ANYTHING), spec_fields(kind, cluster)
+    if kind is TRAIN_JOB:
+        version = environment.settings.trainer_version or (installed and version_of_crd(installed))
+        if isinstance(version, tuple):
+            spec = trainer.TRAIN_JOB_2_1 if version < RUNTIME_PATCHES else trainer.TRAIN_JOB_2_2
+    elif kind is POD_GROUP and is_before_1_14(cluster):
+        spec = schedulers.VOLCANO_GROUP_1_12
+    # A release that is newer than we are has more fields, and an abridged CRD names them.
+    newer = dict.fromkeys(installed.mapping(), ANYTHING)
+    return {**spec, "properties": newer | spec["properties"]} if newer else spec
+
+
+def _finding(rule: Rule, problem: Problem) -> Finding:
+    severity = rule.severity if problem.certain else "warning"
+    return Finding(rule.id, severity, problem.at.path, problem.message, problem.hint or rule.remedy)
+
+
+def mistyped(obj: Json, kind: Kind, served: Sequence[str] = ()) -> Finding:
+    problem = near_miss(obj, kind)
+    if served and kind.versions[0] not in served:
+        problem = problem._replace(hint=f"The cluster serves {kind.name} in: {listed(served)}.")
+    return _finding(KIND_MISTYPED, problem)
+
+
+def duplicate_keys(manifest: Manifest) -> Iterator[Finding]:
+    for path, each in manifest.duplicates:
+        lost = ", and the first value is lost" if each.differs else " with the same value"
+        message = f"duplicate key {quoted(each.key)}: it is on line {each.first_line} too{lost}"
+        yield _finding(KEY_DUPLICATED, Problem(Field(None, path), message, certain=each.differs))
+
+
+def check_structure(request: Request, schema: Json, are_ours: bool) -> tuple[Json, list[Finding]]:
+    """The object as a webhook would receive it, and its faults. Our schemas have no defaults."""
+    obj = request.object
+    problems = list(_nameless(obj))
+    if not are_ours or not is_plainly_valid(obj, schema):
+        unlisted: list[tuple[Field, Json]] = []
+        received = prepared(obj, schema, unlisted)
+        if obj["kind"] != GANG_POLICY.name:
+            keys = (unlisted_key(*each, schema, obj["kind"], are_ours) for each in unlisted)
+            problems += filter(None, keys)
+        if not is_plainly_valid(received, schema):
+            problems += _wrong_values(received, request.old_object, schema)
+        obj = obj if are_ours else received
+    return obj, [_finding(STRUCTURE_INVALID, problem) for problem in problems]
+
+
+def _nameless(obj: Json) -> Iterator[Problem]:
+    if not get(obj, ("metadata", "name")) and not get(obj, ("metadata", "generateName")):
+        at = Field(None, ("metadata", "name"))
+        yield Problem(at, "the object has no name", "Set metadata.name or metadata.generateName.")
+
+
+def _wrong_values(obj: Json, old: Json | None, schema: Json) -> Iterator[Problem]:
+    from webhook.schemas.validation import value_problems
+
+    for problem, is_storable in value_problems(obj, schema):
+        # The API server lets an update keep a value that its CRD has come to refuse.
+        is_kept = is_storable and old and get(old, problem.at.path) == get(obj, problem.at.path)
+        yield problem._replace(certain=not is_kept)
