@@ -59,6 +59,29 @@ def _split(nodes: Iterable[Node], levels: tuple[Level, ...], prefix: str) -> tup
     )
 
 
+@lru_cache(maxsize=8)
+def value_tree(nodes: Collection, levels: tuple[Level, ...]) -> Domain:
+    """As pod affinity sees nodes: a domain is all that have one value of one label.
+
+    So racks of one name in two zones are one domain. It is in no zone, but under the root.
+    """
+    everything = nodes_in(nodes)
+    loose: list[Domain] = []
+    for level in levels:
+        members, children = defaultdict(list), defaultdict(list)
+        for node in everything:
+            if level.label in node.labels:
+                members[node.labels[level.label]].append(node)
+        for domain in loose:
+            values = {node.labels.get(level.label) for node in domain.nodes}
+            children[values.pop() if len(values) == 1 else None].append(domain)
+        loose = [
+            Domain(value, level, tuple(members[value]), tuple(children[value]))
+            for value in sorted(members)
+        ] + children[None]
+    return Domain(CLUSTER.name, CLUSTER, everything, tuple(loose))
+
+
 def with_nodes(domain: Domain, substitute: Callable[[Node], Node | None]) -> Domain:
     """The same tree with other nodes in it."""
     return Domain(

@@ -59,10 +59,20 @@ class Job:
     size_at: Field
     is_template: bool = False  # A runtime by itself.
     is_estimate: bool = False  # Sized from its own fields, for want of the runtime.
+    # What gangkeeper's own override gives the pods, even where the stages are read without it.
+    injected: tuple[Metadata, ...] = ()
 
     def is_own(self, value: Field) -> bool:
         """Whether the job set a merged value, and not its runtime."""
         return not self.is_template and value.origin == self.obj.origin
+
+    def is_injected(self, value: Field) -> bool:
+        """Whether gangkeeper wrote a label or an annotation of a pod."""
+        return self.is_own(value) and any(
+            value.path == ours.path
+            for metadata in self.injected
+            for ours in (*metadata.labels.values(), *metadata.annotations.values())
+        )
 
     def names_scheduler(self, names: frozenset[str]) -> bool:
         return any(stage.scheduler_name.text() in names for stage in self.stages)

@@ -39,6 +39,20 @@ def read_overrides(
     """What the job lays over the JobSet's metadata and over its stages, in order."""
     spec = job["spec"]
     entries = [e for e in spec[_list_key(version)].each() if with_ours or not _is_ours(e.value)]
+    return _read_entries(spec, entries, version)
+
+
+def injected_metadata(job: Field, version: Version) -> tuple[Metadata, ...]:
+    """The pod metadata in our own entries."""
+    spec = job["spec"]
+    ours = [entry for entry in spec[_list_key(version)].each() if _is_ours(entry.value)]
+    _, overrides = _read_entries(spec, ours, version)
+    return tuple(read_metadata(override.pod["metadata"]) for override in overrides)
+
+
+def _read_entries(
+    spec: Field, entries: list[Field], version: Version
+) -> tuple[list[Metadata], list[Override]]:
     if version < RUNTIME_PATCHES:
         return [read_metadata(spec)], [
             Override(target["name"], ABSENT, entry)

@@ -20,7 +20,12 @@ from webhook.systems.trainer.kinds import (
     Version,
     trainer_version,
 )
-from webhook.systems.trainer.overrides import Override, overridden, read_overrides
+from webhook.systems.trainer.overrides import (
+    Override,
+    injected_metadata,
+    overridden,
+    read_overrides,
+)
 from webhook.systems.trainer.runtime import NODE, TRAINER, Runtime, read_runtime
 
 _NO_METADATA = Metadata({}, {})
@@ -96,6 +101,7 @@ def merge(obj: Field, context: Context, *, with_ours: bool = True) -> Merged:
         runtime.gang_policy,
         size_at=trainer["numNodes"] or trainer,
         is_estimate=stored is None,
+        injected=injected_metadata(obj, version),
     )
     return Merged(job, runtime, kind, overrides, version, tuple(resized))
 

@@ -15,3 +15,20 @@ CONFIG_MAP = Kind(
     trim=keeping(data=True, binaryData=True),
     only=CONFIG_MAP_NAMES,
 )
+
+PREFIX = "yunikorn.apache.org/"
+
+# On pods.
+APP_ID = PREFIX + "app-id"
+QUEUE = PREFIX + "queue"
+TASK_GROUPS = PREFIX + "task-groups"
+TASK_GROUP_NAME = PREFIX + "task-group-name"
+GANG_OPTIONS = PREFIX + "schedulingPolicyParameters"
+ALLOW_PREEMPTION = PREFIX + "allow-preemption"  # On PriorityClasses too.
+PLACEHOLDER = f"internal.{PREFIX}placeholder"
+
+# On namespaces.
+PARENT_QUEUE = PREFIX + "parentqueue"
+NAMESPACE_QUOTA = PREFIX + "namespace.quota"
+NAMESPACE_GUARANTEED = PREFIX + "namespace.guaranteed"
+NAMESPACE_MAX = PREFIX + "namespace.max."  # With cpu or memory: the older form of the quota.

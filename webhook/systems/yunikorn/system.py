@@ -1,16 +1,34 @@
 """YuniKorn's line in the table of systems."""
 
-from webhook.contracts import Scheduler, Subject, System
-from webhook.systems.yunikorn.kinds import CONFIG_MAP
+from webhook.cluster.state import Lookups
+from webhook.contracts import Context, System
+from webhook.model.queue import QueueTree
+from webhook.systems.yunikorn import rules  # noqa: F401 (registers them)
+from webhook.systems.yunikorn.installation import find_installation, installation_for
+from webhook.systems.yunikorn.job_preview import explain
+from webhook.systems.yunikorn.jobs import SCHEDULER
+from webhook.systems.yunikorn.kinds import CONFIG_MAP, NAME
+from webhook.systems.yunikorn.queue_preview import explain_queue
+
+
+def _level_names(cluster: Lookups) -> list[str]:
+    """It has none. The server calls this after each change, so no review waits for the parse."""
+    find_installation(cluster)
+    return []
+
+
+def _queues(context: Context) -> list[QueueTree]:
+    config = installation_for(context).config
+    return [config.tree] if config else []
+
 
 YUNIKORN = System(
-    "yunikorn",
+    NAME,
     kinds=(CONFIG_MAP,),
-    scheduler=Scheduler(
-        "yunikorn",
-        frozenset(["yunikorn"]),
-        claims=lambda _: False,
-        read=lambda _job, gang, _context: Subject((gang,)),
-    ),
+    scheduler=SCHEDULER,
     controller_users=(),  # It writes pods and events, and nothing that gangkeeper reviews.
+    level_names=_level_names,
+    explain=explain,
+    explain_queue=explain_queue,
+    queues=_queues,
 )

@@ -1,0 +1,251 @@
+"""Rules about a job on YuniKorn. The general queue rules see its queue as any other."""
+
+from collections.abc import Iterator
+
+from webhook.capacity.queues import overruns
+from webhook.cluster.core import admitted
+from webhook.contracts import Context
+from webhook.kube.fields import ABSENT, Field
+from webhook.kube.pods import Amount, Container, Pod, Requirements
+from webhook.kube.quantity import ZERO
+from webhook.kube.resources import Resources
+from webhook.kube.selectors import ANY_NODE
+from webhook.model.finding import Problem, Unknown
+from webhook.model.gang import Gang
+from webhook.model.job import Stage
+from webhook.model.wording import counted, listed, quoted, suggestion
+from webhook.rules.queues import QUEUE_TOO_SMALL
+from webhook.rules.registry import rule
+from webhook.systems.yunikorn.jobs import Application
+from webhook.systems.yunikorn.kinds import TASK_GROUP_NAME
+from webhook.systems.yunikorn.placement import Placement
+from webhook.systems.yunikorn.pod_keys import APP_ID, KEYS, QUEUE, TASK_GROUPS, effective
+from webhook.systems.yunikorn.task_groups import (
+    TaskGroup,
+    members_by_name,
+    read_task_groups,
+    reserved_by,
+)
+
+_MOST_FAULTS = 8
+
+
+def _placement(application: Application) -> Iterator[Placement]:
+    """Nothing for a runtime, which is in no queue yet."""
+    if application.placement:
+        yield application.placement
+    elif not application.job.is_template:
+        raise Unknown(application.gang.lacks or application.installation.unknown)
+
+
+def _queue_at(gang: Gang) -> Field:
+    return gang.queue.at if gang.queue else gang.at
+
+
+def _has_gangs(application: Application) -> bool:
+    config = application.installation.config
+    return config is None or config.schedules_gangs
+
+
+@rule(
+    "yunikorn-config-invalid",
+    "warning",
+    summary="YuniKorn would refuse its configuration, so the job's queue cannot be checked.",
+    remedy="Ask an operator to repair it. YuniKorn keeps the last one that it could load.",
+).on(Application)
+def config_invalid(application: Application, _: Context) -> Iterator[Problem]:
+    installation = application.installation
+    if installation.is_refused:
+        yield Problem(_queue_at(application.gang), installation.unknown)
+    elif installation.config is None:
+        raise Unknown(installation.unknown)
+
+
+@rule(
+    "yunikorn-gangs-disabled",
+    "warning",
+    summary="YuniKorn's gang scheduling is switched off, so pods start one at a time.",
+    remedy="Ask an operator to unset service.disableGangScheduling.",
+).on(Application)
+def gangs_disabled(application: Application, _: Context) -> Iterator[Problem]:
+    if not _has_gangs(application) and application.gang.min_member > 1:
+        yield Problem(application.gang.at, "YuniKorn ignores task groups on this cluster")
+
+
+@rule(
+    "queue-placement-fails",
+    "error",
+    summary="YuniKorn's placement rules lead to no queue that can take the job.",
+    remedy="Name another queue, or ask an operator to change the rules or the ACLs.",
+).on(Application)
+def placement_fails(application: Application, _: Context) -> Iterator[Problem]:
+    for placement in _placement(application):
+        if not placement.queues and (miss := placement.misses[0]).obstacle:
+            yield Problem(
+                _queue_at(application.gang),
+                f"YuniKorn rejects the job: {miss.obstacle}",
+                offender=miss.queue,
+                certain=placement.is_certain and application.is_certain,
+            )
+
+
+@rule(
+    "queue-not-used",
+    "warning",
+    summary="The job names one YuniKorn queue, and will run in another.",
+    remedy="Remove the name, or ask an operator for a `provided` placement rule.",
+).on(Application)
+def queue_not_used(application: Application, _: Context) -> Iterator[Problem]:
+    job = application.job
+    named, on_job = effective(QUEUE, job, application.stages), QUEUE.on_job(job)
+    if on_job and job.is_own(on_job) and on_job.value != named.value and not job.is_estimate:
+        theirs = f"queue {quoted(named.value)}" if named else "no queue"
+        hint = "Name the queue once, on the pods. After creation, only an override can change it."
+        yield Problem(on_job, f"the job's pods name {theirs}, not {quoted(on_job.value)}", hint)
+    for placement in _placement(application):
+        if not named or job.is_injected(named) or placement.is_as_named or not placement.queues:
+            continue
+        message = (
+            f"YuniKorn's placement rules put the job in {quoted(placement.queues[0].name)}, "
+            f"not in {quoted(named.value)}"
+        )
+        config, hint = application.installation.config, ""
+        if config and any(each.name == "provided" for each in config.rules) and placement.misses:
+            leaves = [queue.name for queue in config.queues.values() if not queue.is_parent]
+            hint = suggestion(placement.misses[0].queue, leaves, "Name an existing leaf.")
+        yield Problem(named, message, hint)
+
+
+@rule(
+    "queue-takes-no-gangs",
+    "error",
+    summary="The job's YuniKorn queue sorts by `fair`, and such a queue runs no gangs.",
+    remedy="Use a queue with application.sort.policy: fifo.",
+).on(Application)
+def queue_takes_no_gangs(application: Application, context: Context) -> Iterator[Problem]:
+    # Our own groups are left off such a job, so that it still runs where this only warns.
+    would_get_groups = context.policy.mutates and not application.groups_at
+    is_many = sum(stage.pods for stage in application.members) > 1
+    is_gang = application.groups.groups or (would_get_groups and is_many)
+    for placement in _placement(application) if is_gang and _has_gangs(application) else ():
+        for queue in placement.queues:
+            if queue.is_fair:
+                yield Problem(
+                    _queue_at(application.gang),
+                    f"queue {quoted(queue.name)} has the sort policy fair, so it runs no gangs",
+                    offender=queue.name,
+                    certain=placement.is_certain and application.is_certain,
+                )
+
+
+@QUEUE_TOO_SMALL.on(Application)
+def reservation_too_large(application: Application, _: Context) -> Iterator[Problem]:
+    """YuniKorn measures the task groups, which count pods too, and may exceed the job."""
+    gang = application.gang
+    if gang.queue is None or not _has_gangs(application):
+        return
+    tree, name = gang.queue.tree, gang.queue.name
+    reported = {each.resource for each in overruns(tree, name, gang.min_resources)}
+    reserved = reserved_by(application.groups.groups)
+    at = application.groups_at
+    config = application.installation.config
+    for resource, limit, binding in overruns(tree, name, reserved):
+        if resource not in reported:
+            yield Problem(
+                gang.at if application.job.is_injected(at) else at,
+                f"the task groups reserve {reserved[resource]} {resource}, "
+                f"but the max of queue {quoted(binding.name)} is {limit}",
+                offender=f"{binding.name} {resource}",
+                excess=reserved[resource].nanos - limit.nanos,
+                # A created leaf has the limits of whichever namespace used it last.
+                certain=gang.queue.certain and bool(config and binding.name in config.queues),
+            )
+
+
+@rule(
+    "task-groups-invalid",
+    "error",
+    summary="YuniKorn cannot use the task groups, and would run the job without a gang.",
+    remedy="Give each group a name, a minMember and a minResource, or remove the annotation.",
+).on(Application)
+def task_groups_invalid(application: Application, _: Context) -> Iterator[Problem]:
+    job = application.job
+    for stage in application.stages:
+        at = effective(TASK_GROUPS, job, [stage])
+        for fault in (
+            () if job.is_injected(at) else read_task_groups(at.text()).faults[:_MOST_FAULTS]
+        ):
+            message = f"the task groups are invalid: {fault}"
+            yield Problem(at, message, offender=fault)
+
+
+@rule(
+    "task-group-too-small",
+    "warning",
+    summary="The task groups reserve less than the job's pods need.",
+    remedy="Raise minMember and minResource, or remove the groups so that gangkeeper writes them.",
+).on(Application)
+def task_group_too_small(application: Application, context: Context) -> Iterator[Problem]:
+    groups, at = application.groups.groups, application.groups_at
+    if groups and application.job.is_estimate:
+        raise Unknown(application.gang.lacks)
+    by_group: dict[str, list[Stage]] = {}
+    for stage in application.members if groups else ():
+        name = stage.pod_metadata.annotation(TASK_GROUP_NAME).text()
+        by_group.setdefault(name, []).append(stage)
+    members = members_by_name(groups)
+    for name, stages in by_group.items():
+        pods, whose = sum(stage.pods for stage in stages), listed(stage.name for stage in stages)
+        if name not in members:
+            hint = f"Set {TASK_GROUP_NAME} on them to one of: {listed(map(quoted, members))}."
+            yield Problem(at, f"the pods of {whose} are in none of the task groups", hint)
+        elif members[name] < pods:
+            reserves = counted(members[name], "member")
+            yield Problem(at, f"task group {quoted(name)} has {reserves}, for {pods} pods")
+    for group in groups:
+        for stage in by_group.get(group.name, ()):
+            size = _placeholder_size(group, context)
+            if short := [r for r, need in stage.requests.items() if need > size.get(r, ZERO)]:
+                amounts = (f"{size.get(r, ZERO)} of {stage.requests[r]} {r}" for r in sorted(short))
+                message = (
+                    f"task group {quoted(group.name)} reserves {listed(amounts)} for a pod of "
+                    f"{stage.name}, so YuniKorn discards its placeholders"
+                )
+                yield Problem(at, message)
+
+
+def _placeholder_size(group: TaskGroup, context: Context) -> Resources:
+    """A placeholder is a pod, to which the namespace's LimitRanges add defaults."""
+    amounts = {name: Amount(quantity, ABSENT) for name, quantity in group.resources.items()}
+    pod = Pod((Container("pause", Requirements(amounts, amounts)),))
+    return admitted(pod, ANY_NODE, context.namespace, context.cluster).requests
+
+
+@rule(
+    "application-inconsistent",
+    "warning",
+    summary="A job's pod templates disagree on what YuniKorn reads only from the first pod.",
+    remedy="Give all templates the same value, or write it on one and let gangkeeper copy it.",
+).on(Application)
+def application_inconsistent(application: Application, _: Context) -> Iterator[Problem]:
+    for key in KEYS:
+        found = {stage.name: key.on_pod(stage.pod_metadata) for stage in application.stages}
+        # A runtime's gaps are filled in on each job.
+        values = {at.text() for at in found.values() if at or not application.job.is_template}
+        if len(values) > 1:
+            outcome = "they are no one gang" if key is APP_ID else "whichever starts first decides"
+            message = f"the pods of {listed(found)} differ in their {key.noun}, so {outcome}"
+            yield Problem(effective(key, application.job, application.stages), message)
+
+
+@rule(
+    "application-id-shared",
+    "info",
+    summary="The runtime fixes the application id, so YuniKorn sees all its jobs as one.",
+    remedy="Remove it from the runtime, so that each job gets its own.",
+).on(Application)
+def application_id_shared(application: Application, _: Context) -> Iterator[Problem]:
+    at = effective(APP_ID, application.job, application.stages)
+    if at and not application.job.is_own(at):
+        message = f"every job of this runtime is in application {quoted(at.value)}, with one gang"
+        yield Problem(at, message)
