@@ -26,6 +26,7 @@ from webhook.model.request import Request, Settings
 from webhook.policy.matching import UNCOVERED, coverage_of
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
+from webhook.rules.annotations import Annotations
 from webhook.rules.registry import RULES
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.systems.table import CONTROLLER_USERS, HANDLERS, SYSTEMS
@@ -174,7 +175,8 @@ def _judge_object(handler: Handler, obj: Json, context: Context) -> tuple[Subjec
     except Malformed as malformed:
         findings = weigh([(STRUCTURE_INVALID, as_problem(malformed))], Subject(), context)
         return Subject(), Judgement(findings)
-    return subject, judge(subject, context)
+    written = Annotations(Field(obj)["metadata", "annotations"])
+    return subject, judge(subject._replace(parts=(*subject.parts, written)), context)
 
 
 def _with_warnings(obj: Json, findings: Iterable[Finding]) -> Json:

@@ -1,0 +1,102 @@
+"""Clocks, meters and a keep-alive client."""
+
+import os
+import ssl
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from http.client import HTTPSConnection
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from sandbox.processes import Process
+
+
+class Figure(NamedTuple):
+    measure: str
+    value: float
+    unit: str  # "x" for a ratio.
+    limit: float
+    detail: str
+
+
+def interleaved(rounds: int, contenders: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+    """Each one's median. Taking turns spreads the machine's noise over all of them."""
+    samples: dict[str, list[float]] = {name: [] for name in contenders}
+    names = list(contenders)
+    for number in range(rounds):
+        first = number % len(names)
+        for name in names[first:] + names[:first]:
+            samples[name].append(contenders[name]())
+    return {name: median(values) for name, values in samples.items()}
+
+
+def percentile(samples: Sequence[float], percent: int) -> float:
+    return sorted(samples)[len(samples) * percent // 100]
+
+
+def _family(process: Process) -> list[int]:
+    pid = process.popen.pid
+    return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+
+
+def cpu_seconds(process: Process) -> float:
+    """User and system time, its children's included."""
+    stats = (
+        Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in _family(process)
+    )
+    return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes(process: Process, key: str = "Rss") -> float:
+    """Rss counts the pages that master and worker share twice, and Pss once."""
+    lines = (
+        line
+        for pid in _family(process)
+        for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    )
+    return sum(int(line.split()[1]) for line in lines if line.startswith(f"{key}:")) * 1024 / 1e6
+
+
+def run_command(command: Iterable[object]) -> float:
+    """Wall seconds of the whole process, with compiled modules cached as in any installation."""
+    env = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
+    started = time.perf_counter()
+    subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, env=env, check=True)
+    return time.perf_counter() - started
+
+
+def peak_megabytes(command: Iterable[object]) -> float:
+    """Polled, since the kernel's own figure for a child starts from its parent's."""
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        _, found, rest = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")
+        peak = int(rest.split()[0]) if found else peak
+        time.sleep(0.002)
+    return peak * 1024 / 1e6
+
+
+class Client:
+    """One connection, kept open as the API server keeps its own."""
+
+    def __init__(self, port: int, ca: Path, token: str = "") -> None:
+        context = ssl.create_default_context(cafile=ca)
+        self._connection = HTTPSConnection("127.0.0.1", port, timeout=60, context=context)
+        self._headers = {"Content-Type": "application/json"}
+        self._headers |= {"Authorization": f"Bearer {token}"} if token else {}
+
+    def send(self, path: str, body: bytes, method: str = "POST") -> bytes:
+        merge = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {}
+        self._connection.request(method, path, body, self._headers | merge)
+        response = self._connection.getresponse()
+        answer = response.read()
+        if response.status >= 300:
+            raise RuntimeError(f"{method} {path}: {response.status} {answer[:300]!r}")
+        return answer
+
+    def timed(self, path: str, body: bytes) -> float:
+        started = time.perf_counter()
+        self.send(path, body)
+        return time.perf_counter() - started
