@@ -17,7 +17,6 @@ from webhook.systems.choosing import Front, choose
 from webhook.systems.trainer.stages import NO_RUNTIME, plain_gang
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
-_WISHES = ("annotation", "policy")
 _NO_NODES = Domain(CLUSTER.name, CLUSTER, ())
 
 
@@ -52,10 +51,8 @@ def views_of(job: Job, context: Context) -> list[View]:
     filters = {pod_set.name: pod_set.node_filter for pod_set in first.gang.pod_sets}
     job = replace(job, stages=tuple(s._replace(node_filter=filters[s.name]) for s in job.stages))
     views = _among_equals([_view(job, scheduler, context) for scheduler in behind])
-    if first.choice.constraint.is_set:
-        return [*(_following(view, first, job, context) for view in views), first]
-    if front.picks_nodes:
-        return [*(_overruled(view, first) for view in views), first]
+    if first.choice.constraint.is_set or front.picks_nodes:
+        return [*(_behind(view, first, job, context) for view in views), first]
     return _either(views, first)
 
 
@@ -101,57 +98,51 @@ def _silenced(view: View) -> View:
     """Without its complaints about a wish that is another scheduler's to answer."""
     choice = view.choice
     has_failed = not choice.constraint.is_set and (choice.unknown_levels or choice.unmet)
-    return view._replace(choice=Choice()) if has_failed else view
+    parts = tuple(part for part in view.parts if not (isinstance(part, Choice) and part.unmet))
+    return view._replace(parts=parts, choice=Choice(view.gang.constraint) if has_failed else choice)
 
 
 def _among_equals(views: list[View]) -> list[View]:
     """If one can keep the gang together, that is all that was asked."""
     is_granted = any(_is_granted(view.choice) for view in views)
-    return [_silenced(view) for view in views] if is_granted else views
+    return [_silenced(v) if is_granted and not _is_granted(v.choice) else v for v in views]
 
 
-def _following(view: View, first: View, job: Job, context: Context) -> View:
-    constraint, picked = view.choice.constraint, first.choice.constraint.required
-    if not constraint.required or constraint.source not in _WISHES:
-        return _silenced(view)
-    is_one_pod_set = sum(pod_set.is_concurrent for pod_set in first.gang.pod_sets) == 1
-    if is_one_pod_set and picked and _is_same(picked, constraint.required):
+def _behind(view: View, first: View, job: Job, context: Context) -> View:
+    """The first one picks the nodes, and so it answers for the job's wish."""
+    assert view.scheduler is not None
+    view = _silenced(view)
+    constraint, own = view.choice.constraint, view.gang.constraint
+    if constraint.required and constraint.source in ("annotation", "policy"):
+        is_one_pod_set = sum(pod_set.is_concurrent for pod_set in first.gang.pod_sets) == 1
         # Affinity ties the pods to placeholders, which know nothing of the nodes that were picked.
-        assert view.scheduler is not None
         pods = view.scheduler.inject(job, view.chosen, context).pods
-        if not any(pod.affinity for pod in pods.values()):
+        is_tied = any(pod.affinity for pod in pods.values())
+        if is_one_pod_set and not is_tied and _follows(constraint.required, first):
             return view
-    return _released(view)
+        if own.is_set and view.scheduler.gang_policy:  # The wish replaces the runtime's level.
+            return view._replace(choice=Choice(constraint._replace(required=None, preferred=None)))
+        view = view._replace(choice=Choice(own))
+    if own.required and view.choice.constraint.required and not _follows(own.required, first):
+        message = (
+            f"{first.gang.scheduler} picks the nodes, and may not keep the gang in the "
+            f"{view.gang.topology.describe(own.required)} that {view.gang.scheduler} requires"
+        )
+        hint = "Ask for the level only with the annotation gangkeeper.dev/topology-required."
+        unmet = (*view.choice.unmet, Problem(own.at, message, hint))
+        return view._replace(choice=view.choice._replace(unmet=unmet))
+    return view
 
 
-def _released(view: View) -> View:
-    if view.gang.constraint.is_set:  # The wish still replaces the runtime's constraint.
-        nothing = view.choice.constraint._replace(required=None, preferred=None)
-        return view._replace(choice=Choice(nothing))
-    return view._replace(choice=Choice())
-
-
-def _is_same(one: Level, other: Level) -> bool:
-    if one.label and other.label:
-        return one.label == other.label
-    return one.name == other.name or (one.tier is not None and one.tier == other.tier)
-
-
-def _overruled(view: View, first: View) -> View:
-    """The first one picks the nodes, and has no level to pick them by."""
-    constraint = view.choice.constraint
-    if not constraint.required:
-        return _silenced(view) if first.choice.unknown_levels or first.choice.unmet else view
-    if constraint.source in _WISHES:
-        return _released(view)
-    message = (
-        f"{first.gang.scheduler} picks the nodes, without regard to the "
-        f"{view.gang.topology.describe(constraint.required)} that {view.gang.scheduler} requires"
-    )
-    hint = "Ask for the level with the annotation gangkeeper.dev/topology-required."
-    return view._replace(
-        choice=view.choice._replace(unmet=(Problem(constraint.at, message, hint),))
-    )
+def _follows(level: Level, first: View) -> bool:
+    """Whether the nodes that the first one picks for the gang are within another's level."""
+    gang, picked = first.gang, first.choice.constraint.required
+    same = gang.topology.level(level.label or level.name)
+    if same is None and not level.label and level.tier is not None:
+        same = gang.topology.tier(level.tier)
+    bound = {pod_set.name for group in gang.group.walk() for pod_set in group.pod_sets}
+    binds_all = all(each.name in bound for each in gang.pod_sets if each.is_concurrent)
+    return bool(picked and same and picked.rank <= same.rank and binds_all)
 
 
 def _either(views: list[View], first: View) -> list[View]:
