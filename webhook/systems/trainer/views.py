@@ -110,8 +110,8 @@ def _among_equals(views: list[View]) -> list[View]:
 
 def _behind(view: View, first: View, job: Job, context: Context) -> View:
     """The first one picks the nodes, and so it answers for the job's wish."""
-    assert view.scheduler is not None
     view = _silenced(view)
+    assert view.scheduler is not None
     constraint, own = view.choice.constraint, view.gang.constraint
     if constraint.required and constraint.source in ("annotation", "policy"):
         is_one_pod_set = sum(pod_set.is_concurrent for pod_set in first.gang.pod_sets) == 1
