@@ -139,9 +139,12 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
             yield Problem(gangs[0].at, "the gang is in no queue", hint, policy=policy)
         # Behind Kueue, the scheduler's own default queue is not a choice that anyone made.
         for ref in [ref for ref in refs if ref.source != "default"] or refs:
-            if ref.name not in limits.queues:
+            if not ref.name:
+                raise Unknown("the gang's queue is not known")
+            if {ref.name, *ref.aliases}.isdisjoint(limits.queues):
                 message = f"queue {quoted(ref.name)} is not allowed here"
-                yield Problem(ref.at, message, hint, ref.name, policy=policy)
+                is_guess = ref.source == "default" and not ref.certain  # And nobody named it.
+                yield Problem(ref.at, message, hint, ref.name, certain=not is_guess, policy=policy)
 
 
 @rule(

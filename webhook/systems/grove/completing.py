@@ -9,7 +9,7 @@ from webhook.systems.grove.bindings import Form, fabric_of_set, form_of, written
 from webhook.systems.grove.gangs import admitted_pods, gangs_of, scheduler_of, written_queues
 from webhook.systems.grove.reading import choice_for, nameless_packs
 from webhook.systems.grove.template import CliqueSet, read_set
-from webhook.systems.kai.fabric import wish_of
+from webhook.systems.kai.fabric import is_wished_for
 from webhook.systems.kai.kinds import QUEUE, QUEUE_LABEL, SCHEDULER_NAME
 
 _LABELS = ("metadata", "labels")
@@ -25,11 +25,11 @@ def complete_clique_set(obj: Field, context: Context) -> Completion:
     name, completed = fabric.topology.name, obj.value
     if not clique_set.pack.at:
         base = gangs_of(clique_set, fabric, admitted_pods(clique_set, context), context)[0]
-        constraint = choice_for(clique_set, base, fabric, context).constraint
+        constraint = choice_for(clique_set, base, context).constraint
         if constraint.is_set:
             written = _written(constraint, name, form_of(clique_set, context.cluster))
             completed = put(completed, clique_set.pack.at.path, written)
-    if not fabric.obstacle:
+    if not fabric.topology.dialect.obstacle:
         completed = _with_names(completed, name, context)
     queue = context.policy.default_queue
     if queue and not written_queues(clique_set) and _wants(queue, clique_set, context.cluster):
@@ -59,7 +59,7 @@ def _wants(queue: str, clique_set: CliqueSet, cluster: Lookups) -> bool:
 def _restored(now: CliqueSet, was: CliqueSet, context: Context) -> Json:
     """`kubectl replace` drops what the user's file does not have, and Grove would refuse that."""
     obj: Json = now.obj.value
-    if was.pack.at and not now.pack.at and wish_of(now.obj, context):
+    if was.pack.at and not now.pack.at and is_wished_for(now.obj, context):
         obj = put(obj, now.pack.at.path, was.pack.at.value)
     if (name := written_name(was)) and not nameless_packs(was, context):
         obj = _with_names(obj, name.text(), context)

@@ -14,6 +14,7 @@ from webhook.rules.values import Count
 from webhook.systems.choosing import choose
 from webhook.systems.grove.bindings import Form, fabric_of_set, form_of, written_name
 from webhook.systems.grove.gangs import admitted_pods, gangs_of, scheduler_of
+from webhook.systems.grove.kinds import BINDING
 from webhook.systems.grove.rules import Expanded
 from webhook.systems.grove.template import CliqueSet, Pack, read_set
 from webhook.systems.kai.fabric import (
@@ -21,55 +22,49 @@ from webhook.systems.kai.fabric import (
     Nameless,
     Placed,
     Reference,
-    needs_unlabelled_nodes,
     obstructed,
     unknown_words,
-    wish_of,
+    unsettled,
+    without_stranding,
 )
 from webhook.systems.kai.kinds import PREEMPTIBILITY_LABEL, SCHEDULER_NAME
 from webhook.systems.kai.queues import PREEMPTIBLE, Charged
 
 
-def choice_for(clique_set: CliqueSet, base: Gang, fabric: Fabric, context: Context) -> Choice:
+def choice_for(clique_set: CliqueSet, base: Gang, context: Context) -> Choice:
     """The constraint at the top of the set."""
-    form = form_of(clique_set, context.cluster)
-    wish = None if clique_set.pack.at else wish_of(clique_set.obj, context)
-    if wish and (unmet := _obstacle(wish, scheduler_of(clique_set), form, fabric)):
-        return Choice(unmet=(unmet,))
-    if form is not Form.PACK:
-        base = replace(base, topology=replace(base.topology, dialect=Dialect(required=True)))
+    topology = replace(base.topology, dialect=_dialect(clique_set, base.topology.dialect, context))
+    base = without_stranding(replace(base, topology=topology), clique_set.obj, context)
     choice = choose(base, clique_set.obj, context)
-    if wish is None or not choice.constraint.is_set:
+    if clique_set.pack.at or not choice.constraint.is_set:
         return choice
-    return _giving_way(choice, wish, base, clique_set.obj)
+    return _giving_way(choice, base, clique_set.obj)
 
 
-def _obstacle(wish: Problem, scheduler: str, form: Form, fabric: Fabric) -> Problem | None:
+def _dialect(clique_set: CliqueSet, at_best: Dialect, context: Context) -> Dialect:
+    scheduler, form = scheduler_of(clique_set), form_of(clique_set, context.cluster)
     if scheduler not in ("", SCHEDULER_NAME):
         why = f"Grove passes no constraint on to {scheduler}"
-        return obstructed(wish, why, f"Use schedulerName: {SCHEDULER_NAME}.")
+        return obstructed(why, f"Use schedulerName: {SCHEDULER_NAME}.")
     if form is Form.NONE:
-        return obstructed(wish, "this version of Grove has no levels", "Upgrade Grove.")
-    return obstructed(wish, fabric.obstacle) if fabric.obstacle else None
+        return obstructed("this version of Grove has no levels", "Upgrade Grove.")
+    return at_best if form is Form.PACK else at_best._replace(preferred=False, both=False)
 
 
-def _giving_way(choice: Choice, wish: Problem, base: Gang, obj: Field) -> Choice:
+def _giving_way(choice: Choice, base: Gang, obj: Field) -> Choice:
     """Grove refuses a set that is tighter than a part of it, and a default must not cause that."""
-    required, preferred = choice.constraint.required, choice.constraint.preferred
+    kept = wanted = choice.constraint
     inner = [group.constraint for group in base.group.walk()]
     is_spelt_out = obj["metadata", "annotations", TOPOLOGY_PREFERRED].text(AUTO).strip() != AUTO
-    why = "a clique or scaling group asks for a wider one"
-    if wish.policy and _any_wider([each.required for each in inner], required):
-        required = None
-    if not is_spelt_out and _any_wider([each.preferred for each in inner], preferred):
-        preferred = None
-    is_only_preferred = wish.policy and preferred and not required
-    if is_only_preferred and needs_unlabelled_nodes(base.group, base.topology):
-        preferred, why = None, "the pods need nodes that lack the topology's labels"
-    kept = choice.constraint._replace(required=required, preferred=preferred)
+    if wanted.policy and _any_wider([each.required for each in inner], wanted.required):
+        kept = kept._replace(required=None)
+    if not is_spelt_out and _any_wider([each.preferred for each in inner], wanted.preferred):
+        kept = kept._replace(preferred=None)
     if kept.is_set:
         return choice._replace(constraint=kept)
-    return Choice(unmet=(obstructed(wish, why, "Write the set's topologyConstraint yourself."),))
+    message = "no level can be applied: a clique or scaling group asks for a wider one"
+    hint = "Write the set's topologyConstraint yourself."
+    return Choice(unmet=(Problem(wanted.at, message, hint, policy=wanted.policy),))
 
 
 def _any_wider(levels: list[Level | None], bound: Level | None) -> bool:
@@ -89,17 +84,23 @@ def nameless_packs(clique_set: CliqueSet, context: Context) -> list[Pack]:
 
 def _topology_parts(clique_set: CliqueSet, fabric: Fabric, context: Context) -> list[object]:
     words = [at for pack in clique_set.packs for at in pack.placement.levels]
-    parts: list[object] = [unknown_words(words, fabric, context)]
+    parts: list[object] = [
+        unknown_words(words, fabric, context),
+        unsettled(clique_set.obj, fabric.topology, context),
+    ]
     if (name := written_name(clique_set)) and (kind := fabric.topology.defined_by):
         parts.append(Reference(kind, name))
-    return parts + [Nameless(pack.placement) for pack in nameless_packs(clique_set, context)]
+    # Where the bindings are known, gangkeeper may have a name to fill in.
+    certain = context.cluster[BINDING].complete or not context.policy.mutates
+    nameless = nameless_packs(clique_set, context)
+    return parts + [Nameless(pack.placement, certain) for pack in nameless]
 
 
 def read_clique_set(obj: Field, context: Context) -> Subject:
     clique_set = read_set(obj)
     fabric, pods = fabric_of_set(clique_set, context), admitted_pods(clique_set, context)
     base, *scaled = gangs_of(clique_set, fabric, pods, context)
-    choice = choice_for(clique_set, base, fabric, context)
+    choice = choice_for(clique_set, base, context)
     if choice.constraint.is_set and choice.constraint.ranks == base.constraint.ranks:
         base = base.constrained(choice.constraint)  # It says who asked for it.
 

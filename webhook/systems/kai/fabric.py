@@ -12,18 +12,18 @@ from webhook.cluster.state import Stored
 from webhook.contracts import Context
 from webhook.kube.fields import Field, Malformed
 from webhook.kube.kinds import Kind
-from webhook.model.annotations import TOPOLOGY_PREFERRED, TOPOLOGY_REQUIRED
+from webhook.model.annotations import TOPOLOGY_WISHES
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang, Group
 from webhook.model.topology import CLUSTER, Constraint, Dialect, Domain, Level, Source, Topology
 from webhook.model.wording import listed, quoted, suggestion
-from webhook.policy.validation import NONE
-from webhook.rules.references import missing_reference
+from webhook.policy.validation import AUTO, NONE
+from webhook.rules.references import missing_reference, not_known
 from webhook.rules.registry import rule
 from webhook.rules.topology import Choice, unknown_level
 from webhook.systems.choosing import policy_levels
 
-BOTH = Dialect(required=True, preferred=True, both=True)
+_BOTH = Dialect(required=True, preferred=True, both=True)
 
 Pairs = tuple[tuple[str, str], ...]  # Each level's name, if it has one, and label; widest first.
 
@@ -34,7 +34,6 @@ class Fabric(NamedTuple):
     topology: Topology
     # The words that the scheduler itself accepts. Annotations may use more.
     spellings: Mapping[str, Level]
-    obstacle: str = ""  # Why gangkeeper can write no constraint.
 
 
 class Placement(NamedTuple):
@@ -103,18 +102,13 @@ def fabric_of(
 ) -> Fabric:
     """`pairs` are those of the named object; where it is not known, the policy's stand in."""
     stated, objects = policy_levels(context), context.cluster[kind]
-    is_missing = objects.complete and name not in objects.names()
-    known, obstacle = pairs is not None, ""
+    known, dialect = pairs is not None, _BOTH
     if pairs is None:
-        is_described = name and not is_missing and name == (policy_name(context) or name)
+        known = objects.complete and not objects.objects
+        if why := _why_unusable(kind, name, context):
+            dialect = obstructed(why, f"Name a {kind.name} in a GangPolicy's topology.name.")
+        is_described = name and not why and policy_name(context) in ("", name)
         pairs = tuple((lv.name, lv.label) for lv in reversed(stated)) if is_described else ()
-        if not name and len(objects.objects) > 1:
-            obstacle = f"there are several {kind.name} objects ({listed(sorted(objects.names()))})"
-        elif name and is_missing:
-            obstacle = f"{kind.name} {quoted(name)} does not exist"
-        elif not name and stated and not is_missing:
-            obstacle = f"the name of the cluster's {kind.name} is not known"
-        known = is_missing and not objects.objects
     levels = levels_of(pairs, stated)
     spellings = {
         word: level
@@ -122,8 +116,22 @@ def fabric_of(
         for word in spell(*pair)
         if word
     }
-    topology = label_topology(levels, context.cluster, BOTH, name=name, known=known)
-    return Fabric(replace(topology, defined_by=kind), spellings, obstacle)
+    topology = label_topology(levels, context.cluster, dialect, name=name, known=known)
+    return Fabric(replace(topology, defined_by=kind), spellings)
+
+
+def _why_unusable(kind: Kind, name: str, context: Context) -> str:
+    objects = context.cluster[kind]
+    if name:
+        return f"{kind.name} {quoted(name)} does not exist" if objects.complete else ""
+    if len(objects.objects) > 1:
+        return f"there are several {kind.name} objects ({listed(sorted(objects.names()))})"
+    is_open = context.policy.levels and not objects.complete
+    return f"the name of the cluster's {kind.name} is not known" if is_open else ""
+
+
+def obstructed(why: str, hint: str) -> Dialect:
+    return Dialect(obstacle=(f"no level can be applied: {why}", hint))
 
 
 def policy_name(context: Context) -> str:
@@ -153,23 +161,37 @@ def unknown_words(words: Sequence[Field], fabric: Fabric, context: Context) -> C
     return Choice(unknown_levels=tuple(problems))
 
 
-def wish_of(obj: Field, context: Context) -> Problem | None:
-    """Where a level is asked of gangkeeper, if one is: in an annotation, or else by a policy."""
-    annotations = [
-        obj["metadata", "annotations", k] for k in (TOPOLOGY_REQUIRED, TOPOLOGY_PREFERRED)
-    ]
-    if any(annotations):
-        return next((Problem(at, "") for at in annotations if at.text(NONE).strip() != NONE), None)
-    for at, key in zip(annotations, ("topology.required", "topology.preferred"), strict=True):
-        setting = context.policy.setting(key, NONE)
-        if setting.value != NONE:
-            return Problem(at, "", policy=setting.policy)
-    return None
+def is_annotated(obj: Field) -> bool:
+    return any(obj["metadata", "annotations", key] for key in TOPOLOGY_WISHES)
 
 
-def obstructed(wish: Problem, obstacle: str, hint: str = "") -> Problem:
-    hint = hint or "Name an existing one in a GangPolicy's topology.name."
-    return wish._replace(message=f"no level can be applied: {obstacle}", hint=hint)
+def is_wished_for(obj: Field, context: Context) -> bool:
+    """Whether a level is asked of gangkeeper: in an annotation, or else by a policy."""
+    words = [obj["metadata", "annotations", key].text(NONE).strip() for key in TOPOLOGY_WISHES]
+    if not is_annotated(obj):
+        keys = ("topology.required", "topology.preferred")
+        words = [context.policy.setting(key, NONE).value for key in keys]
+    return any(word != NONE for word in words)
+
+
+def unsettled(obj: Field, topology: Topology, context: Context) -> Choice:
+    """With the topology objects known, a wish that we cannot grant here might have been granted."""
+    kind = topology.defined_by
+    if kind and not topology.name and not context.cluster[kind].complete:
+        return Choice(unknown=str(not_known(kind)) if is_wished_for(obj, context) else "")
+    return Choice()
+
+
+def without_stranding(gang: Gang, obj: Field, context: Context) -> Gang:
+    """A policy that only prefers a level must not keep the gang from the nodes that it needs."""
+    is_hard = context.policy.setting("topology.required", NONE).value not in (NONE, AUTO)
+    if is_hard or is_annotated(obj) or gang.constraint.is_set or not is_wished_for(obj, context):
+        return gang
+    if not _needs_unlabelled_nodes(gang.group, gang.topology):
+        return gang
+    why = "the pods need nodes that lack the topology's labels, which KAI would then leave out"
+    dialect = obstructed(why, "Give those nodes the label of every level.")
+    return replace(gang, topology=replace(gang.topology, dialect=dialect))
 
 
 @lru_cache(maxsize=8)
@@ -178,7 +200,7 @@ def _labelled(root: Domain) -> Domain:
     return root if len(nodes) == len(root.nodes) else replace(root, nodes=nodes)
 
 
-def needs_unlabelled_nodes(group: Group, topology: Topology) -> bool:
+def _needs_unlabelled_nodes(group: Group, topology: Topology) -> bool:
     """With any constraint, even a preference, KAI leaves out a node that lacks a level's label."""
     root = topology.root
     if not topology.levels or _labelled(root) is root:
@@ -235,7 +257,7 @@ def topology_excludes_nodes(placed: Placed, _: Context) -> Iterator[Problem]:
     is_judged_by_fit = constraint.required and topology.root.children
     if gang.lacks or is_judged_by_fit or not constraint.is_set:
         return
-    if needs_unlabelled_nodes(gang.group, topology):
+    if _needs_unlabelled_nodes(gang.group, topology):
         labels = listed(level.label for level in topology.levels)
         message = f"KAI will use only nodes with all of {labels}, and those cannot hold the gang"
         yield Problem(constraint.at, message)

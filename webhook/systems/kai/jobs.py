@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from webhook.capacity.queues import is_leaf
 from webhook.contracts import Context, Scheduler, Subject
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.patch import get
@@ -11,17 +10,8 @@ from webhook.model.annotations import TOPOLOGY_WISHES
 from webhook.model.gang import Gang, Group
 from webhook.model.job import Injection, Job, Stage
 from webhook.model.queue import QueueRef
-from webhook.model.topology import Dialect
 from webhook.policy.validation import NONE
-from webhook.rules.topology import Choice
-from webhook.systems.kai.fabric import (
-    Fabric,
-    Placed,
-    Placement,
-    needs_unlabelled_nodes,
-    obstructed,
-    wish_of,
-)
+from webhook.systems.kai.fabric import Fabric, Placed, Placement, unsettled, without_stranding
 from webhook.systems.kai.keys import MIN_MEMBER, TOPOLOGY_KEYS, Keys
 from webhook.systems.kai.kinds import (
     NAME,
@@ -118,22 +108,6 @@ def _group(job: Job, plain: Group, fabric: Fabric, context: Context) -> tuple[Gr
     ), parts
 
 
-def _with_obstacles(
-    job: Job, gang: Gang, fabric: Fabric, context: Context
-) -> tuple[Gang, list[object]]:
-    """Say why a wish cannot be met, and keep a policy's preference from stranding the job."""
-    wish = None if job.is_template or job.is_estimate else wish_of(job.obj, context)
-    if wish is None or gang.constraint.source != "none":
-        return gang, []
-    if fabric.obstacle:
-        return gang, [Choice(unmet=(obstructed(wish, fabric.obstacle),))]
-    if wish.policy and needs_unlabelled_nodes(gang.group, gang.topology):
-        why = "the pods need nodes that lack the topology's labels, which KAI would leave out"
-        gang = replace(gang, topology=replace(gang.topology, dialect=Dialect(required=True)))
-        return gang, [Choice(unmet=(obstructed(wish, why, "Label those nodes."),))]
-    return gang, []
-
-
 def _read(job: Job, gang: Gang, context: Context) -> Subject:
     keys = Keys(job, context.policy.mutates)
     own = _placement(keys)
@@ -144,8 +118,8 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
     by_label = _label(keys, PRIORITY_CLASS_LABEL)
     classes = (*gang.priority_classes, *([by_label] if by_label.text() else []))
     queue = _queue(keys, context)
-    if queue and _may_start_smaller(keys) and _runs_jobs(queue):
-        queue = replace(queue, certain=False)  # All that is left to doubt is whether it fits.
+    if queue and _may_start_smaller(keys):
+        queue = replace(queue, limits_decide=False)
     gang = replace(
         gang,
         min_resources=total(
@@ -158,9 +132,12 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
         queue=queue,
         priority_classes=classes,
     )
-    gang, obstacles = _with_obstacles(job, gang, fabric, context)
+    gang = without_stranding(gang, job.obj, context)
     agreed = by_label if by_label.text() or len({at.text() for at in classes}) != 1 else classes[0]
-    parts += (*placement_parts(own, context, not job.is_estimate), *obstacles)
+    parts += (
+        *placement_parts(own, context, not job.is_estimate),
+        unsettled(job.obj, gang.topology, context),
+    )
     parts += (keys, Grouped(keys), Placed(gang))
     return Subject((gang,), (*parts, Charged(gang, _label(keys, PREEMPTIBILITY_LABEL), agreed)))
 
@@ -169,10 +146,6 @@ def _may_start_smaller(keys: Keys) -> bool:
     """KAI v0.15 counts the job's own minimum in pods, and later versions in stages."""
     stated = keys.get("annotations", MIN_MEMBER)
     return bool(stated) and stated.text() != str(sum(stage.pods for stage in keys.job.stages))
-
-
-def _runs_jobs(ref: QueueRef) -> bool:
-    return ref.name in ref.tree.queues and is_leaf(ref.tree, ref.tree.queues[ref.name])
 
 
 def _topology_to_write(keys: Keys, gang: Gang) -> dict[str, str]:

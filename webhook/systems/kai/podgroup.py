@@ -1,16 +1,20 @@
 """Reading a KAI PodGroup. It is never changed, since its controllers would write it back."""
 
+from collections.abc import Iterator
+
 from webhook.contracts import Context, Subject
 from webhook.kube.fields import Field
 from webhook.kube.kinds import eventual_name
 from webhook.kube.resources import times
-from webhook.model.annotations import POD_RESOURCES
+from webhook.model.annotations import POD_RESOURCES, TOPOLOGY_WISHES
+from webhook.model.finding import Problem
 from webhook.model.gang import Gang, PodSet
 from webhook.model.topology import Constraint
+from webhook.policy.validation import NONE
 from webhook.rules.topology import Choice
 from webhook.rules.values import Count
 from webhook.systems import podgroups
-from webhook.systems.kai.fabric import Placed, Placement, obstructed, wish_of
+from webhook.systems.kai.fabric import Placed, Placement
 from webhook.systems.kai.kinds import NAME
 from webhook.systems.kai.queues import Charged, queue_ref
 from webhook.systems.kai.subgroups import nested, read_tree
@@ -20,6 +24,13 @@ from webhook.systems.kai.topology import kai_fabric, placement_parts, subgroup_c
 def _placement(parent: Field) -> Placement:
     at = parent["topologyConstraint"]
     return Placement(at["topology"], at["requiredTopologyLevel"], at["preferredTopologyLevel"])
+
+
+def _unheard_wishes(obj: Field) -> Iterator[Problem]:
+    for key in TOPOLOGY_WISHES:
+        if (at := obj["metadata", "annotations", key]).text(NONE).strip() != NONE:
+            message = "the annotation has no effect, because a KAI PodGroup is never changed"
+            yield Problem(at, message, "Set spec.topologyConstraint.")
 
 
 def read_kai_group(obj: Field, context: Context) -> Subject:
@@ -40,10 +51,8 @@ def read_kai_group(obj: Field, context: Context) -> Subject:
         parts += (Count(item["minMember"], 0), Count(item["minSubGroup"], 0))
     if obj["metadata", "annotations", POD_RESOURCES]:
         parts += podgroups.common_parts(stated, 0)
-    wish = wish_of(obj, context)
-    if wish and not (wish.policy or stated.is_controlled or own.levels):
-        why, hint = "gangkeeper never changes a KAI PodGroup", "Set spec.topologyConstraint."
-        parts.append(Choice(unmet=(obstructed(wish, why, hint),)))
+    if not (stated.is_controlled or own.levels):
+        parts.append(Choice(unmet=tuple(_unheard_wishes(obj))))
 
     per_pod, queue, priority_class = stated.per_pod, spec["queue"], spec["priorityClassName"]
     group, pods = nested(tree, eventual_name(obj), constraints, per_pod)

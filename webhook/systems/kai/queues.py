@@ -1,7 +1,8 @@
-"""KAI's queues in the shared form, and the two rules that only they need."""
+"""KAI's queues in the shared form, and the rules that only they need."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,8 +18,9 @@ from webhook.model.finding import Problem
 from webhook.model.gang import Gang
 from webhook.model.queue import Queue, QueueRef, QueueTree
 from webhook.model.wording import quoted
+from webhook.rules.queues import QUEUE_MISSING, QUEUE_TOO_SMALL, queue_too_small
 from webhook.rules.references import not_known
-from webhook.rules.registry import RULES, rule
+from webhook.rules.registry import rule
 from webhook.systems.kai.kinds import QUEUE
 
 DEFAULT_QUEUE = "default-queue"
@@ -85,7 +87,7 @@ def queue_ref(
     return QueueRef(name, at, tree, source, certain)
 
 
-@RULES["queue-missing"].on(Charged)
+@QUEUE_MISSING.on(Charged)
 def ancestor_missing(charged: Charged, _: Context) -> Iterator[Problem]:
     ref = charged.gang.queue
     if ref and ref.tree.complete and (path := path_to_root(ref.tree, ref.name)):
@@ -97,6 +99,15 @@ def ancestor_missing(charged: Charged, _: Context) -> Iterator[Problem]:
             )
             hint = "Ask an operator to create it, or use another queue."
             yield Problem(ref.at, message, hint, parent, certain=ref.certain)
+
+
+@QUEUE_TOO_SMALL.on(Charged)
+def may_be_over_limit(charged: Charged, context: Context) -> Iterator[Problem]:
+    """For a gang that some versions of KAI would start with fewer pods."""
+    gang = charged.gang
+    if gang.queue and not gang.queue.limits_decide:
+        doubted = replace(gang.queue, limits_decide=True, certain=False)
+        yield from queue_too_small(replace(gang, queue=doubted), context)
 
 
 def _why_non_preemptible(charged: Charged, context: Context) -> str:
@@ -139,5 +150,5 @@ def queue_quota_too_small(charged: Charged, context: Context) -> Iterator[Proble
             f"but the quota of queue {quoted(binding)}{above} is {overrun.limit}",
             offender=f"{binding} {overrun.resource}",
             excess=need.nanos - overrun.limit.nanos,
-            certain=ref.certain and not gang.lacks,
+            certain=ref.certain and ref.limits_decide and not gang.lacks,
         )
