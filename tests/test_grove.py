@@ -173,6 +173,14 @@ def test_a_default_that_grove_would_refuse_is_left_out(obj, topologies):
     assert (result.patch, errors(result), warnings(result)) == ([], [], ["topology-not-applied"])
 
 
+def test_a_default_preference_gives_way_to_a_wider_one_inside():
+    obj = clique_set(clique(constraint=pack(None, "block")))
+    both = policy(topology={"required": "block", "preferred": "rack"})
+    assert top_constraint(settled(obj, binding(), both)) == pack("block")
+    alone = settled(obj, binding(), policy(topology={"preferred": "rack"}))
+    assert (top_constraint(alone), warnings(alone)) == (None, ["topology-not-applied"])
+
+
 def test_a_missing_topology_name_is_filled_in_where_there_is_one_to_give():
     obj = clique_set(clique(constraint=pack("rack", name=None)))
     completed = settled(obj, binding()).object

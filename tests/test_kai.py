@@ -283,6 +283,12 @@ def test_a_job_template_constrains_each_replica():
     assert "subgroup node needs 3 pods" in finding(too_large, "gang-does-not-fit").message
 
 
+def test_a_policys_level_gives_way_to_a_wider_one_of_a_stage():
+    wide = kai_runtime(kai_stage(annotations={NAME: "fabric", HARD: BLOCK}))
+    result = settled(train_job(), wide, kai_topology(), policy(topology={"required": "rack"}))
+    assert (errors(result), warnings(result)) == ([], ["topology-not-applied"])
+
+
 def test_a_stage_that_comes_later_may_hold_the_gang_up():
     launcher = kai_stage("launcher", "", dependsOn=[{"name": "node", "status": "Ready"}])
     staged = kai_runtime(kai_stage(), launcher)

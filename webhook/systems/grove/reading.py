@@ -7,7 +7,7 @@ from webhook.kube.fields import ABSENT, Field
 from webhook.model.annotations import TOPOLOGY_PREFERRED
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang
-from webhook.model.topology import Dialect, Level
+from webhook.model.topology import Dialect
 from webhook.policy.validation import AUTO
 from webhook.rules.topology import Choice
 from webhook.rules.values import Count
@@ -52,23 +52,17 @@ def _dialect(clique_set: CliqueSet, at_best: Dialect, context: Context) -> Diale
 
 
 def _giving_way(choice: Choice, base: Gang, obj: Field) -> Choice:
-    """Grove refuses a set that is tighter than a part of it, and a default must not cause that."""
-    kept = wanted = choice.constraint
-    inner = [group.constraint for group in base.group.walk()]
+    """Grove refuses a set that prefers a tighter level than a part, so a guess gives way."""
+    wanted, bound = choice.constraint, choice.constraint.preferred
+    inner = filter(None, (group.constraint.preferred for group in base.group.walk()))
     is_spelt_out = obj["metadata", "annotations", TOPOLOGY_PREFERRED].text(AUTO).strip() != AUTO
-    if wanted.policy and _any_wider([each.required for each in inner], wanted.required):
-        kept = kept._replace(required=None)
-    if not is_spelt_out and _any_wider([each.preferred for each in inner], wanted.preferred):
-        kept = kept._replace(preferred=None)
-    if kept.is_set:
-        return choice._replace(constraint=kept)
-    message = "no level can be applied: a clique or scaling group asks for a wider one"
+    if is_spelt_out or bound is None or all(level.rank <= bound.rank for level in inner):
+        return choice
+    if wanted.required:
+        return choice._replace(constraint=wanted._replace(preferred=None))
+    message = f"{bound.name} cannot be preferred: a part of the set prefers a wider level"
     hint = "Write the set's topologyConstraint yourself."
     return Choice(unmet=(Problem(wanted.at, message, hint, policy=wanted.policy),))
-
-
-def _any_wider(levels: list[Level | None], bound: Level | None) -> bool:
-    return bound is not None and any(level and level.rank > bound.rank for level in levels)
 
 
 def nameless_packs(clique_set: CliqueSet, context: Context) -> list[Pack]:

@@ -20,7 +20,7 @@ from webhook.model.wording import listed, quoted, suggestion
 from webhook.policy.validation import AUTO, NONE
 from webhook.rules.references import missing_reference, not_known
 from webhook.rules.registry import rule
-from webhook.rules.topology import Choice, unknown_level
+from webhook.rules.topology import Choice, unknown_level, wider_subgroups
 from webhook.systems.choosing import policy_levels
 
 _BOTH = Dialect(required=True, preferred=True, both=True)
@@ -183,15 +183,21 @@ def unsettled(obj: Field, topology: Topology, context: Context) -> Choice:
 
 
 def without_stranding(gang: Gang, obj: Field, context: Context) -> Gang:
-    """A policy that only prefers a level must not keep the gang from the nodes that it needs."""
-    is_hard = context.policy.setting("topology.required", NONE).value not in (NONE, AUTO)
-    if is_hard or is_annotated(obj) or gang.constraint.is_set or not is_wished_for(obj, context):
+    """A policy's level gives way where it would contradict the gang, or keep it from its nodes."""
+    if is_annotated(obj) or gang.constraint.is_set or not is_wished_for(obj, context):
         return gang
-    if not _needs_unlabelled_nodes(gang.group, gang.topology):
+    word, topology = context.policy.setting("topology.required", NONE).value, gang.topology
+    if any(wider_subgroups(gang.group, topology, topology.level(word))):
+        dialect = obstructed(
+            "a part of the gang asks for a wider one",
+            "Write the constraint of the whole gang yourself.",
+        )
+    elif word in (NONE, AUTO) and _needs_unlabelled_nodes(gang.group, topology):
+        why = "the pods need nodes that lack the topology's labels, which KAI would then leave out"
+        dialect = obstructed(why, "Give those nodes the label of every level.")
+    else:
         return gang
-    why = "the pods need nodes that lack the topology's labels, which KAI would then leave out"
-    dialect = obstructed(why, "Give those nodes the label of every level.")
-    return replace(gang, topology=replace(gang.topology, dialect=dialect))
+    return replace(gang, topology=replace(topology, dialect=dialect))
 
 
 @lru_cache(maxsize=8)

@@ -152,7 +152,9 @@ def _topology_to_write(keys: Keys, gang: Gang) -> dict[str, str]:
     """An empty value switches off the runtime's."""
     constraint, job = gang.constraint, keys.job
     is_refused = any(job.metadata.annotation(key).text().strip() == NONE for key in TOPOLOGY_WISHES)
-    if constraint.source not in ("annotation", "policy") or not (constraint.is_set or is_refused):
+    # A wish that we cannot translate leaves the runtime's constraint as it is.
+    is_decided = constraint.is_set or is_refused or gang.topology.levels
+    if constraint.source not in ("annotation", "policy") or not is_decided:
         return {}
     values = (
         gang.topology.name if constraint.is_set else "",
