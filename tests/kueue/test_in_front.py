@@ -169,6 +169,21 @@ def test_a_runtimes_hard_tier_that_kueue_does_not_know_of_warns():
     assert not reviewed(queued(), runtime, *without_topology(), *CLUSTER).findings
 
 
+def test_yunikorns_placeholders_may_go_where_the_flavors_will_send_the_pods():
+    reserved = {"key": "reserved", "operator": "Exists"}
+    flavors = (
+        flavor(nodeLabels={"pool": "gpu", "price": "full"}),
+        flavor("spot", nodeLabels={"pool": "gpu", "price": "spot"}, tolerations=[reserved]),
+    )
+    kueue = (*flavors, cluster_queue(gpu=16, spot=16), local_queue())
+    result = reviewed(queued(), runtime_for("yunikorn"), *kueue)
+    (entry,) = result.object["spec"]["runtimePatches"]
+    (stage,) = entry["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"]
+    annotations = stage["template"]["spec"]["template"]["metadata"]["annotations"]
+    (group,) = json.loads(annotations["yunikorn.apache.org/task-groups"])
+    assert (group["nodeSelector"], group["tolerations"]) == ({"pool": "gpu"}, [reserved])
+
+
 def test_both_queues_are_checked():
     job = queued(4, annotations={QUEUE_KEY: "typo"})
     result = reviewed(job, runtime_for("volcano"), *without_topology(gpu=16), queue())

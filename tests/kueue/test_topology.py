@@ -21,6 +21,7 @@ from tests.kueue.builders import (
     pods,
     podset,
     queued,
+    resource_group,
     topology,
     with_topology,
     without_topology,
@@ -118,6 +119,14 @@ def test_one_flavor_with_the_level_is_enough_but_only_its_quota_counts():
     assert not judged(queued(2, "rack"), *cluster).findings
     assert errors(judged(queued(3, "rack"), *cluster)) == ["queue-too-small"]
     assert not judged(queued(3, "block"), *cluster).findings
+
+
+@pytest.mark.parametrize(("resource", "allowed"), [("pods", True), ("cpu", False)])
+def test_a_flavor_without_topology_may_only_count_the_pods(resource, allowed):
+    groups = [resource_group(gpu=16), resource_group(plain={resource: 64})]
+    queue = (local_queue(), cluster_queue(spec={"resourceGroups": groups}))
+    job = queued(2, "rack", resources={"limits": {GPU: "8", "cpu": "1"}})
+    assert judged(job, *queue, topology(), placed_flavor(), flavor("plain")).allowed == allowed
 
 
 @pytest.mark.parametrize("lacking", ["Topology", "ResourceFlavor", "ClusterQueue", "LocalQueue"])

@@ -14,6 +14,7 @@ from webhook.kube.fields import Field
 from webhook.model.annotations import TOPOLOGY_PREFERRED, TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang
+from webhook.model.job import Stage
 from webhook.model.topology import UNCONSTRAINED, Constraint, Level, Source, Topology
 from webhook.model.wording import quoted
 from webhook.policy.validation import AUTO, NONE
@@ -31,6 +32,7 @@ class Front(NamedTuple):
 
     picks_nodes: bool  # Even if we give it no constraint.
     scope: str  # Where it looks for a level, since that depends on the job.
+    stages: tuple[Stage, ...]  # With the node selectors and tolerations that it will add.
 
 
 def policy_levels(context: Context) -> tuple[Level, ...]:

@@ -9,7 +9,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from webhook.kube.fields import Field
+from webhook.kube.fields import Field, Json
 from webhook.kube.quantity import NANO
 from webhook.kube.selectors import (
     ANY_NODE,
@@ -70,32 +70,64 @@ def objection(request: Request, flavor: Flavor, route: Route) -> str:
         if flavor.topology and has_plain:
             return "takes only pods that ask for a topology"
     elif not flavor.topology:
-        return "has no topology"
+        covered = (group.resources for group in route.groups if flavor.name in group.flavors)
+        if any(resources & request.stage.requests.keys() for resources in covered):
+            return "has no topology"  # One that only counts pods needs none.
     elif flavor.levels and (lacking := request.labels.keys() - flavor.levels):
         return f"has no level {listed(sorted(lacking))}"
     return node_objection(request.stage, flavor)
 
 
-def node_filter(request: Request, route: Route) -> NodeFilter:
-    """The nodes that the pods may use once Kueue has added a flavor's labels and tolerations."""
-    selector, terms, tolerations = request.stage.node_filter
+def _choices(request: Request, route: Route) -> Iterator[list[Flavor]]:
+    """The flavors that the pod set may get, for each resource group."""
+    for group in groups_of(request.stage, route):
+        flavors = [route.flavors[name] for name in group.flavors]
+        if request.written:
+            yield [flavor for flavor in flavors if not objection(request, flavor, route)]
+        else:  # It may yet be given a topology by us.
+            yield [flavor for flavor in flavors if not node_objection(request.stage, flavor)]
+
+
+def as_admitted(request: Request, route: Route) -> Stage:
+    """The stage once Kueue has added a flavor's labels and tolerations, whichever it picks."""
+    stage, choices = request.stage, [each for each in _choices(request, route) if each]
+    return stage._replace(
+        node_filter=_node_filter(stage.node_filter, choices, route),
+        placement=_placement(stage.placement, choices),
+    )
+
+
+def _node_filter(own: NodeFilter, choices: list[list[Flavor]], route: Route) -> NodeFilter:
+    selector, terms, tolerations = own
     if route.queue is None:
         return NodeFilter(selector, terms, ANY_NODE.tolerations)
     # A transformation in Kueue's configuration can lead to any flavor, and so to its tolerations.
     for flavor in route.flavors.values():
         tolerations += flavor.tolerations if flavor.is_known else ANY_NODE.tolerations
-    for group in groups_of(request.stage, route):
-        flavors = [route.flavors[name] for name in group.flavors]
-        if request.written:  # One that asks for no topology may yet be given one by us.
-            flavors = [flavor for flavor in flavors if not objection(request, flavor, route)]
-        choices = [equal_to(flavor.labels) for flavor in flavors]
-        if choices and all(choices) and len(choices) * max(len(terms), 1) <= _MOST_TERMS:
+    for flavors in choices:
+        if all(f.labels for f in flavors) and len(flavors) * max(len(terms), 1) <= _MOST_TERMS:
             terms = tuple(
-                NodeTerm(term.labels + labels, term.fields)
+                NodeTerm(term.labels + equal_to(flavor.labels), term.fields)
                 for term in terms or [NodeTerm((), ())]
-                for labels in choices
+                for flavor in flavors
             )
     return NodeFilter(selector, terms, tuple(dict.fromkeys(tolerations)))
+
+
+def _placement(own: Json, choices: list[list[Flavor]]) -> Json:
+    """With the labels that all the flavors have, and the tolerations that any has."""
+    selector = dict(Field(own)["nodeSelector"].strings())
+    tolerations = [each.value for each in Field(own)["tolerations"].each()]
+    for first, *others in choices:
+        shared = (
+            pair for pair in first.labels.items() if all(pair in f.labels.items() for f in others)
+        )
+        selector.update(shared)
+        for toleration in (each for flavor in (first, *others) for each in flavor.tolerations):
+            written = {key: value for key, value in toleration._asdict().items() if value}
+            tolerations += [] if written in tolerations else [written]
+    added = {"nodeSelector": selector, "tolerations": tolerations}
+    return own | {key: value for key, value in added.items() if value}
 
 
 class Shortfall(NamedTuple):

@@ -58,8 +58,10 @@ def _plans(
 
 def _gets_a_flavor(request: Request, route: Route) -> bool:
     """Kueue finds the topology through a flavor, and a flavor through a requested resource."""
-    stage = request.stage
-    return bool(groups_of(stage, route)) if route.queue else any(stage.requests.values())
+    if route.queue is None:
+        return any(request.stage.requests.values())
+    names = (name for group in groups_of(request.stage, route) for name in group.flavors)
+    return any(route.flavors[name].levels != () for name in names)
 
 
 def _can_be_paired(main: Request, other: Request, route: Route) -> bool:

@@ -18,7 +18,7 @@ from webhook.model.wording import quoted
 from webhook.rules.registry import rule
 from webhook.systems.choosing import Front
 from webhook.systems.kueue.constraints import Placed, with_constraints
-from webhook.systems.kueue.flavors import node_filter
+from webhook.systems.kueue.flavors import as_admitted
 from webhook.systems.kueue.injecting import default_would_strand, inject
 from webhook.systems.kueue.kinds import NAME, QUEUE_LABEL
 from webhook.systems.kueue.objects import route_of
@@ -69,12 +69,13 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
     if default_would_strand(placed, context):
         why = "no flavor with a topology can take the job, so it is left without one"
         topology = replace(topology, dialect=Dialect(obstacle=(why, "Use another queue.")))
-    filters = {request.stage.name: node_filter(request, route) for request in requests}
+    stages = tuple(as_admitted(request, route) for request in requests)
+    filters = {stage.name: stage.node_filter for stage in stages}
     pod_sets = tuple(each._replace(node_filter=filters[each.name]) for each in gang.pod_sets)
     gang = replace(gang, pod_sets=pod_sets, topology=topology, queue=queue_ref(label, context))
 
     scope = f" in any flavor of LocalQueue {quoted(label.value)} that the pods can use"
-    front = Front(route.always_places or bool(main.written), scope)
+    front = Front(route.always_places or bool(main.written), scope, stages)
     parts += (front, Queued(job, label, route, requests), placed)
     seen = with_constraints(gang, placed, context)
     return seen._replace(parts=(*parts, *seen.parts))

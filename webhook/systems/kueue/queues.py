@@ -72,6 +72,11 @@ def _local_tree(namespace: str, local_queues: Collection, cohorts: Cohorts) -> Q
     return QueueTree({q.name: q for q in queues}, complete, LOCAL_QUEUE.name, _LIMIT_NOUN)
 
 
+def index_queues(cluster: Lookups) -> None:
+    _by_namespace(cluster[LOCAL_QUEUE])
+    cohorts_in(cluster)
+
+
 def queue_ref(at: Field, context: Context) -> QueueRef:
     cluster = context.cluster
     tree = _local_tree(context.namespace, cluster[LOCAL_QUEUE], cohorts_in(cluster))

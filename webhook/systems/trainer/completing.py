@@ -32,7 +32,7 @@ def complete_train_job(obj: Field, context: Context) -> Completion:
 def _create(obj: Field, context: Context) -> Completion:
     merged = merge(obj, context, with_ours=False)
     views = views_of(merged.job, context)
-    injection = _injection(merged, [(view, view.chosen) for view in views], context)
+    injection = _injection([(view, view.chosen) for view in views], context)
     notes = []
     needs_entry = injection.jobset_labels or injection.jobset_annotations or injection.pods
     if needs_entry and not overrides.has_room_for_ours(obj, merged.version):
@@ -55,11 +55,11 @@ def _record(merged: Merged, views: list[View]) -> dict[str, str | None]:
     }
 
 
-def _injection(merged: Merged, gangs: list[tuple[View, Gang]], context: Context) -> Injection:
+def _injection(gangs: list[tuple[View, Gang]], context: Context) -> Injection:
     whole = Injection()
     for view, gang in gangs:
         if view.scheduler:
-            whole = _both(whole, view.scheduler.inject(merged.job, gang, context))
+            whole = _both(whole, view.scheduler.inject(view.job, gang, context))
     return whole
 
 
@@ -120,7 +120,7 @@ def _with_shared_keys(job: Json, old: Field, context: Context) -> Json:
         else (view, _as_recorded(view, recorded))
         for view in views_of(merged.job, context)
     ]
-    wanted = overrides.metadata_changes(_injection(merged, gangs, context), merged.version)
+    wanted = overrides.metadata_changes(_injection(gangs, context), merged.version)
     lost = {
         path: {
             key: value

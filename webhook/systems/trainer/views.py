@@ -27,6 +27,7 @@ class View(NamedTuple):
     gang: Gang
     parts: tuple[object, ...]
     choice: Choice
+    job: Job  # As it reaches this scheduler.
 
     @property
     def chosen(self) -> Gang:
@@ -47,12 +48,10 @@ def views_of(job: Job, context: Context) -> list[View]:
             views[0] = views[0]._replace(parts=(*views[0].parts, *first.parts))
         return views
 
-    # The pods reach the others with the node selectors and tolerations that the first one adds.
-    filters = {pod_set.name: pod_set.node_filter for pod_set in first.gang.pod_sets}
-    job = replace(job, stages=tuple(s._replace(node_filter=filters[s.name]) for s in job.stages))
+    job = replace(job, stages=front.stages)
     views = _among_equals([_view(job, scheduler, context) for scheduler in behind])
     if first.choice.constraint.is_set or front.picks_nodes:
-        return [*(_behind(view, first, job, context) for view in views), first]
+        return [*(_behind(view, first, context) for view in views), first]
     return _either(views, first)
 
 
@@ -77,7 +76,7 @@ def _view(job: Job, scheduler: Scheduler | None, context: Context) -> View:
         choice = choose(gang, job.obj, context, default, front.scope if front else "")
     else:
         choice = choose(gang, job.obj, context)
-    return View(scheduler, gang, parts, choice)
+    return View(scheduler, gang, parts, choice, job)
 
 
 def _in_another_cluster(seen: Subject, scheduler: Scheduler) -> Subject:
@@ -108,7 +107,7 @@ def _among_equals(views: list[View]) -> list[View]:
     return [_silenced(v) if is_granted and not _is_granted(v.choice) else v for v in views]
 
 
-def _behind(view: View, first: View, job: Job, context: Context) -> View:
+def _behind(view: View, first: View, context: Context) -> View:
     """The first one picks the nodes, and so it answers for the job's wish."""
     view = _silenced(view)
     assert view.scheduler is not None
@@ -116,7 +115,7 @@ def _behind(view: View, first: View, job: Job, context: Context) -> View:
     if constraint.required and constraint.source in ("annotation", "policy"):
         is_one_pod_set = sum(pod_set.is_concurrent for pod_set in first.gang.pod_sets) == 1
         # Affinity ties the pods to placeholders, which know nothing of the nodes that were picked.
-        pods = view.scheduler.inject(job, view.chosen, context).pods
+        pods = view.scheduler.inject(view.job, view.chosen, context).pods
         is_tied = any(pod.affinity for pod in pods.values())
         if is_one_pod_set and not is_tied and _follows(constraint.required, first):
             return view
