@@ -139,7 +139,12 @@ def test_a_level_is_not_refused_while_a_link_to_it_is_unknown(lacking):
 
 
 @pytest.mark.parametrize(
-    "cluster", [without_topology(), [*with_topology(gpu=8, plain=64), flavor("plain")]]
+    "cluster",
+    [
+        without_topology(),
+        [*with_topology(gpu=8, plain=64), flavor("plain")],
+        [topology(BLOCK), *with_topology()[1:]],
+    ],
 )
 def test_a_policys_level_does_not_strand_a_job_that_no_topology_could_take(cluster):
     result = judged(queued(2), *cluster, policy(topology={"preferred": "rack"}))

@@ -10,6 +10,7 @@ from webhook.contracts import Context
 from webhook.model.annotations import TOPOLOGY_WISHES
 from webhook.model.gang import Gang
 from webhook.model.job import Injection, Job, PodInjection
+from webhook.policy.validation import AUTO, NONE
 from webhook.systems.kueue.constraints import Placed
 from webhook.systems.kueue.flavors import can_be_admitted, groups_of
 from webhook.systems.kueue.objects import Route, route_of
@@ -86,11 +87,15 @@ def default_would_strand(placed: Placed, context: Context) -> bool:
     job, main, requests, route, topology = placed
     if main.written or any(job.metadata.annotation(key) for key in TOPOLOGY_WISHES):
         return False
-    words = (context.policy.setting(f"topology.{key}").value for key in ("required", "preferred"))
-    word = next(filter(None, words), None)
+    required, preferred = (
+        context.policy.setting(f"topology.{key}").value for key in ("required", "preferred")
+    )
+    word = next((each for each in (required, preferred) if each and each != NONE), None)
     if not word or not topology.levels or route.queue is None:
         return False
-    level = topology.level(word) or topology.levels[0]
+    level = topology.levels[0] if word == AUTO else topology.level(word)
+    if level is None:  # Queues differ in their levels, and a preference is no reason to refuse.
+        return topology.known and word != required
     plan = {main.stage.name: {REQUIRED: level.label}}
     return _works({}, requests, route, context) and not (
         _gets_a_flavor(main, route) and _works(plan, requests, route, context)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.contracts import Context, Scheduler, Subject
-from webhook.kube.fields import Field
+from webhook.kube.fields import ABSENT, Field
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang
 from webhook.model.job import Job
@@ -22,10 +22,7 @@ from webhook.systems.kueue.flavors import as_admitted
 from webhook.systems.kueue.injecting import default_would_strand, inject
 from webhook.systems.kueue.kinds import NAME, QUEUE_LABEL
 from webhook.systems.kueue.objects import route_of
-from webhook.systems.kueue.podsets import (
-    Requests,
-    read_request,
-)
+from webhook.systems.kueue.podsets import Requests, read_request
 from webhook.systems.kueue.queues import Queued, queue_ref
 from webhook.systems.kueue.topology import topology_for
 from webhook.systems.trainer.stages import main_stage
@@ -43,7 +40,7 @@ def _misplaced(job: Job) -> Field:
         at = metadata.annotation(QUEUE_LABEL)
         if at.text() and job.is_own(at):
             return at
-    return Field(None)
+    return ABSENT
 
 
 def _claims(job: Job) -> bool:
@@ -67,7 +64,7 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
     topology = topology_for(main, route, context)
     placed = Placed(job, main, requests, route, topology)
     if default_would_strand(placed, context):
-        why = "no flavor with a topology can take the job, so it is left without one"
+        why = "no flavor with that level can take the job, so it is left without one"
         topology = replace(topology, dialect=Dialect(obstacle=(why, "Use another queue.")))
     stages = tuple(as_admitted(request, route) for request in requests)
     filters = {stage.name: stage.node_filter for stage in stages}
