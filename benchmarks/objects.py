@@ -156,20 +156,41 @@ def train_job(index: int) -> Json:
     )
 
 
+def _managed(value: object) -> Json:
+    return {f"f:{k}": _managed(v) for k, v in value.items()} if isinstance(value, dict) else {}
+
+
 def admission_review(obj: Json) -> bytes:
+    """With all that the API server adds to a `kubectl create`."""
     group, _, version = obj["apiVersion"].partition("/")
     kind = {"group": group, "version": version, "kind": obj["kind"]}
+    resource = {"group": group, "version": version, "resource": obj["kind"].lower() + "s"}
+    written = {
+        "metadata": {k: v for k, v in obj["metadata"].items() if k != "name"},
+        "spec": obj["spec"],
+    }
+    owner = {"manager": "kubectl-create", "operation": "Update", "apiVersion": obj["apiVersion"]}
+    owner |= {
+        "time": "2027-01-01T00:00:00Z",
+        "fieldsType": "FieldsV1",
+        "fieldsV1": _managed(written),
+    }
+    metadata = {**obj["metadata"], "namespace": "default", "managedFields": [owner]}
+    options = {"kind": "CreateOptions", "apiVersion": "meta.k8s.io/v1"}
     request = {
         "uid": f"uid-{obj['metadata']['name']}",
         "kind": kind,
+        "resource": resource,
         "requestKind": kind,
+        "requestResource": resource,
         "name": obj["metadata"]["name"],
         "namespace": "default",
         "operation": "CREATE",
-        "userInfo": {"username": "someone", "groups": ["system:authenticated"]},
-        "object": obj,
+        "userInfo": {"username": "someone", "groups": ["team-a", "system:authenticated"]},
+        "object": {**obj, "metadata": metadata},
         "oldObject": None,
         "dryRun": False,
+        "options": options | {"fieldManager": "kubectl-create", "fieldValidation": "Strict"},
     }
     review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
     return json.dumps(review).encode()

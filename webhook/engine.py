@@ -97,7 +97,7 @@ def _run(
     subject, judgement = Subject(), Judgement()
     if validating or stores_warnings:
         subject, judgement = _judge_request(handler, obj, context, environment)
-    everything = in_order((*judgement.findings, *notes))
+    everything = in_order((*judgement.findings, *notes)) if notes else judgement.findings
     if stores_warnings:
         obj = _with_warnings(obj, everything)
     return Result(
@@ -137,6 +137,8 @@ def _complete(
         completed, notes = handler.complete(Field(obj), context)
     except Malformed:  # Mutation comes before the schema check, which is about to refuse this.
         return obj, (), False
+    if not notes:
+        return completed, (), True
     findings = weigh(((RULES[rule], problem) for rule, problem in notes), Subject(), context)
     return completed, tuple(as_warning(finding) for finding in findings), True
 

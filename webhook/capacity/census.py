@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from webhook.capacity.demand import Shape
 from webhook.kube.nodes import Node
 from webhook.kube.selectors import NodeFilter
 from webhook.model.topology import Domain
@@ -25,6 +26,14 @@ class Batch(NamedTuple):
     room: Mapping[str, int]
     admits: frozenset[NodeFilter]
     nodes: int
+
+
+def places_for(shape: Shape, batches: Iterable[Batch]) -> int:
+    places = 0
+    for room, admits, nodes in batches:
+        if shape.node_filter in admits:
+            places += nodes * shape.count_in(room)
+    return places
 
 
 class _Size(NamedTuple):

@@ -1,6 +1,6 @@
 """A group of pods, reduced to what decides whether it fits."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -23,8 +23,9 @@ class Shape(NamedTuple):
         """How many whole pods one node holds."""
         count = room[POD_SLOTS] // NANO if POD_SLOTS in room else PLENTY
         for resource, need in self.requests:
-            count = min(count, room.get(resource, 0) // need)
-        return max(count, 0)
+            if (fits := room.get(resource, 0) // need) < count:
+                count = fits
+        return count
 
     def scarcest_in(self, room: Mapping[str, int]) -> str:
         """The resource that limits `count_in`. Devices sort last, and win a tie."""
@@ -56,19 +57,19 @@ class Demand(NamedTuple):
 
     @property
     def filters(self) -> frozenset[NodeFilter]:
-        return frozenset(shape.node_filter for shape, _ in self.shapes) or frozenset([ANY_NODE])
+        return frozenset([shape.node_filter for shape, _ in self.shapes] or [ANY_NODE])
 
 
 def _amounts(resources: Resources) -> Amounts:
-    return tuple(sorted((name, each.nanos) for name, each in resources.items() if each))
+    return tuple(sorted([(name, each.nanos) for name, each in resources.items() if each.nanos]))
 
 
 def demand_of(group: Group) -> Demand:
-    shapes: Counter[Shape] = Counter()
+    shapes: dict[Shape, int] = defaultdict(int)
     for pod_set in group.pod_sets:
         if pod_set.pods > 0:
             shapes[Shape(_amounts(pod_set.requests), pod_set.node_filter)] += pod_set.pods
-    parts: Counter[Demand] = Counter()
+    parts: dict[Demand, int] = defaultdict(int)
     for subgroup in group.subgroups:
         if subgroup.copies < 1:
             continue
@@ -79,18 +80,15 @@ def demand_of(group: Group) -> Demand:
             if part.shapes:
                 parts[part] += copies * subgroup.copies
 
-    totals: Counter[str] = Counter()
-    places = shapes
-    if len(shapes) > 1:
-        places = Counter({a: sum(n for b, n in shapes.items() if b.covers(a)) for a in shapes})
-        for shape, count in shapes.items():
-            totals.update({name: need * count for name, need in shape.requests})
-    totals |= Counter(dict(_amounts(group.at_least)))
+    places = counted = tuple(sorted(shapes.items()))
+    totals = _amounts(group.at_least) if group.at_least else ()
+    if len(counted) > 1:
+        places = tuple((a, sum(n for b, n in counted if b.covers(a))) for a, _ in counted)
+        sums: Counter[str] = Counter()
+        for shape, count in counted:
+            sums.update({name: need * count for name, need in shape.requests})
+        totals = tuple(sorted((sums | Counter(dict(totals))).items()))
     required = group.constraint.required
     return Demand(
-        tuple(sorted(shapes.items())),
-        tuple(sorted(places.items())),
-        tuple(sorted(totals.items())),
-        tuple(parts.items()),
-        required.rank if required else None,
+        counted, places, totals, tuple(parts.items()), required.rank if required else None
     )

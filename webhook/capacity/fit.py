@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from webhook.capacity import packing
-from webhook.capacity.census import Batch, Census, View, census_of
+from webhook.capacity.census import Batch, Census, View, census_of, places_for
 from webhook.capacity.demand import PLENTY, Demand, Shape, demand_of
 from webhook.kube.quantity import Quantity
 from webhook.model.gang import Group
@@ -31,15 +31,11 @@ class Room:
         return self.has / self.needs
 
 
-def places_for(shape: Shape, batches: Sequence[Batch]) -> int:
-    return sum(b.nodes * shape.count_in(b.room) for b in batches if shape.node_filter in b.admits)
-
-
 def _supply(resource: str, demand: Demand, batches: Sequence[Batch]) -> int:
     """Only nodes that could take some pod that wants the resource contribute to it."""
     takers = [shape for shape, _ in demand.shapes if resource in dict(shape.requests)]
     return sum(
-        batch.nodes * max(batch.room.get(resource, 0), 0)
+        batch.nodes * batch.room.get(resource, 0)
         for batch in batches
         if not takers
         or any(shape.node_filter in batch.admits and shape.count_in(batch.room) for shape in takers)
@@ -54,22 +50,21 @@ class Fit:
     census: Census
 
     def holds(self, domain: Domain) -> bool:
-        if not self._copies(self.demand, domain, "up"):
-            return False
-        if not self._copies(self.demand, domain, "down") and not self._copies(
-            self.demand, domain, "exact"
-        ):
-            return False
-        return packing.subgroups_can_be_arranged(self.demand, domain, self._places)
+        return bool(self._copies(self.demand, domain, "up")) and self._really_holds(domain)
 
     def holds_at(self, rank: int) -> bool:
         """Whether any domain of this rank, or tighter, holds the group."""
-        return any(
-            self.holds(domain)
-            for alike in self.census.alike(self.census.root, rank)
-            if self._copies(self.demand, alike[0], "up")
-            for domain in alike
-        )
+        for alike in self.census.alike(self.census.root, rank):
+            if self._copies(self.demand, alike[0], "up") and any(map(self._really_holds, alike)):
+                return True
+        return False
+
+    def _really_holds(self, domain: Domain) -> bool:
+        """For a domain that would hold it if each node were the largest of its kind."""
+        demand = self.demand
+        if not (self._copies(demand, domain, "down") or self._copies(demand, domain, "exact")):
+            return False
+        return not demand.parts or packing.subgroups_can_be_arranged(demand, domain, self._places)
 
     def packs_at(self, rank: int) -> bool:
         """Like `holds_at`, but for mixed pods a packing must have been found."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from webhook.capacity.census import Batch
+from webhook.capacity.census import Batch, places_for
 from webhook.capacity.demand import POD_SLOTS, Demand, Shape
 from webhook.kube.quantity import NANO
 from webhook.model.topology import Domain
@@ -19,11 +19,7 @@ _Chain = tuple[Domain, ...]  # A domain, after its ancestors.
 def packs(demand: Demand, batches: Sequence[Batch]) -> bool:
     """First fit, hardest pods first. True is certain; False is not."""
     left = list(batches)
-
-    def places(shape: Shape) -> int:
-        return sum(b.nodes * shape.count_in(b.room) for b in left if shape.node_filter in b.admits)
-
-    for shape, count in sorted(demand.shapes, key=lambda item: places(item[0])):
+    for shape, count in sorted(demand.shapes, key=lambda item: places_for(item[0], batches)):
         before, left = left, []
         for batch in before:
             each = min(shape.count_in(batch.room), count) * (shape.node_filter in batch.admits)

@@ -59,15 +59,18 @@ class Field:
         return self.value is not None
 
     def __getitem__(self, keys: str | tuple[str, ...]) -> "Field":
+        value = self.value
         if isinstance(keys, str):
             keys = (keys,)
-        value = self.value
-        for depth, key in enumerate(keys):
-            if value is None:
-                break
-            if not isinstance(value, dict):
-                raise Malformed(Field(value, self.path + keys[:depth], self.origin), "a mapping")
-            value = value.get(key)
+        try:
+            for key in keys:
+                if value is None:
+                    break
+                value = value.get(key)
+        except AttributeError:  # Of all JSON values, only a mapping has `get`.
+            if value is self.value:
+                raise Malformed(self, "a mapping") from None
+            return self[keys[0]][keys[1:]]  # Raises the same, one step closer to the fault.
         return Field(value, self.path + keys, self.origin)
 
     def mapping(self) -> Json:
@@ -100,14 +103,15 @@ class Field:
         return self.value
 
     def texts(self) -> tuple[str, ...]:
-        return tuple(item.text() for item in self.each())
+        return tuple([item.text() for item in self.each()])
 
     def strings(self) -> Mapping[str, str]:
         """A map of strings, such as labels."""
         values = self.mapping()
-        if all(isinstance(value, str) for value in values.values()):
-            return values
-        return {key: entry.text() for key, entry in self.entries().items()}
+        for value in values.values():
+            if not isinstance(value, str):
+                return {key: entry.text() for key, entry in self.entries().items()}
+        return values
 
     def flag(self) -> bool:
         if self.value is not None and not isinstance(self.value, bool):

@@ -86,19 +86,23 @@ def group_and_kind(obj: object) -> tuple[str, str]:
 def ref_of(kind: Kind, obj: Json, default_namespace: str = "") -> Ref:
     """Never raises: a missing or malformed name is empty."""
     metadata = obj.get("metadata")
-    name, namespace = (
-        value if isinstance(metadata, dict) and isinstance(value := metadata.get(key), str) else ""
-        for key in ("name", "namespace")
-    )
-    return Ref(kind, (namespace or default_namespace) if kind.namespaced else "", name)
+    metadata = metadata if isinstance(metadata, dict) else {}
+    name, namespace = metadata.get("name"), metadata.get("namespace")
+    if not (namespace and isinstance(namespace, str)):
+        namespace = default_namespace
+    return Ref(kind, namespace if kind.namespaced else "", name if isinstance(name, str) else "")
 
 
 def eventual_name(obj: Field) -> str:
     """The name, or a stand-in of the right length where the API server will generate it."""
+    if name := obj["metadata", "name"].text():
+        return name
     prefix = obj["metadata", "generateName"].text()
-    return obj["metadata", "name"].text() or (prefix and prefix[:58] + "xxxxx")
+    return prefix and prefix[:58] + "xxxxx"
 
 
 def controller_of(obj: Field) -> Field | None:
-    owners = obj["metadata", "ownerReferences"].each()
-    return next((owner for owner in owners if owner["controller"].flag()), None)
+    for owner in obj["metadata", "ownerReferences"].each():
+        if owner["controller"].flag():
+            return owner
+    return None

@@ -25,6 +25,8 @@ def put(node: Any, path: Path, value: Any) -> Any:
 
 def update(obj: Json, path: Path, changes: Mapping[str, Any]) -> Json:
     """Set keys of the mapping at `path`. None removes a key; no change leaves `obj` as it is."""
+    if not changes:
+        return obj
     before = get(obj, path) or {}
     after = dict(before)
     for key, value in changes.items():
@@ -49,7 +51,7 @@ def get(node: Any, path: Path) -> Any:
 
 
 def pointer(path: Path) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+    return "".join(["/" + str(step).replace("~", "~0").replace("/", "~1") for step in path])
 
 
 def changes(old: Any, new: Any, path: Path = ()) -> Iterator[tuple[str, Path, Any]]:
@@ -57,7 +59,9 @@ def changes(old: Any, new: Any, path: Path = ()) -> Iterator[tuple[str, Path, An
     if old is new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
-        yield from (("remove", (*path, key), None) for key in old if key not in new)
+        for key in old:
+            if key not in new:
+                yield "remove", (*path, key), None
         for key, value in new.items():
             if key not in old:
                 yield "add", (*path, key), value

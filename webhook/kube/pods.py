@@ -40,15 +40,20 @@ class Requirements:
     unusable: tuple[Field, ...] = ()  # Negative or undecodable, and left out above.
 
 
+_NOTHING = Requirements()
+
+
 def read_requirements(block: Field) -> Requirements:
+    if not block:
+        return _NOTHING
     lists = (block["requests"], block["limits"])
-    requests, limits = (read_amounts(resource_list) for resource_list in lists)
-    unusable = (
+    requests, limits = read_amounts(lists[0]), read_amounts(lists[1])
+    unusable = [
         resource_list[name]
         for resource_list, usable in zip(lists, (requests, limits), strict=True)
         for name, value in resource_list.mapping().items()
         if name not in usable and value is not None
-    )
+    ]
     return Requirements(requests, limits, tuple(unusable))
 
 

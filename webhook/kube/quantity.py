@@ -67,19 +67,17 @@ ZERO = Quantity(0)
 
 def parse_quantity(value: object) -> Quantity:
     """Parse a JSON string or number."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
+    if type(value) not in (str, int, float):
         raise QuantityError("is neither a string nor a number")
-    if isinstance(value, int) and abs(value) >= 10**MAX_LENGTH:
+    is_huge = isinstance(value, int) and abs(value) >= 10**MAX_LENGTH  # Too long even to print.
+    if is_huge or len(text := str(value)) > MAX_LENGTH:
         raise QuantityError(f"is longer than {MAX_LENGTH} characters")
-    text = str(value)
-    if len(text) > MAX_LENGTH:
-        raise QuantityError(f"is longer than {MAX_LENGTH} characters")
-    return _parse(text.strip(" "))
+    return _parse(text)
 
 
 @lru_cache(maxsize=4096)
 def _parse(text: str) -> Quantity:
-    match = _GRAMMAR.fullmatch(text)
+    match = _GRAMMAR.fullmatch(text.strip(" "))
     if not match:
         raise QuantityError("is not a quantity")
     fraction = match["fraction"] or ""

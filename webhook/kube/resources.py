@@ -19,8 +19,11 @@ def amount(value: object) -> Quantity | None:
 
 def read_resources(field: Field) -> dict[str, Quantity]:
     """The usable entries of a resource list. The `quantity-invalid` rule reports the others."""
-    parsed = ((name, amount(value)) for name, value in field.mapping().items())
-    return {name: quantity for name, quantity in parsed if quantity is not None}
+    return {
+        name: quantity
+        for name, value in field.mapping().items()
+        if (quantity := amount(value)) is not None
+    }
 
 
 def total(lists: Iterable[Resources]) -> dict[str, Quantity]:

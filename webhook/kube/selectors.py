@@ -137,6 +137,8 @@ REQUIRED_NODE_TERMS = (
 
 
 def read_node_filter(pod_spec: Field) -> NodeFilter:
+    if not pod_spec.mapping():
+        return NodeFilter()
     return NodeFilter(
         equal_to(pod_spec["nodeSelector"].strings()),
         tuple(

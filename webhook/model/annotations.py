@@ -21,12 +21,14 @@ TOPOLOGY_WISHES = (TOPOLOGY_REQUIRED, TOPOLOGY_PREFERRED)
 RECORD = (MIN_MEMBER, MIN_RESOURCES, TOPOLOGY, RUNTIME, ADMISSION_WARNINGS)
 ALL = (*TOPOLOGY_WISHES, POD_RESOURCES, *RECORD)
 
+_DECODER = json.JSONDecoder(parse_float=str)
+
 encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def decode(text: str) -> Any:
     """The JSON in an annotation, or None. Fractions stay text, so that 0.1 remains exact."""
     try:
-        return json.loads(text, parse_float=str)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError):
         return None

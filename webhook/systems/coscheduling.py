@@ -40,7 +40,7 @@ def _complete(obj: Field, context: Context) -> Completion:
     if podgroups.is_status_write(obj, context):
         return Completion(obj.value)
     if not group.is_controlled:
-        return Completion(podgroups.with_product(group, context))
+        return Completion(podgroups.with_product(group, context).obj.value)
     owner = podgroups.changeable_owner(obj, NAME, context)
     return Completion(podgroups.with_totals_of(owner, group, context) if owner else obj.value)
 

@@ -14,7 +14,6 @@ from webhook.kube.resources import (
     is_quota_key,
     largest,
     read_resources,
-    render,
     times,
 )
 from webhook.kube.updates import is_bookkeeping
@@ -37,41 +36,34 @@ class PodGroup(NamedTuple):
     obj: Field
     min_member: int
     written: Resources  # minResources, without the keys in quota style.
-    per_pod: Resources | None  # From the annotation.
+    stated_pod: Field  # The annotation's JSON, as if it were a field.
+    per_pod: Resources | None  # None without a usable annotation.
+    product: Resources
     is_controlled: bool
-
-    @property
-    def product(self) -> Resources:
-        return times(self.per_pod or {}, self.min_member)
-
-    @property
-    def stated_pod(self) -> Field:
-        """The annotation's JSON, as if it were a field."""
-        at = self.obj["metadata", "annotations", POD_RESOURCES]
-        return Field(decode(at.text()) if at else None, at.path)
 
 
 def read_pod_group(obj: Field) -> PodGroup:
     at = obj["metadata", "annotations", POD_RESOURCES]
-    stated = decode(at.text()) if at else None
-    written = read_resources(obj[_MIN_RESOURCES])
+    stated = Field(decode(at.text()) if at else None, at.path)
     per_pod = None
-    if isinstance(stated, dict):
-        per_pod = {
-            name: each.rounded_to_milli() for name, each in read_resources(Field(stated)).items()
-        }
-    return PodGroup(
-        obj,
-        obj["spec", "minMember"].integer(0),
-        {name: each for name, each in written.items() if not is_quota_key(name)},
-        per_pod,
-        controller_of(obj) is not None,
-    )
+    if isinstance(stated.value, dict):
+        per_pod = {name: each.rounded_to_milli() for name, each in read_resources(stated).items()}
+    members = obj["spec", "minMember"].integer(0)
+    product = times(per_pod or {}, members)
+    is_controlled = controller_of(obj) is not None
+    return PodGroup(obj, members, _written(obj), stated, per_pod, product, is_controlled)
+
+
+def _written(obj: Field) -> Resources:
+    resources = read_resources(obj[_MIN_RESOURCES])
+    return {name: each for name, each in resources.items() if not is_quota_key(name)}
 
 
 def plain_gang(group: PodGroup, scheduler: str, topology: Topology, owner: Owner | None) -> Gang:
     name = eventual_name(group.obj)
-    needed = {name: each for name, each in largest([group.written, group.product]).items() if each}
+    needed = group.product
+    if group.written != needed:
+        needed = {name: each for name, each in largest([group.written, needed]).items() if each}
     if owner and owner.gang:
         pod_sets, placed = owner.gang.pod_sets, Group(name, owner.gang.group.pod_sets)
     else:
@@ -129,7 +121,7 @@ def _totals(group: PodGroup) -> Totals:
     return Totals(group.min_member, group.written)
 
 
-def with_product(group: PodGroup, context: Context) -> Json:
+def with_product(group: PodGroup, context: Context) -> PodGroup:
     """Fill in what is missing. A value that was the old product, and is unedited, follows."""
     written = group.obj[_MIN_RESOURCES].entries()
     product = group.product
@@ -139,13 +131,17 @@ def with_product(group: PodGroup, context: Context) -> Json:
         for name, was in old.product.items():
             if old.written.get(name) == was == group.written.get(name):
                 wanted[name] = product.get(name)
-    return _with_resources(group.obj.value, group, wanted)
+    now = {name: each for name, each in {**group.written, **wanted}.items() if each is not None}
+    return group._replace(obj=Field(_with_resources(group.obj.value, group, wanted)), written=now)
 
 
 def _with_resources(obj: Json, group: PodGroup, wanted: dict[str, Quantity | None]) -> Json:
-    changed = {n: q for n, q in wanted.items() if q is None or group.written.get(n) != q}
-    texts = render({name: quantity for name, quantity in changed.items() if quantity is not None})
-    return update(obj, _MIN_RESOURCES, dict.fromkeys(sorted(changed)) | texts)
+    changed = {
+        name: None if quantity is None else str(quantity)
+        for name, quantity in sorted(wanted.items())
+        if quantity is None or group.written.get(name) != quantity
+    }
+    return update(obj, _MIN_RESOURCES, changed)
 
 
 @rule(

@@ -1,6 +1,7 @@
 """Completing a Volcano PodGroup: totals, queue, and topology."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from webhook.capacity.fit import fit_of
 from webhook.contracts import Completion, Context
@@ -14,10 +15,11 @@ from webhook.model.topology import UNCONSTRAINED, Topology
 from webhook.rules.registry import rule
 from webhook.systems import podgroups
 from webhook.systems.choosing import choose
+from webhook.systems.podgroups import PodGroup
 from webhook.systems.trainer.owner import Owner, is_train_job, owner_of
 from webhook.systems.volcano import topology as network
 from webhook.systems.volcano.kinds import NAME
-from webhook.systems.volcano.podgroup import crd_tier, volcano_gang
+from webhook.systems.volcano.podgroup import crd_tier, placed_gang
 from webhook.systems.volcano.queues import DEFAULT_QUEUE
 
 TIER_WIDENED = rule(
@@ -28,7 +30,6 @@ TIER_WIDENED = rule(
 )
 
 _TOPOLOGY = ("spec", "networkTopology")
-_Notes = list[tuple[str, Problem]]
 
 
 def complete_volcano_group(obj: Field, context: Context) -> Completion:
@@ -36,8 +37,8 @@ def complete_volcano_group(obj: Field, context: Context) -> Completion:
         return Completion(obj.value)
     controller = controller_of(obj)
     if controller is None:
-        completed = podgroups.with_product(podgroups.read_pod_group(obj), context)
-        return _with_topology(Field(_with_queue(completed, context)), None, context, injects=True)
+        group = podgroups.read_pod_group(_with_queue(obj, context))
+        return _with_topology(podgroups.with_product(group, context), None, context)
     if not is_train_job(controller):  # Other controllers would only write their values back.
         return Completion(obj.value)
 
@@ -45,7 +46,7 @@ def complete_volcano_group(obj: Field, context: Context) -> Completion:
     if not owner.may_change if owner else context.request.old_object is not None:
         return Completion(obj.value)
     completed = _as_owner_wants(obj, owner, context) if owner else obj.value
-    return _with_topology(Field(completed), owner, context, injects=False)
+    return _with_topology(podgroups.read_pod_group(Field(completed)), owner, context)
 
 
 def _as_owner_wants(obj: Field, owner: Owner, context: Context) -> Json:
@@ -59,60 +60,59 @@ def _as_owner_wants(obj: Field, owner: Owner, context: Context) -> Json:
     return update(completed, ("spec",), {"networkTopology": None})
 
 
-def _with_queue(obj: Json, context: Context) -> Json:
+def _with_queue(obj: Field, context: Context) -> Field:
     """The CRD writes `default` before we see the group, so that has to count as no choice."""
     queue, old = context.policy.default_queue, context.request.old_object
-    if not queue or (Field(obj)["spec", "queue"].text() or DEFAULT_QUEUE) != DEFAULT_QUEUE:
+    if not queue or (obj["spec", "queue"].text() or DEFAULT_QUEUE) != DEFAULT_QUEUE:
         return obj
     is_ours = old is None or get(old, ("spec", "queue")) == queue
-    return update(obj, ("spec",), {"queue": queue}) if is_ours else obj
+    return Field(update(obj.value, ("spec",), {"queue": queue})) if is_ours else obj
 
 
-def _with_topology(
-    obj: Field, owner: Owner | None, context: Context, *, injects: bool
-) -> Completion:
-    group = podgroups.read_pod_group(obj)
-    gang = volcano_gang(group, owner, context)
-    before = _same_size_before(gang, owner, context)
-    notes: _Notes = []
+class _Defaulting(NamedTuple):
+    topology: Topology
+    before: Json | None  # The old object, if what was chosen for it still applies.
+    context: Context
+    notes: list[tuple[str, Problem]]
+
+
+def _with_topology(group: PodGroup, owner: Owner | None, context: Context) -> Completion:
+    obj, gang = group.obj, placed_gang(group, owner, context)
+    defaulting = _Defaulting(gang.topology, _same_size_before(gang, owner, context), context, [])
 
     # Subgroups first: the group's default, or its `auto`, must leave them room.
-    written = [policy["networkTopology"] for policy in obj["spec", "subGroupPolicy"].each()]
-    bound = gang.constraint.required
-    tiers = [
-        _tier(at, subgroup, gang.topology, before, context, notes, bound.rank if bound else None)
-        for at, subgroup in zip(written, gang.group.subgroups, strict=True)
-    ]
-    subgroups = tuple(
-        _at_tier(subgroup, at, tier, gang.topology)
-        for subgroup, at, tier in zip(gang.group.subgroups, written, tiers, strict=True)
-    )
-    gang = replace(gang, group=replace(gang.group, subgroups=subgroups))
+    tiers: list[tuple[Field, int | None]] = []
+    if gang.group.subgroups:
+        subgroups = []
+        for policy, subgroup in zip(
+            obj["spec", "subGroupPolicy"].each(), gang.group.subgroups, strict=True
+        ):
+            at = policy["networkTopology"]
+            tier = _tier(at, subgroup, gang.constraint.ranks[0], defaulting)
+            tiers += [(at, tier)] if at else []
+            subgroups.append(_at_tier(subgroup, at, tier, gang.topology))
+        gang = replace(gang, group=replace(gang.group, subgroups=tuple(subgroups)))
 
     completed: Json = obj.value
     if at := obj[_TOPOLOGY]:
-        tier = _tier(at, gang.group, gang.topology, before, context, notes, None)
-        completed = network.with_defaults(completed, at, tier)
-    elif injects:
-        completed = update(
-            completed, ("spec",), {"networkTopology": _injected(gang, obj, before, context)}
-        )
+        completed = network.with_defaults(completed, at, _tier(at, gang.group, None, defaulting))
+    elif not group.is_controlled:
+        injected = _injected(gang, obj, defaulting.before, context)
+        completed = update(completed, ("spec",), {"networkTopology": injected})
 
-    final = Field(completed)[_TOPOLOGY]
-    most = final[network.TIER].integer() if network.is_hard(final) else None
-    for at, tier in zip(written, tiers, strict=True):
-        if at:
-            capped = tier if tier is None or most is None else min(tier, most)
-            completed = network.with_defaults(completed, at, capped)
-    return Completion(completed, tuple(notes))
+    for at, tier in tiers:
+        final = Field(completed)[_TOPOLOGY]
+        most = final[network.TIER].integer() if network.is_hard(final) else None
+        capped = tier if tier is None or most is None else min(tier, most)
+        completed = network.with_defaults(completed, at, capped)
+    return Completion(completed, tuple(defaulting.notes))
 
 
 def _same_size_before(gang: Gang, owner: Owner | None, context: Context) -> Json | None:
-    """The old object, if what was chosen for it still applies."""
     old = context.request.old_object
     if old is None:
         return None
-    was = volcano_gang(podgroups.read_pod_group(Field(old)), owner, context)
+    was = placed_gang(podgroups.read_pod_group(Field(old)), owner, context)
     return old if _size(was) == _size(gang) else None
 
 
@@ -127,18 +127,11 @@ def _at_tier(group: Group, at: Field, tier: int | None, topology: Topology) -> G
     return replace(group, constraint=group.constraint._replace(required=topology.tier(tier)))
 
 
-def _tier(
-    at: Field,
-    group: Group,
-    topology: Topology,
-    before: Json | None,
-    context: Context,
-    notes: _Notes,
-    at_most: int | None,
-) -> int | None:
+def _tier(at: Field, group: Group, at_most: int | None, defaulting: _Defaulting) -> int | None:
     """The tier to fill in, if any. A default never strands a gang that a wider tier would hold."""
     if not at or network.has_tier(at):
         return None
+    topology, before, context, notes = defaulting
     if (filled := crd_tier(context)) is not None:
         return filled
     was = Field(get(before, at.path))

@@ -1,6 +1,6 @@
 """Volcano's kinds, and which generation of it is installed."""
 
-from webhook.cluster.crds import spec_fields
+from webhook.cluster.crds import CRD, spec_fields
 from webhook.cluster.state import Lookups
 from webhook.kube.kinds import Kind, keeping
 
@@ -22,5 +22,7 @@ HYPER_NODE = Kind(
 
 def is_before_1_14(cluster: Lookups) -> bool:
     """1.12 and 1.13 default the tier to 1 in the CRD, and have no virtual root or tier names."""
+    if not cluster[CRD].objects:
+        return False
     fields = spec_fields(POD_GROUP, cluster)
     return bool(fields and fields["networkTopology", "properties", "highestTierAllowed", "default"])

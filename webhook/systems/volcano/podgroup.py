@@ -32,12 +32,11 @@ def crd_tier(context: Context) -> int | None:
     return 1 if is_before_1_14(context.cluster) else None
 
 
-def volcano_gang(group: PodGroup, owner: Owner | None, context: Context) -> Gang:
+def placed_gang(group: PodGroup, owner: Owner | None, context: Context) -> Gang:
+    """With its constraints and subgroups, and no queue yet."""
     spec = group.obj["spec"]
     topology = network.volcano_topology(context)
-    gang = podgroups.plain_gang(group, NAME, topology, owner)
-    placed = gang.group
-    subgroups = tuple(
+    subgroups = [
         Group(
             _subgroup_name(policy),
             (PodSet("pods", _size(policy), group.per_pod),) if group.per_pod else (),
@@ -45,19 +44,17 @@ def volcano_gang(group: PodGroup, owner: Owner | None, context: Context) -> Gang
             copies=policy["minSubGroups"].integer(0),
         )
         for policy in spec["subGroupPolicy"].each()
-    )
+    ]
+    gang = podgroups.plain_gang(group, NAME, topology, owner)
+    pod_sets = gang.group.pod_sets
     if subgroups and group.per_pod:
         loose = max(group.min_member - _pods_in_subgroups(spec), 0)
-        placed = replace(placed, pod_sets=(PodSet("pods", loose, group.per_pod),))
-    queue = spec["queue"].text() or DEFAULT_QUEUE
+        pod_sets = (PodSet("pods", loose, group.per_pod),)
+    constraint = _constraint(spec, topology, context)
+    placed = Group(gang.name, pod_sets, constraint, tuple(subgroups), at_least=gang.group.at_least)
     priority_class = spec["priorityClassName"]
     return replace(
-        gang,
-        group=replace(placed, constraint=_constraint(spec, topology, context), subgroups=subgroups),
-        queue=queue_ref(
-            queue, spec["queue"], "default" if queue == DEFAULT_QUEUE else "native", context
-        ),
-        priority_classes=(priority_class,) if priority_class.text() else (),
+        gang, group=placed, priority_classes=(priority_class,) if priority_class.text() else ()
     )
 
 
@@ -80,8 +77,12 @@ def _pods_in_subgroups(spec: Field) -> int:
 
 def read_volcano_group(obj: Field, context: Context) -> Subject:
     group = podgroups.read_pod_group(obj)
-    gang = volcano_gang(group, owner_of(obj, NAME, context), context)
     spec = obj["spec"]
+    name = spec["queue"].text() or DEFAULT_QUEUE
+    queue = queue_ref(
+        name, spec["queue"], "default" if name == DEFAULT_QUEUE else "native", context
+    )
+    gang = replace(placed_gang(group, owner_of(obj, NAME, context), context), queue=queue)
     policies = spec["subGroupPolicy"].each()
     parts = [*podgroups.common_parts(group, 0), _Spec(spec, group.min_member)]
     parts += (Count(at, 0) for at in spec["minTaskMember"].entries().values())

@@ -1,11 +1,12 @@
 """Volcano's `networkTopology`: reading it as a constraint, and writing a constraint as one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
-from webhook.capacity.tree import label_tree
+from webhook.capacity.tree import label_levels, label_tree
 from webhook.cluster.core import NODE
-from webhook.cluster.state import Lookups
+from webhook.cluster.state import ClusterState, Lookups
 from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.patch import update
@@ -14,10 +15,10 @@ from webhook.model.finding import Problem
 from webhook.model.gang import Gang
 from webhook.model.topology import UNCONSTRAINED, Constraint, Dialect, Level, Source, Topology
 from webhook.model.wording import listed, quoted, suggestion
+from webhook.policy.model import PolicyLevel
 from webhook.rules.references import not_known
 from webhook.rules.registry import rule
 from webhook.rules.topology import LEVEL_UNKNOWN, unknown_level
-from webhook.systems.choosing import policy_levels
 from webhook.systems.volcano.hypernodes import Fabric, fabric_of
 from webhook.systems.volcano.kinds import HYPER_NODE, NAME, is_before_1_14
 
@@ -31,11 +32,15 @@ def fabric(cluster: Lookups) -> Fabric:
 
 
 def volcano_topology(context: Context) -> Topology:
+    return _topology(context.cluster.state, context.policy.levels)
+
+
+@lru_cache(maxsize=4)
+def _topology(state: ClusterState, of_policy: tuple[PolicyLevel, ...]) -> Topology:
     """From the HyperNodes. Where those are not known, a policy's node labels stand in."""
-    cluster = context.cluster
-    root, levels, tiers_by_name, faults = fabric(cluster)
-    known = cluster[HYPER_NODE].complete
-    if stated := _stated_levels(context, dict(tiers_by_name)):
+    root, levels, tiers_by_name, faults = fabric(Lookups(state))
+    known = state[HYPER_NODE].complete
+    if stated := _stated_levels(of_policy, tiers_by_name):
         tiers = {level.tier for level in stated}
         kept = [level for level in levels if level.tier not in tiers]
         renamed = [
@@ -43,14 +48,17 @@ def volcano_topology(context: Context) -> Topology:
             for level in stated
         ]
         levels = tuple(sorted([*renamed, *kept], key=lambda level: level.rank))
-        root = root if known else label_tree(cluster[NODE], stated)
+        root = root if known else label_tree(state[NODE], stated)
     return Topology(root, levels, _DIALECT, "", known or bool(stated), HYPER_NODE, faults)
 
 
-def _stated_levels(context: Context, tiers_by_name: dict[str, int]) -> tuple[Level, ...]:
+def _stated_levels(
+    of_policy: tuple[PolicyLevel, ...], tiers: Mapping[str, int]
+) -> tuple[Level, ...]:
+    by_place = label_levels([(level.name, level.label) for level in of_policy])
     levels = []
-    for level, own in zip(policy_levels(context), reversed(context.policy.levels), strict=True):
-        tier = tiers_by_name.get(level.name, level.rank) if own.tier is None else own.tier
+    for level, own in zip(by_place, reversed(of_policy), strict=True):
+        tier = tiers.get(level.name, level.rank) if own.tier is None else own.tier
         levels.append(level._replace(rank=tier, tier=tier))
     return tuple(levels)
 
@@ -77,9 +85,11 @@ def read_constraint(
         return UNCONSTRAINED
     tier, name = at[TIER].integer(), at[TIER_NAME].text()
     if tier is None:
-        tier = fabric(context.cluster).tiers_by_name.get(name) if crd_tier is None else crd_tier
+        tier = crd_tier
+    if tier is None and name:
+        tier = fabric(context.cluster).tiers_by_name.get(name)
     level = None if tier is None else topology.tier(tier)
-    if level is None and not context.cluster[HYPER_NODE].complete:
+    if level is None and name and not context.cluster[HYPER_NODE].complete:
         level = topology.level(name)
     if is_hard(at):
         return Constraint(level, None, source, at)
