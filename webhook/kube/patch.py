@@ -1,13 +1,14 @@
 """Editing JSON without touching the original, and the RFC 6902 patch between two versions.
 
 Edits copy only the containers on their path. Everything else is shared with the original, so
-unknown fields survive and `diff` skips whole subtrees by identity.
+unknown fields survive and `diff` skips whole subtrees by identity. An edit that would have to
+overwrite something other than a mapping on its way raises `Malformed`.
 """
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from webhook.kube.fields import Json, Path
+from webhook.kube.fields import Field, Json, Path
 
 
 def put(node: Any, path: Path, value: Any) -> Any:
@@ -18,7 +19,7 @@ def put(node: Any, path: Path, value: Any) -> Any:
     if isinstance(step, int):
         child = put(node[step], path[1:], value)
         return node if child is node[step] else [*node[:step], child, *node[step + 1 :]]
-    parent = node or {}
+    parent = Field(node).mapping()
     child = put(parent.get(step), path[1:], value)
     return node if step in parent and child is parent[step] else {**parent, step: child}
 
@@ -27,7 +28,7 @@ def update(obj: Json, path: Path, changes: Mapping[str, Any]) -> Json:
     """Set keys of the mapping at `path`. None removes a key; no change leaves `obj` as it is."""
     if not changes:
         return obj
-    before = get(obj, path) or {}
+    before = Field(get(obj, path), path).mapping()
     after = dict(before)
     for key, value in changes.items():
         if value is not None:
