@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+IMAGE ?= gangkeeper:$(shell cut -d'"' -sf2 webhook/version.py | tail -n 1)
 
-.PHONY: help setup demo test sandbox lint format
+.PHONY: help setup demo test sandbox bench lint format manifests image base-image
 
 help: ## List the targets
-	@grep -hE '^[a-z]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 10
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 12
 
 setup: .venv/.installed ## Install gangkeeper and its development tools into .venv
 
@@ -23,6 +24,9 @@ test: setup ## Run the tests, many of them against a real kube-apiserver
 sandbox: setup ## Start etcd, kube-apiserver and the webhook on loopback
 	@$(BIN)/python -m sandbox
 
+bench: setup ## Measure speed and memory
+	$(BIN)/python -m benchmarks
+
 lint: setup ## Check style, types and the direction of imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -33,3 +37,12 @@ format: setup ## Format the code, and regenerate the rule reference
 	$(BIN)/ruff check --quiet --fix-only
 	$(BIN)/ruff format --quiet
 	$(BIN)/gangkeeper rules -o markdown > docs/rules.md
+
+manifests: setup ## Regenerate the chart's tables from the code, and the kustomize files from the chart
+	$(BIN)/python -m sandbox.render
+
+image: ## Build IMAGE with buildah, on BASE_IMAGE if given, and check that it serves a review
+	sandbox/image.sh $(IMAGE) $(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) $(BUILD_FLAGS)
+
+base-image: ## Make localhost/gangkeeper-base with debootstrap, where no image can be pulled
+	sandbox/base-image.sh localhost/gangkeeper-base

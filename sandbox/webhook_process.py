@@ -3,17 +3,16 @@
 import json
 import subprocess
 import sys
-from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from sandbox.control_plane import SETUP, USER, ControlPlane
+from sandbox.control_plane import USER, ControlPlane
 from sandbox.https import Answer, request
 from sandbox.processes import Process, free_port, wait_for
+from sandbox.shipped import registrations
 from webhook.kube.fields import Json
-from webhook.systems.table import HANDLERS
 
 
 class Webhook:
@@ -85,52 +84,26 @@ def review_of(obj: Json, old: Json | None = None, namespace: str = "default") ->
     }
 
 
-def _registration(webhook: Webhook, kind: str, route: str) -> Json:
-    rules = [
-        {
-            "apiGroups": [handler.kind.group],
-            "apiVersions": list(handler.kind.versions),
-            "resources": [handler.kind.plural],
-            "operations": ["CREATE", "UPDATE"],
-        }
-        for handler in HANDLERS.values()
-    ]
-    hook = {
-        "name": f"{route}.gangkeeper.dev",
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-        "clientConfig": {
-            "url": f"https://127.0.0.1:{webhook.port}/{route}",
-            "caBundle": b64encode((webhook.cert_dir / "ca.crt").read_bytes()).decode(),
-        },
-        "rules": rules,
-        "matchConditions": [
-            {"name": "not-setup", "expression": f"request.userInfo.username != '{SETUP}'"}
-        ],
-        **({"reinvocationPolicy": "IfNeeded"} if route == "mutate" else {}),
-    }
-    return {
-        "apiVersion": "admissionregistration.k8s.io/v1",
-        "kind": kind,
-        "metadata": {"name": "gangkeeper"},
-        "webhooks": [hook],
-    }
-
-
 def register(plane: ControlPlane, webhook: Webhook) -> None:
-    """And wait until the API server calls both routes."""
-    plane.put(_registration(webhook, "MutatingWebhookConfiguration", "mutate"))
-    plane.put(_registration(webhook, "ValidatingWebhookConfiguration", "validate"))
+    """With the shipped registrations."""
+    for registration in registrations(webhook.port, (webhook.cert_dir / "ca.crt").read_bytes()):
+        plane.put(registration)
+    wait_until_called(plane, webhook)
+
+
+def wait_until_called(plane: ControlPlane, *webhooks: Webhook) -> None:
+    """A registration takes a moment to apply. This needs the CRD of Volcano's PodGroup."""
     name = f"probe-{free_port()}"
     probe = {
-        "apiVersion": "gangkeeper.dev/v1alpha1",
-        "kind": "GangPolicy",
+        "apiVersion": "scheduling.volcano.sh/v1beta1",
+        "kind": "PodGroup",
         "metadata": {"name": name},
+        "spec": {"minMember": 1},
     }
 
     def both_are_called() -> bool:
         plane.call("POST", plane.collection(probe) + "?dryRun=All", probe, USER)
-        lines = [line for line in webhook.log.read_text().splitlines() if name in line]
-        return all(any(route in line for line in lines) for route in ("/mutate", "/validate"))
+        lines = (line for webhook in webhooks for line in webhook.logged("review"))
+        return {line["route"] for line in lines if line["name"] == name} == {"/mutate", "/validate"}
 
     wait_for(both_are_called, "the registrations to apply")

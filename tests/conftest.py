@@ -4,9 +4,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sandbox.control_plane import ControlPlane
+from sandbox.installation import Installation
 from sandbox.programs import MissingProgram
+from sandbox.relay import Relay
 from sandbox.webhook_process import Webhook, register
 from tests.reference import newest_crds
+from tests.support import make, queue, runtime
 
 settings.register_profile(
     "seeded",
@@ -69,3 +72,17 @@ def store(plane):
     yield put
     for obj in reversed(stored):
         plane.remove(obj)
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """Another API server, with the shipped manifests, a queue and a runtime. It gets restarted."""
+    with (
+        ControlPlane(tmp_path_factory.mktemp("installed")) as plane,
+        Relay() as service,
+        Relay(plane.port) as network,
+    ):
+        plane.install(crd for crd in newest_crds() if crd["spec"]["group"] != "gangkeeper.dev")
+        for obj in (make("v1", "Namespace", "team-a"), queue(), runtime()):
+            plane.put(obj)
+        yield Installation(plane, service, network)

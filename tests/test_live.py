@@ -9,6 +9,7 @@ from sandbox.control_plane import USER
 from sandbox.processes import wait_for
 from sandbox.relay import Relay
 from sandbox.webhook_process import Webhook
+from tests.load import try_create
 from tests.support import (
     GPU,
     TRAINER_USER,
@@ -46,10 +47,6 @@ def freeze_cache(webhook, network):
     wait_for(lambda: not webhook.review("/validate", pod_group(queue="none"))["allowed"], "reads")
 
 
-def create(plane, obj, user=USER):
-    return plane.call("POST", plane.collection(obj) + "?dryRun=All", obj, user)
-
-
 def test_a_runtime_and_its_job_pass_in_one_apply(plane, webhook):
     objects = [
         obj
@@ -70,7 +67,7 @@ def test_a_runtime_and_its_job_pass_in_one_apply(plane, webhook):
 def test_a_missing_runtime_is_denied_readably_in_kubectl(plane, webhook, store):
     store(queue(), runtime())
     job = train_job(runtimeRef={"name": "gnag"})
-    wait_for(lambda: "Did you mean" in create(plane, job).body["message"], "the cache")
+    wait_for(lambda: "Did you mean" in try_create(plane, job).body["message"], "the cache")
     refused = plane.kubectl("create", "-f-", stdin=json.dumps(job))
     assert refused.returncode == 1
     assert "[runtime-missing]" in refused.stderr
@@ -80,15 +77,17 @@ def test_a_missing_runtime_is_denied_readably_in_kubectl(plane, webhook, store):
 def test_a_generated_name_is_completed(plane, webhook, store):
     store(queue(), runtime())
     job = train_job() | {"metadata": {"generateName": "run-", "namespace": "team-a"}}
-    assert create(plane, job).body["metadata"]["annotations"]["gangkeeper.dev/min-member"] == "2"
+    assert (
+        try_create(plane, job).body["metadata"]["annotations"]["gangkeeper.dev/min-member"] == "2"
+    )
 
 
 def test_a_policy_comes_into_force_and_goes_again(plane, webhook, store):
     store(queue(), policy(limits={"maxPods": 1}))
-    wait_for(lambda: not create(plane, pod_group()).ok, "the policy")
+    wait_for(lambda: not try_create(plane, pod_group()).ok, "the policy")
     assert webhook.metric("gangkeeper_policies", state="valid") == 1
     plane.remove(policy())
-    wait_for(lambda: create(plane, pod_group()).ok, "its removal")
+    wait_for(lambda: try_create(plane, pod_group()).ok, "its removal")
 
 
 def test_a_slow_live_read_holds_up_nobody_else_and_denies_nothing(plane, webhook, network, store):
@@ -112,7 +111,7 @@ def test_a_pod_group_finds_the_job_that_the_cache_has_not_seen(plane, webhook, n
     job = train_job(3, runtimeRef={"name": "unseen"})
     stored = plane.call("POST", plane.collection(job), job, USER).body
     try:
-        group = create(plane, pod_group(3, owner=stored), TRAINER_USER).body
+        group = try_create(plane, pod_group(3, owner=stored), TRAINER_USER).body
     finally:
         plane.remove(job)
     assert group["spec"]["minResources"] == {GPU: "24"}
@@ -122,6 +121,6 @@ def test_a_denial_never_rests_on_the_cache_alone(plane, webhook, network, store)
     store(queue(state="Closed"))
     wait_for_a_cached_queue(webhook)
     freeze_cache(webhook, network)
-    assert not create(plane, pod_group()).ok
+    assert not try_create(plane, pod_group()).ok
     store(queue(state="Open"))
-    assert create(plane, pod_group()).ok
+    assert try_create(plane, pod_group()).ok

@@ -42,7 +42,9 @@ class Watcher:
             try:
                 self._list_and_watch()
             except ApiError as error:
-                if error.status != 410:  # Our version is too old, which only calls for a new list.
+                if error.status == 410:
+                    log.info("listing again after a compaction", resource=self.kind.resource)
+                else:
                     self._fail(error)
             except Exception as error:  # A dead thread would freeze the state without a word.
                 log.exception("watch failed", resource=self.kind.resource)

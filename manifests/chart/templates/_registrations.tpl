@@ -1,0 +1,61 @@
+{{- define "gangkeeper.registrationMetadata" -}}
+name: gangkeeper
+labels:
+  {{- include "gangkeeper.labels" . | nindent 2 }}
+{{- if .Values.certManager.enabled }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ include "gangkeeper.namespace" . }}/gangkeeper
+{{- end }}
+{{- end }}
+
+{{/* A list of strings in CEL, one a line. */}}
+{{- define "gangkeeper.celList" -}}
+[
+{{- range $index, $item := . }}{{ if $index }},{{ end }}
+  {{ toJson $item }}
+{{- end }}
+]
+{{- end }}
+
+{{/* What all webhooks share. Takes root, path, rules (a key of kinds.yaml) and skipped (users). */}}
+{{- define "gangkeeper.webhook" -}}
+{{- $namespace := include "gangkeeper.namespace" .root -}}
+{{- $collectors := list "system:serviceaccount:kube-system:generic-garbage-collector" "system:kube-controller-manager" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+matchPolicy: Equivalent
+clientConfig:
+  service: {namespace: {{ $namespace }}, name: gangkeeper, path: {{ .path }}, port: 443}
+namespaceSelector:
+  matchExpressions:
+  - key: kubernetes.io/metadata.name
+    operator: NotIn
+    values: {{ concat (list "kube-system" $namespace) .root.Values.excludedNamespaces | uniq | toJson }}
+rules:
+{{- range get (.root.Files.Get "kinds.yaml" | fromYaml) .rules }}
+- apiGroups: [{{ .group }}]
+  apiVersions: [{{ join ", " .versions }}]
+  resources: [{{ join ", " .resources }}]
+  operations: [CREATE, UPDATE]
+{{- end }}
+matchConditions:
+# By who is asking, never by an owner or a name, which any user can write.
+- name: not-from-a-skipped-controller
+  expression: |-
+    !(request.userInfo.username in {{ include "gangkeeper.celList" (concat .skipped $collectors) | indent 4 | trim }})
+- name: not-being-deleted
+  expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+# Status, finalizers and `suspend` alone are never our business. Trainer's PodGroups always are.
+- name: changes-something-we-read
+  expression: |-
+    oldObject == null
+    || object.metadata.?labels != oldObject.metadata.?labels
+    || object.metadata.?annotations != oldObject.metadata.?annotations
+    || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+    || object.?spec.orValue({}).exists(key,
+      key != "suspend" && object.spec[?key] != oldObject.?spec[?key])
+    || oldObject.?spec.orValue({}).exists(key,
+      key != "suspend" && !object.?spec[?key].hasValue())
+    || request.resource.resource == "podgroups"
+    && request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.trainer | indent 4 | trim }}
+{{- end }}

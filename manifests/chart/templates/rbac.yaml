@@ -1,0 +1,74 @@
+{{- define "gangkeeper.binding" -}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ .name }}}
+subjects:
+- {kind: ServiceAccount, name: gangkeeper, namespace: {{ include "gangkeeper.namespace" .root }}}
+{{- end }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gangkeeper
+  {{- include "gangkeeper.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gangkeeper
+  labels:
+    {{- include "gangkeeper.labels" . | nindent 4 }}
+rules:
+{{- range (.Files.Get "kinds.yaml" | fromYaml).watched }}
+- apiGroups: [{{ quote .group }}]
+  resources: [{{ join ", " .resources }}]
+  {{- with .names }}
+  resourceNames: [{{ join ", " . }}]
+  {{- end }}
+  verbs: [get, list, watch]
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gangkeeper
+  labels:
+    {{- include "gangkeeper.labels" . | nindent 4 }}
+{{ include "gangkeeper.binding" (dict "root" . "kind" "ClusterRole" "name" "gangkeeper") }}
+{{- if not .Values.certManager.enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gangkeeper-certs
+  labels:
+    {{- include "gangkeeper.labels" . | nindent 4 }}
+rules:
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [gangkeeper]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gangkeeper-certs
+  labels:
+    {{- include "gangkeeper.labels" . | nindent 4 }}
+{{ include "gangkeeper.binding" (dict "root" . "kind" "ClusterRole" "name" "gangkeeper-certs") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gangkeeper-certs
+  {{- include "gangkeeper.metadata" . | nindent 2 }}
+rules:
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [gangkeeper-certs]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gangkeeper-certs
+  {{- include "gangkeeper.metadata" . | nindent 2 }}
+{{ include "gangkeeper.binding" (dict "root" . "kind" "Role" "name" "gangkeeper-certs") }}
+{{- end }}

@@ -1,0 +1,28 @@
+{{- $skipped := .Values.controllers.skipped }}
+{{- $allButTrainer := concat $skipped .Values.controllers.generators }}
+# There is no caBundle here: it is published at run time, and applying this again leaves it alone.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "gangkeeper.registrationMetadata" . | nindent 2 }}
+webhooks:
+- name: mutate.gangkeeper.dev
+  failurePolicy: {{ .Values.failurePolicy }}
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  {{- include "gangkeeper.webhook" (dict "root" . "path" "/mutate" "rules" "completed" "skipped" $allButTrainer) | nindent 2 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "gangkeeper.registrationMetadata" . | nindent 2 }}
+webhooks:
+- name: validate.gangkeeper.dev
+  failurePolicy: {{ .Values.failurePolicy }}
+  timeoutSeconds: 10
+  {{- include "gangkeeper.webhook" (dict "root" . "path" "/validate" "rules" "validated" "skipped" $allButTrainer) | nindent 2 }}
+# For what must go on without us: the groups that KAI and Grove generate, and repairs to policies.
+- name: validate-fail-open.gangkeeper.dev
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+  {{- include "gangkeeper.webhook" (dict "root" . "path" "/validate" "rules" "failOpen" "skipped" $skipped) | nindent 2 }}

@@ -1,0 +1,73 @@
+image:
+  # No image is published. Build and push one (docs/install.md), and name it here.
+  repository: gangkeeper
+  tag: ""  # Default: the chart's appVersion.
+  digest: ""  # Wins over the tag.
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # Names.
+
+# Fail: while gangkeeper is down, no job can be created. Ignore: jobs are admitted as written.
+failurePolicy: Fail
+
+# Never reviewed, beside kube-system and gangkeeper's own namespace.
+excludedNamespaces: []
+
+# The identities of controllers, none of which is ever denied. Edit those that you installed
+# under another name.
+controllers:
+  # Its PodGroups are completed, so it is never skipped.
+  trainer:
+  - system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager
+  # Warned about through the webhook that fails open, and skipped by the others.
+  generators:
+  - system:serviceaccount:grove-system:grove-operator
+  - system:serviceaccount:kai-scheduler:pod-grouper
+  # Never sent to gangkeeper.
+  skipped:
+  - system:serviceaccount:kai-scheduler:scheduler
+  - system:serviceaccount:kueue-system:kueue-controller-manager
+  - system:serviceaccount:volcano-system:volcano-controllers
+  - system:serviceaccount:volcano-system:volcano-scheduler
+
+certManager:
+  enabled: false  # true: cert-manager issues the certificate and publishes the caBundle.
+
+extraArgs: []  # For `gangkeeper serve`.
+extraEnv: []
+
+replicas: 2
+autoscaling:
+  enabled: false
+  maxReplicas: 6  # `replicas` is the minimum.
+  targetCPUUtilization: 80
+
+# No CPU limit: a throttled webhook slows every request that waits for it.
+resources:
+  requests: {cpu: 250m, memory: 256Mi}
+  limits: {memory: 512Mi}
+
+priorityClassName: ""  # Choose one above the jobs', or they can preempt their own webhook.
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+podAnnotations: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+
+networkPolicy:
+  enabled: false
+  from: []  # Peers that may connect: the API servers and Prometheus. Empty: any.
+  apiServerPorts: [443, 6443]
+
+# Both need the Prometheus operator's CRDs.
+serviceMonitor:
+  enabled: false
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}

@@ -1,0 +1,48 @@
+"""The shipped manifests on a control plane, with processes for pods and a relay for the Service."""
+
+from itertools import count
+
+from sandbox.control_plane import ControlPlane
+from sandbox.relay import Relay
+from sandbox.shipped import MANIFESTS, registrations, shipped
+from sandbox.webhook_process import Webhook, wait_until_called
+from webhook.kube.fields import Json
+
+_ACCOUNT = "/api/v1/namespaces/gangkeeper-system/serviceaccounts/gangkeeper"
+
+
+class Installation:
+    """Replicas reach the API server through `network`, and it reaches them through `service`."""
+
+    def __init__(self, plane: ControlPlane, service: Relay, network: Relay) -> None:
+        self.plane, self.service, self.network = plane, service, network
+        applied = plane.kubectl("apply", "--kustomize", MANIFESTS)
+        if applied.returncode or applied.stderr:
+            raise RuntimeError(applied.stderr)
+        self.register()
+        asked = {"spec": {"expirationSeconds": 86400}}
+        token = plane.call("POST", f"{_ACCOUNT}/token", asked).body["status"]["token"]
+        self._kubeconfig = plane.write_kubeconfig("service-account", token, network.port)
+        self._numbers = count(1)
+
+    def register(self) -> None:
+        """With no caBundle, as shipped."""
+        for registration in registrations(self.service.port):
+            self.plane.put(registration)
+
+    def replica(self, *more_arguments: str) -> Webhook:
+        """With the Deployment's arguments and the ServiceAccount's rights. Not started yet."""
+        (container,) = shipped("deployment")[0]["spec"]["template"]["spec"]["containers"]
+        arguments = [each for each in container["args"][1:] if not each.startswith("--bind")]
+        directory = self.plane.directory / f"replica-{next(self._numbers)}"
+        directory.mkdir()
+        return Webhook(directory, *arguments, *more_arguments, kubeconfig=self._kubeconfig)
+
+    def route_to(self, *replicas: Webhook) -> None:
+        self.service.targets = [replica.port for replica in replicas]
+        wait_until_called(self.plane, *replicas)
+
+    def stored(self, name: str) -> list[Json]:
+        """What the API server now holds of the objects in one file of the base."""
+        paths = map(self.plane.path, shipped(name))
+        return [self.plane.call("GET", path).body for path in paths]

@@ -1,0 +1,161 @@
+"""The kustomize files and the chart agree with each other, with the code and with an API server."""
+
+import json
+import re
+import subprocess
+from functools import cache
+
+import pytest
+import yaml
+
+from sandbox.programs import program
+from sandbox.render import CHART, generated_files, helm_template
+from sandbox.shipped import shipped
+from tests.support import ROOT, TRAINER_USER, make
+from webhook.policy.schema import policy_crd
+from webhook.systems.table import CONTROLLER_USERS, HANDLERS
+from webhook.version import __version__
+
+EVERYTHING = ",".join(
+    f"{part}.enabled=true" for part in ("autoscaling", "serviceMonitor", "alerts", "networkPolicy")
+)
+
+
+def by_name(text):
+    objects = filter(None, yaml.safe_load_all(text))
+    return {(obj["kind"], obj["metadata"]["name"]): obj for obj in objects}
+
+
+@cache
+def kustomized(directory):
+    return subprocess.check_output([program("kubectl"), "kustomize", ROOT / directory], text=True)
+
+
+def hooks():
+    return {hook["name"]: hook for each in shipped("registrations") for hook in each["webhooks"]}
+
+
+def test_the_generated_files_are_current():
+    stale = [path.name for path, content in generated_files() if path.read_text() != content]
+    assert not stale, "run `make manifests`"
+
+
+@pytest.mark.parametrize(
+    ("directory", "settings"),
+    [
+        ("manifests", ""),
+        ("manifests/overlays/fail-open", "failurePolicy=Ignore"),
+        ("manifests/overlays/production", EVERYTHING),
+        ("certs/cert-manager", "certManager.enabled=true"),
+    ],
+)
+def test_kustomize_and_helm_give_the_same_objects(directory, settings):
+    from_helm = by_name(helm_template(f"--set={settings}"))
+    crd = from_helm["CustomResourceDefinition", "gangpolicies.gangkeeper.dev"]
+    assert crd["metadata"].pop("annotations") == {"helm.sh/resource-policy": "keep"}
+    assert crd == policy_crd()
+    assert by_name(kustomized(directory)) == from_helm
+
+
+def test_the_default_has_no_keys_bundles_or_custom_resources():
+    objects = by_name(kustomized("manifests"))
+    assert "data" not in objects["Secret", "gangkeeper-certs"]
+    assert "caBundle" not in kustomized("manifests")
+    groups = {obj["apiVersion"].rpartition("/")[0] for obj in objects.values()}
+    assert all("." not in group or group.endswith(".k8s.io") for group in groups)
+
+
+def test_another_namespace_is_followed_everywhere():
+    text = helm_template("--namespace=platform", f"--set={EVERYTHING},certManager.enabled=true")
+    assert "gangkeeper-system" not in text + helm_template("--namespace=platform")
+
+
+def test_the_charts_settings_reach_the_pod():
+    settings = {
+        "image": {"repository": "example.com/gk", "digest": "sha256:ab", "pullSecrets": ["pull"]},
+        "priorityClassName": "high",
+        "tolerations": [{"operator": "Exists"}],
+        "extraArgs": ["--log-level=warning"],
+        "extraEnv": [{"name": "GANGKEEPER_TRAINER_VERSION", "value": "2.2"}],
+    }
+    flags = (f"--set-json={key}={json.dumps(value)}" for key, value in settings.items())
+    pod = by_name(helm_template(*flags))["Deployment", "gangkeeper"]["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    assert (container["image"], container["env"]) == (
+        "example.com/gk@sha256:ab",
+        settings["extraEnv"],
+    )
+    assert container["args"][-1] == "--log-level=warning"
+    assert pod["imagePullSecrets"] == [{"name": "pull"}]
+    assert (pod["priorityClassName"], pod["tolerations"]) == ("high", settings["tolerations"])
+
+
+@pytest.mark.parametrize("setting", ["failurePolicy=ignore", "replicaCount=3"])
+def test_a_mistyped_setting_is_refused(setting):
+    with pytest.raises(subprocess.CalledProcessError):
+        helm_template(f"--set={setting}")
+
+
+def test_the_chart_has_the_codes_version_and_controllers():
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert chart["version"] == chart["appVersion"] == __version__
+    controllers = yaml.safe_load((CHART / "values.yaml").read_text())["controllers"]
+    assert {user for users in controllers.values() for user in users} == CONTROLLER_USERS
+    assert controllers["trainer"] == [TRAINER_USER]
+
+
+def test_every_kind_is_validated_once_and_mutated_if_it_has_defaults():
+    def resources(*names):
+        rules = (rule for name in names for rule in hooks()[f"{name}.gangkeeper.dev"]["rules"])
+        return sorted(
+            f"{each}.{rule['apiGroups'][0]}" for rule in rules for each in rule["resources"]
+        )
+
+    handlers = HANDLERS.values()
+    assert resources("validate", "validate-fail-open") == sorted(h.kind.resource for h in handlers)
+    assert resources("mutate") == sorted(h.kind.resource for h in handlers if h.complete)
+
+
+def test_rights_are_to_read_apart_from_our_own_three_objects():
+    rules = [rule for each in shipped("rbac") for rule in each.get("rules", ())]
+    writing = [rule for rule in rules if not set(rule["verbs"]) <= {"get", "list", "watch"}]
+    assert [(rule["resources"], rule["resourceNames"], rule["verbs"]) for rule in writing] == [
+        (
+            ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
+            ["gangkeeper"],
+            ["get", "update"],
+        ),
+        (["secrets"], ["gangkeeper-certs"], ["get", "update"]),
+    ]
+    for rule in rules:
+        assert "resourceNames" in rule or not {"secrets", "configmaps", "*"} & {*rule["resources"]}
+
+
+@pytest.mark.parametrize("directory", ["manifests", "certs/cert-manager"])
+def test_the_pod_meets_the_restricted_profile(installed, directory):
+    spec = by_name(kustomized(directory))["Deployment", "gangkeeper"]["spec"]["template"]["spec"]
+    pod = make("v1", "Pod", "replica", {"namespace": "gangkeeper-system"}, spec=spec)
+    path = installed.plane.collection(pod) + "?dryRun=All"
+    assert installed.plane.call("POST", path, pod).ok
+    del spec["containers"][0]["securityContext"]
+    assert "restricted" in installed.plane.call("POST", path, pod).body["message"]
+
+
+def test_an_api_server_accepts_the_optional_objects(installed):
+    objects = by_name(kustomized("manifests/overlays/production"))
+    for kind in ("HorizontalPodAutoscaler", "NetworkPolicy"):
+        obj = objects[kind, "gangkeeper"]
+        path = installed.plane.collection(obj) + "?dryRun=All&fieldValidation=Strict"
+        assert installed.plane.call("POST", path, obj).ok
+
+
+def test_the_alerts_and_the_manual_name_the_metrics_that_are_served(installed):
+    with installed.replica() as replica:
+        served = set(re.findall(r"# TYPE (gangkeeper_\w+)", replica.call("GET", "/metrics").body))
+
+    def named_in(file):
+        names = re.findall(r"gangkeeper_\w+", (ROOT / file).read_text())
+        return {name.removesuffix("_bucket") for name in names}
+
+    assert named_in("manifests/components/monitoring/alerts.yaml") <= served
+    assert named_in("docs/operations.md") == served
