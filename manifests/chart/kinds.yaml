@@ -7,7 +7,7 @@ watched:
   names: [yunikorn-defaults, yunikorn-configs]
 - group: apiextensions.k8s.io
   resources: [customresourcedefinitions]
-  names: [trainjobs.trainer.kubeflow.org, podgroups.scheduling.volcano.sh]
+  names: [trainjobs.trainer.kubeflow.org, podgroups.scheduling.volcano.sh, podcliquesets.grove.io]
 - group: gangkeeper.dev
   resources: [gangpolicies]
 - group: grove.io

@@ -188,4 +188,11 @@ spec:
                     expires: {description: 'The last day on which it holds, as YYYY-MM-DD in UTC. Default:
                         never.', type: string, pattern: '^[0-9]{4}-[0-9]{2}-[0-9]{2}$'}
                   required: [reason]
+              yunikorn:
+                description: Where YuniKorn is installed.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  namespace: {description: 'The namespace of its ConfigMaps. Default: whichever of yunikorn,
+                      yunikorn-system and kube-system alone has them.', type: string, minLength: 1}
         required: [apiVersion, kind]
