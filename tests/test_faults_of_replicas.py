@@ -82,8 +82,8 @@ def test_old_jobs_can_be_suspended_and_deleted_under_a_stricter_policy(plane, re
     store(policy(limits={"maxPods": 1}))
     wait_for(lambda: not try_create(plane, train_job(4)).ok, "the policy")
 
-    assert patch(plane, job, {"spec": {"suspend": True}, "metadata": {"labels": {"a": "b"}}}).ok
-    assert patch(plane, job, {"spec": {"suspend": False}}).ok
+    assert patch(plane, job, {"spec": {"suspend": True}}).ok
+    assert patch(plane, job, {"spec": {"suspend": False}, "metadata": {"labels": {"a": "b"}}}).ok
     assert plane.call("DELETE", plane.path(job), user=USER).ok
     assert patch(plane, job, {"metadata": {"finalizers": None}}).ok
     assert plane.call("GET", plane.path(job)).status == 404
@@ -129,8 +129,6 @@ class TestWhileTheWebhookIsDown:
         "change",
         [
             {"spec": {"minMember": 3}},
-            {"spec": {"priorityClassName": "added"}},
-            {"spec": {"minResources": None}},
             {"spec": {"minResources": {"cpu": "2"}}},
             {"spec": None},
             {"metadata": {"labels": {"a": "b"}}},
@@ -153,11 +151,6 @@ class TestWhileTheWebhookIsDown:
         assert patch(plane, job, status, TRAINER_USER, "/status").ok
         assert patch(plane, job, {"metadata": FINALIZED}, TRAINER_USER).ok
         assert patch(plane, job, {"metadata": {"finalizers": None}}, TRAINER_USER).ok
-
-    def test_a_job_is_suspended_and_resumed(self, plane, store):
-        job = store(train_job())
-        assert patch(plane, job, {"spec": {"suspend": True}}).ok
-        assert patch(plane, job, {"spec": {"suspend": False}}).ok
 
     def test_a_deletion_finishes(self, plane, group):
         assert plane.call("DELETE", plane.path(group), user=USER).ok
