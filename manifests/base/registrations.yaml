@@ -54,17 +54,14 @@ webhooks:
       ])
   - name: not-being-deleted
     expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-  # Status, finalizers and `suspend` alone are never our business. Trainer's PodGroups always are.
+  # Status and finalizers are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
       oldObject == null
+      || object.?spec != oldObject.?spec
       || object.metadata.?labels != oldObject.metadata.?labels
       || object.metadata.?annotations != oldObject.metadata.?annotations
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
-      || object.?spec.orValue({}).exists(key,
-        key != "suspend" && object.spec[?key] != oldObject.?spec[?key])
-      || oldObject.?spec.orValue({}).exists(key,
-        key != "suspend" && !object.?spec[?key].hasValue())
       || request.resource.resource == "podgroups"
       && request.userInfo.username in [
         "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
@@ -123,17 +120,14 @@ webhooks:
       ])
   - name: not-being-deleted
     expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-  # Status, finalizers and `suspend` alone are never our business. Trainer's PodGroups always are.
+  # Status and finalizers are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
       oldObject == null
+      || object.?spec != oldObject.?spec
       || object.metadata.?labels != oldObject.metadata.?labels
       || object.metadata.?annotations != oldObject.metadata.?annotations
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
-      || object.?spec.orValue({}).exists(key,
-        key != "suspend" && object.spec[?key] != oldObject.?spec[?key])
-      || oldObject.?spec.orValue({}).exists(key,
-        key != "suspend" && !object.?spec[?key].hasValue())
       || request.resource.resource == "podgroups"
       && request.userInfo.username in [
         "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
@@ -179,17 +173,14 @@ webhooks:
       ])
   - name: not-being-deleted
     expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-  # Status, finalizers and `suspend` alone are never our business. Trainer's PodGroups always are.
+  # Status and finalizers are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
       oldObject == null
+      || object.?spec != oldObject.?spec
       || object.metadata.?labels != oldObject.metadata.?labels
       || object.metadata.?annotations != oldObject.metadata.?annotations
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
-      || object.?spec.orValue({}).exists(key,
-        key != "suspend" && object.spec[?key] != oldObject.?spec[?key])
-      || oldObject.?spec.orValue({}).exists(key,
-        key != "suspend" && !object.?spec[?key].hasValue())
       || request.resource.resource == "podgroups"
       && request.userInfo.username in [
         "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
