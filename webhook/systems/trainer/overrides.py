@@ -97,7 +97,7 @@ def with_injection(job: Json, injection: Injection, version: Version) -> Json:
     job = with_metadata(job, metadata_changes(injection, version))
     make = _runtime_patch if version >= RUNTIME_PATCHES else _pod_template_overrides
     ours = list(make(injection))
-    entries = get(job, ("spec", _list_key(version))) or []
+    entries = _entries(job, version)
     place = next((i for i, entry in enumerate(entries) if _is_ours(entry)), len(entries))
     if ours and place < len(entries) and "time" in entries[place]:
         ours[0]["time"] = entries[place]["time"]  # Trainer stamps it between our two calls.
@@ -107,22 +107,23 @@ def with_injection(job: Json, injection: Injection, version: Version) -> Json:
 
 def with_entries_of(old: Json, job: Json, version: Version) -> Json:
     """Put back our entries where they were. Trainer refuses even a change of order."""
-    path = ("spec", _list_key(version))
-    before = [(i, entry) for i, entry in enumerate(get(old, path) or []) if _is_ours(entry)]
-    entries = get(job, path) or []
+    before = [(i, entry) for i, entry in enumerate(_entries(old, version)) if _is_ours(entry)]
+    entries = _entries(job, version)
     if not before or any(_is_ours(entry) for entry in entries):
         return job
-    entries = list(entries)
     for place, entry in before:
         entries.insert(place, entry)
     return _with_entries(job, version, entries)
 
 
+def _entries(job: Json, version: Version) -> list[Json]:
+    return [entry.value for entry in Field(job)["spec", _list_key(version)].each()]
+
+
 def _with_entries(job: Json, version: Version, entries: list[Json]) -> Json:
-    key = _list_key(version)
-    if entries == (get(job, ("spec", key)) or []):
+    if entries == _entries(job, version):
         return job
-    return update(job, ("spec",), {key: entries or None})
+    return update(job, ("spec",), {_list_key(version): entries or None})
 
 
 MetadataChanges = dict[tuple[str, str], dict[str, str]]
