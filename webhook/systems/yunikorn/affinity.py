@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from webhook.capacity.tree import value_tree
 from webhook.cluster.core import NODE
 from webhook.contracts import Context
-from webhook.kube.fields import Field, Json
+from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.patch import get, put, update
 from webhook.kube.selectors import matches, read_label_selector
 from webhook.model.job import Stage
@@ -15,6 +15,8 @@ from webhook.systems.yunikorn.kinds import APP_ID
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _TOGETHER, _APART = ("podAffinity", _REQUIRED), ("podAntiAffinity", _REQUIRED)
+_POD_SPEC = ("template", "spec", "template", "spec")
+_MOST_NESTING = 32
 # Labels that controllers give to real pods, and nothing gives to placeholders.
 _CONTROLLER_LABELS = ("jobset.sigs.k8s.io/", "batch.kubernetes.io/", "job-name", "controller-uid")
 
@@ -33,12 +35,21 @@ def _term(app_id: str, level: Level) -> Json:
     return {"labelSelector": {"matchLabels": {APP_ID: app_id}}, "topologyKey": level.label}
 
 
-def _affinity(stage: Stage) -> Field:
-    return Field(stage.placement, stage.at.path, stage.at.origin)["affinity"]
+def placement_of(stage: Stage) -> Field:
+    """Its selector, affinity and tolerations. We copy them, so their depth must be bounded."""
+    at = Field(stage.placement, (*stage.at.path, *_POD_SPEC), stage.at.origin)
+    if _is_deeper(stage.placement, _MOST_NESTING):
+        raise Malformed(at, f"nested at most {_MOST_NESTING} deep")
+    return at
+
+
+def _is_deeper(value: object, most: int) -> bool:
+    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(most == 0 or _is_deeper(each, most - 1) for each in inside)
 
 
 def _terms(stage: Stage, path: tuple[str, str]) -> list[Json]:
-    return [term.mapping() for term in _affinity(stage)[path].each()]
+    return [term.mapping() for term in placement_of(stage)["affinity", *path].each()]
 
 
 def level_in_force(stages: Sequence[Stage], app_id: str, topology: Topology) -> Level | None:
@@ -68,7 +79,7 @@ def placeholder_affinity(stage: Stage, added: Json) -> tuple[Json, dict[str, str
     wanted = get(added, _TOGETHER) or _terms(stage, _TOGETHER)
     together = [term for term in wanted if not _has_controller_label(term)]
     apart = [term for term in _terms(stage, _APART) if not _may_select(term, labels)]
-    affinity = _affinity(stage).mapping()
+    affinity = placement_of(stage)["affinity"].mapping()
     for (side, key), terms in ((_TOGETHER, together), (_APART, apart)):
         affinity = update(affinity, (side,), {key: terms or None})
     selected = {key for term in together if _may_select(term, labels) for key in _keys(term)}

@@ -163,7 +163,7 @@ def _resolved(
         if miss.obstacle:  # A rule of its own reports that.
             tree = config.tree if miss.queue in config.queues else _NO_QUEUES
             return replace(ref, name=miss.queue, tree=tree, certain=certain)
-        if placement.may_go_elsewhere and not who.queue:
+        if placement.may_go_elsewhere and miss.queue != ref.name:
             return ref
         return replace(ref, name=miss.queue, tree=config.tree, certain=certain)
     queue, tree = placement.queues[0], config.tree

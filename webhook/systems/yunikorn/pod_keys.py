@@ -75,7 +75,7 @@ def application_id(job: Job, request_uid: str) -> str:
     """
     for metadata in job.injected:
         earlier = metadata.label(kinds.APP_ID).text()
-        if earlier and not _FROM_A_NAME.fullmatch(earlier):
+        if LABEL_VALUE.fullmatch(earlier) and not _FROM_A_NAME.fullmatch(earlier):
             return earlier
     name = job.obj["metadata", "name"].text()
     seed = f"{job.namespace}/{name or request_uid}".encode(errors="replace")

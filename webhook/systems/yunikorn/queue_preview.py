@@ -21,6 +21,7 @@ from webhook.systems.yunikorn.previews import (
 from webhook.systems.yunikorn.usage import usage_of
 
 _DELAY = "quota.preemption.delay"
+_OLDER_ORDER = "Up to YuniKorn 1.9.0, the classes go: both, opted out, originator, regular."
 _SHEDDING_CAVEAT = (
     "These are candidates, not a prediction. YuniKorn passes over a pod that is larger than "
     "what is left to shed."
@@ -62,7 +63,7 @@ def explain_queue(name: str, context: Context) -> Iterator[Section]:
         "candidates": list(map(candidate_data, candidates)) if is_known else None,
     }
     notes = list(estimates(usage, context))
-    notes += ["Up to YuniKorn 1.9.0, the four classes go in reverse."] if excess else []
+    notes += [_OLDER_ORDER] if excess else []
     title = f"Quota preemption in {queue.name}"
     yield section("yunikornQuotaPreemption", title, lines, data, notes)
 

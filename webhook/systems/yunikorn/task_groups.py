@@ -15,7 +15,7 @@ from webhook.kube.selectors import read_node_filter
 from webhook.model.annotations import decode
 from webhook.model.job import Stage
 from webhook.model.wording import quoted
-from webhook.systems.yunikorn.affinity import placeholder_affinity
+from webhook.systems.yunikorn.affinity import placeholder_affinity, placement_of
 from webhook.systems.yunikorn.config import VCORE
 
 POD_SLOT: Resources = {"pods": Quantity(NANO)}  # Every pod takes one from its queue.
@@ -47,7 +47,7 @@ def reserved_by(groups: Iterable[TaskGroup]) -> Resources:
 
 @lru_cache(maxsize=16)
 def read_task_groups(text: str) -> TaskGroups:
-    if text.strip() in ("", "null") and not text.isspace():
+    if not text or text.strip() == "null":
         return TaskGroups()
     items = decode(text)
     if not isinstance(items, list):
@@ -110,7 +110,7 @@ def members_by_name(groups: Iterable[TaskGroup]) -> Counter[str]:
 
 def task_group(stage: Stage, added_affinity: Json, cluster: Lookups) -> Json:
     """Placeholders that are as large as the stage's pods, and go where those may."""
-    placement = Field(stage.placement)
+    placement = placement_of(stage)
     # Kubernetes adds these to the pods. A placeholder has no runtime class.
     name = stage.pod.runtime_class.text()
     runtime_class = cluster.find(RUNTIME_CLASS, name) if name else None
