@@ -8,11 +8,12 @@ from typing import NamedTuple
 from webhook.cli.manifests import Manifest, collector_paused
 from webhook.cli.near_misses import meant_kind
 from webhook.cli.progress import with_progress
+from webhook.cli.state import BadInput
 from webhook.cli.structure import Schemas, check_structure, duplicate_keys, mistyped, schemas_of
 from webhook.engine import Environment, Result, mutate, review
 from webhook.environment import kind_of
 from webhook.judging import in_order
-from webhook.kube.fields import Json
+from webhook.kube.fields import Json, Malformed, dotted
 from webhook.kube.kinds import Kind, Ref, ref_of
 from webhook.kube.patch import get, update
 from webhook.model.finding import Finding
@@ -56,7 +57,7 @@ def check_manifests(
     for batch in _in_dependency_order(manifests):
         applied: dict[Ref, Json] = {}
         reviewed = {kind for _, kind in batch if kind in _ORDERS}
-        schemas = {kind: schemas_of(kind, environment) for kind in reviewed}
+        schemas = {kind: _schemas(kind, environment) for kind in reviewed}
         for index, kind in with_progress(batch, "Checking", len(batch)):
             manifest = manifests[index]
             obj, ref = manifest.obj, ref_of(kind, manifest.obj, namespace)
@@ -74,13 +75,25 @@ def check_manifests(
     return [checked[index] for index in sorted(checked)], environment
 
 
+def _schemas(kind: Kind, environment: Environment) -> Schemas:
+    try:
+        return schemas_of(kind, environment)
+    except Malformed as error:
+        raise BadInput(f"{error.at.origin}: {dotted(error.at.path)} {error}") from None
+
+
 def _admit(
     manifest: Manifest, request: Request, schemas: Schemas, environment: Environment, day: date
 ) -> Result:
     obj = request.object
     if (schema := schemas.of(obj)) is None:
         return Result(obj, [], (mistyped(obj, schemas.kind, list(schemas.by_version)),))
-    received, faults = check_structure(request, schema, schemas.are_ours)
+    try:
+        received, faults = check_structure(request, schema, schemas.are_ours)
+    except Exception as error:  # A CRD from a file was never validated, and can break anything.
+        if schemas.are_ours:
+            raise
+        raise BadInput(f"the CRD {schemas.kind.resource} has an invalid schema: {error}") from None
     if received == obj:
         result = review(request, environment, day)
     else:  # The verdict rests on the CRD's defaults, but they are not ours to put in the patch.

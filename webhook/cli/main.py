@@ -1,5 +1,7 @@
 """The `gangkeeper` command."""
 
+import atexit
+import gc
 import os
 from importlib import import_module
 from pathlib import Path
@@ -47,5 +49,6 @@ class _LazyGroup(click.Group):
 @click.pass_context
 def main(context: click.Context) -> None:
     """Complete gang-scheduled AI jobs, and refuse those that cannot work."""
+    atexit.register(gc.freeze)  # Or Python walks every object once more on its way out.
     if os.environ.get("NO_COLOR"):
         context.color = False

@@ -189,7 +189,7 @@ def _json_values(text: str) -> list[tuple[str, int]]:
     decoder = json.JSONDecoder()
     while (space := _JSON_SPACE.match(text, end)) and (start := space.end()) < len(text):
         line += space[0].count("\n")
-        if text[start] != "{":
+        if text[start] not in "{[":
             return []
         try:
             end = decoder.raw_decode(text, start)[1]

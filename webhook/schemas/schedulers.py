@@ -1,7 +1,6 @@
 """The `spec` of the schedulers' kinds. KAI and Grove change too often for any key to be refused."""
 
 from webhook.schemas.vocabulary import (
-    INT32,
     INTEGER,
     LABEL_SELECTOR,
     NAME,
@@ -22,16 +21,16 @@ from webhook.schemas.vocabulary import (
 _MODE = one_of("hard", "soft")
 _VOLCANO = {
     "minResources": RESOURCE_LIST,
-    "minTaskMember": map_of(INT32),
+    "minTaskMember": map_of(INTEGER),
     "queue": STRING,
     "priorityClassName": STRING,
 }
 VOLCANO_GROUP_1_12 = closed(
-    minMember=INT32, networkTopology=closed(mode=_MODE, highestTierAllowed=INTEGER), **_VOLCANO
+    minMember=INTEGER, networkTopology=closed(mode=_MODE, highestTierAllowed=INTEGER), **_VOLCANO
 )
 _NETWORK_TOPOLOGY = closed(mode=_MODE, highestTierAllowed=INTEGER, highestTierName=STRING)
 VOLCANO_GROUP = closed(
-    minMember=INT32,
+    minMember=INTEGER,
     networkTopology=_NETWORK_TOPOLOGY,
     subGroupPolicy=list_of(
         closed(
@@ -47,12 +46,12 @@ VOLCANO_GROUP = closed(
 )
 
 COSCHEDULING_GROUP = closed(
-    minMember=at_least(1), minResources=RESOURCE_LIST, scheduleTimeoutSeconds=INT32
+    minMember=at_least(1), minResources=RESOURCE_LIST, scheduleTimeoutSeconds=INTEGER
 )
 
 _KAI_MEMBERS = {
-    "minMember": INT32,
-    "minSubGroup": INT32,
+    "minMember": INTEGER,
+    "minSubGroup": INTEGER,
     "topologyConstraint": growing(
         topology=STRING, requiredTopologyLevel=STRING, preferredTopologyLevel=STRING
     ),
@@ -68,7 +67,7 @@ KAI_GROUP = growing(
 
 _PACK = growing(required=STRING, preferred=STRING)
 _SET_CONSTRAINT = growing(topologyName=STRING, packDomain=STRING, pack=_PACK)
-_SCALING = growing("metrics", minReplicas=INT32, maxReplicas=INT32)
+_SCALING = growing("metrics", minReplicas=INTEGER, maxReplicas=INTEGER)
 _CLIQUE = growing(
     "resourceSharing",
     name=Required(STRING),
@@ -78,8 +77,8 @@ _CLIQUE = growing(
     spec=Required(
         growing(
             roleName=STRING,
-            replicas=INT32,
-            minAvailable=INT32,
+            replicas=INTEGER,
+            minAvailable=INTEGER,
             startsAfter=STRINGS,
             autoScalingConfig=_SCALING,
             podSpec=Required(POD_SPEC),
@@ -91,14 +90,14 @@ _SCALING_GROUP = growing(
     name=Required(STRING),
     annotations=STRING_MAP,
     cliqueNames=Required(STRINGS),
-    replicas=INT32,
-    minAvailable=INT32,
+    replicas=INTEGER,
+    minAvailable=INTEGER,
     scaleConfig=_SCALING,
     topologyConstraint=_SET_CONSTRAINT,
 )
 POD_CLIQUE_SET = growing(
     "updateStrategy",
-    replicas=INT32,
+    replicas=INTEGER,
     template=Required(
         growing(
             "headlessServiceConfig resourceClaimTemplates resourceSharing terminationDelay",
@@ -119,7 +118,7 @@ POD_GANG = growing(
             growing(
                 "podReferences",
                 name=Required(STRING),
-                minReplicas=Required(INT32),
+                minReplicas=Required(INTEGER),
                 topologyConstraint=_GANG_CONSTRAINT,
             )
         )

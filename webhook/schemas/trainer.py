@@ -5,7 +5,6 @@ from webhook.schemas.vocabulary import (
     AFFINITY,
     BOOLEAN,
     ENV,
-    INT32,
     INT_OR_STRING,
     INTEGER,
     NAME,
@@ -55,7 +54,7 @@ def _train_job(processes: Json, **overrides: Json) -> Json:
             command=STRINGS,
             args=STRINGS,
             env=_ENV,
-            numNodes=INT32,
+            numNodes=INTEGER,
             numProcPerNode=processes,
             resourcesPerNode=RESOURCES,
         ),
@@ -89,22 +88,22 @@ _FROM_2_2 = {
     ),
 }
 TRAIN_JOB_2_1 = _train_job({INT_OR_STRING: True}, **_UP_TO_2_1)
-TRAIN_JOB_2_2 = _train_job(INT32, **_FROM_2_2)
+TRAIN_JOB_2_2 = _train_job(INTEGER, **_FROM_2_2)
 TRAIN_JOB = _train_job({INT_OR_STRING: True}, **_UP_TO_2_1, **_FROM_2_2)
 
 _JOB = growing(
     """activeDeadlineSeconds backoffLimit backoffLimitPerIndex managedBy manualSelector
     maxFailedIndexes podFailurePolicy podReplacementPolicy selector successPolicy suspend
     ttlSecondsAfterFinished""",
-    parallelism=INT32,
-    completions=INT32,
+    parallelism=INTEGER,
+    completions=INTEGER,
     completionMode=STRING,
     template=Required(closed(metadata=TEMPLATE_METADATA, spec=POD_SPEC)),
 )
 _REPLICATED_JOB = closed(
     name=Required(STRING),
     groupName=STRING,
-    replicas=INT32,
+    replicas=INTEGER,
     dependsOn=list_of(
         closed(name=Required(STRING), status=Required(one_of("Ready", "Complete"))), "name"
     ),
@@ -118,17 +117,17 @@ _JOBSET = closed(
 )
 RUNTIME = closed(
     mlPolicy=closed(
-        numNodes=INT32,
+        numNodes=INTEGER,
         torch=closed("elasticPolicy envInjection", numProcPerNode={INT_OR_STRING: True}),
         mpi=closed(
-            "mpiImplementation sshAuthMountPath", numProcPerNode=INT32, runLauncherAsNode=BOOLEAN
+            "mpiImplementation sshAuthMountPath", numProcPerNode=INTEGER, runLauncherAsNode=BOOLEAN
         ),
-        flux=closed(numProcPerNode=INT32),
+        flux=closed(numProcPerNode=INTEGER),
         jax=closed(),
         xgboost=closed(),
     ),
     podGroupPolicy=closed(
-        coscheduling=closed(scheduleTimeoutSeconds=INT32),
+        coscheduling=closed(scheduleTimeoutSeconds=INTEGER),
         volcano=closed(
             networkTopology=closed(mode=one_of("hard", "soft"), highestTierAllowed=INTEGER)
         ),

@@ -11,7 +11,7 @@ from webhook.kube.quantity import QuantityError, parse_quantity
 from webhook.model.finding import Problem
 from webhook.model.wording import quoted, suggestion
 from webhook.schemas.vocabulary import INT_OR_STRING, LIST_KEYS, LIST_TYPE
-from webhook.schemas.walking import fits_format, repeated_items
+from webhook.schemas.walking import repeated_items
 
 Errors = Iterator[ValidationError]
 
@@ -32,7 +32,6 @@ _BOUNDS = {
     "maxItems": "must have at most {} items",
     "minProperties": "must have at least {} keys",
     "maxProperties": "must have at most {} keys",
-    "format": "does not fit in an {}",
 }
 
 
@@ -48,11 +47,6 @@ def _int_or_string(_: Any, is_set: bool, value: Any, __: Json) -> Errors:
 
 def _pattern(_: Any, pattern: str, value: Any, __: Json) -> Errors:
     if isinstance(value, str) and not re2.search(pattern, value):  # Go's syntax, not Python's.
-        yield ValidationError("")
-
-
-def _format(_: Any, name: str, value: Any, __: Json) -> Errors:
-    if not fits_format(value, name):
         yield ValidationError("")
 
 
@@ -76,7 +70,6 @@ _Validator = validators.extend(  # type: ignore[no-untyped-call]
     {
         "type": _type,
         "pattern": _pattern,
-        "format": _format,
         "required": _required,
         "propertyNames": _property_names,
         INT_OR_STRING: _int_or_string,

@@ -12,7 +12,6 @@ ANYTHING: Json = {PRESERVE: True}
 STRING: Json = {"type": "string"}
 BOOLEAN: Json = {"type": "boolean"}
 INTEGER: Json = {"type": "integer"}
-INT32: Json = {**INTEGER, "format": "int32"}
 NAME: Json = {**STRING, "minLength": 1}
 
 _NUMBER = r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)"
@@ -53,7 +52,7 @@ def one_of(*words: str) -> Json:
 
 
 def at_least(minimum: int) -> Json:
-    return {**INT32, "minimum": minimum}
+    return {**INTEGER, "minimum": minimum}
 
 
 STRINGS = list_of(STRING)

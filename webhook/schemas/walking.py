@@ -15,7 +15,6 @@ _TYPES = {
     "number": (int, float),
     "boolean": (bool,),
 }
-INTEGER_FORMATS = {"int32": range(-(2**31), 2**31), "int64": range(-(2**63), 2**63)}
 
 
 def prepared(value: Any, schema: Json, unlisted: list[tuple[Field, Json]], path: Path = ()) -> Any:
@@ -104,10 +103,6 @@ def repeated_items(items: list[Any], schema: Json) -> list[int]:
     return [i for i, identity in enumerate(identities) if first.setdefault(identity, i) != i]
 
 
-def fits_format(value: Any, name: str) -> bool:
-    return type(value) is not int or name not in INTEGER_FORMATS or value in INTEGER_FORMATS[name]
-
-
 _TESTS: dict[str, Callable[[Any, Any, Json], bool]] = {
     "type": _has_type,
     "properties": _has_properties,
@@ -117,7 +112,6 @@ _TESTS: dict[str, Callable[[Any, Any, Json], bool]] = {
     "pattern": _matches,
     "required": lambda v, keys, _: type(v) is dict and all(v.get(key) is not None for key in keys),
     "enum": lambda v, words, _: type(v) is str and v in words,
-    "format": lambda v, name, _: fits_format(v, name),
     "minimum": lambda v, least, _: type(v) is int and v >= least,
     "maximum": lambda v, most, _: type(v) is int and v <= most,
     "anyOf": lambda v, choices, _: any(is_plainly_valid(v, choice) for choice in choices),

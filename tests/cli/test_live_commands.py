@@ -1,0 +1,226 @@
+"""`snapshot`, `check --live` and `audit` against a real API server with the webhook on it."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from sandbox.processes import wait_for
+from tests import acceptance
+from tests.acceptance import FILES, case_id
+from tests.reference import objects_in, reference
+from tests.support import (
+    gangkeeper,
+    make,
+    node,
+    pod_group,
+    policy,
+    queue,
+    runtime,
+    stage,
+    train_job,
+    write,
+)
+from webhook.kube.patch import get, put, update
+
+SECRET = "hunter2"
+CONTAINER = {
+    "name": "node",
+    "image": "train:1",
+    "command": [SECRET],
+    "args": [SECRET],
+    "env": [{"name": "TOKEN", "value": SECRET}],
+    "livenessProbe": {"exec": {"command": [SECRET]}},
+    "resources": {"requests": {"cpu": "3"}},
+}
+APPLIED = {"kubectl.kubernetes.io/last-applied-configuration": SECRET}
+
+
+@pytest.fixture(scope="module")
+def webhook(serve):
+    with serve("--live") as running:
+        yield running
+
+
+@pytest.fixture
+def live(plane, monkeypatch):
+    """Runs a command with the sandbox's kubeconfig. The client reads the variable only once."""
+
+    def run(*arguments, kubeconfig=plane.kubeconfig, stdin=None):
+        location = "kubernetes.config.kube_config.KUBE_CONFIG_DEFAULT_LOCATION"
+        monkeypatch.setattr(location, str(kubeconfig))
+        return gangkeeper(*arguments, stdin=stdin)
+
+    return run
+
+
+def verdict(done):
+    (result,) = json.loads(done.stdout)["results"]
+    return {key: result[key] for key in ("allowed", "object", "patch", "findings")}
+
+
+def set_scene(case, plane, store):
+    """Store the case's cluster, and give its subject as it would be sent there."""
+    for namespace in {obj["metadata"].get("namespace") for obj in case.cluster} - {None}:
+        plane.put(make("v1", "Namespace", namespace))
+    text = json.dumps(case.subject)
+    store(queue())  # Volcano makes it when it starts.
+    for obj in case.cluster:
+        uid, real_uid = obj["metadata"].get("uid"), store(obj)["metadata"]["uid"]
+        text = text.replace(json.dumps(uid), json.dumps(real_uid)) if uid else text
+    subject = json.loads(text)
+    if case.old and "deletionTimestamp" in case.old["metadata"]:
+        deleting = plane.call("DELETE", plane.path(case.old, "team-a")).body["metadata"]
+        managed = ("deletionTimestamp", "deletionGracePeriodSeconds")
+        subject = update(subject, ("metadata",), {key: deleting[key] for key in managed})
+    return subject
+
+
+@pytest.mark.parametrize("file", FILES, ids=case_id)
+def test_a_snapshot_a_live_check_and_kubectl_agree(file, plane, webhook, store, live, tmp_path):
+    case = acceptance.load(file)
+    subject = write(tmp_path / "object.json", set_scene(case, plane, store))
+    needs_jobs = case.old or get(case.subject, ("metadata", "ownerReferences"))
+    extras = ["--include=jobs", "--include=podgroups"] if needs_jobs else []
+    assert live("snapshot", "--file", tmp_path / "cluster.yaml", *extras).exit_code == 0
+
+    check = ("check", subject, "-n", "team-a", "-o", "json")
+    expected = verdict(gangkeeper(*check, "--cluster", tmp_path / "cluster.yaml"))
+    assert verdict(live(*check, "--live")) == expected
+
+    def kubectl_agrees():
+        verb = "replace" if case.old else "create"
+        done = plane.kubectl(verb, "--dry-run=server", "-n", "team-a", "-o", "json", "-f", subject)
+        rules = {f["rule"] for f in expected["findings"] if f["severity"] != "info"}
+        print(done.stdout, done.stderr, expected)
+        if set(re.findall(r" \[([a-z-]+)\] ", done.stderr)) != rules:
+            return False
+        if done.returncode or not expected["allowed"]:
+            return bool(done.returncode) != expected["allowed"]
+        theirs, ours = json.loads(done.stdout), expected["object"]
+        return acceptance.contains(theirs["spec"], ours["spec"]) and all(
+            theirs["metadata"].get(key) == ours["metadata"].get(key)
+            for key in ("annotations", "labels")
+        )
+
+    # The webhook's watches may be a moment behind what was just stored.
+    assert wait_for(kubectl_agrees, "kubectl to agree with check", seconds=10)
+
+
+@pytest.fixture
+def busy(store):
+    """Objects of each kind that can hold a command or a variable."""
+    pod_spec = {"containers": [CONTAINER]}
+    clique = {"name": "w", "spec": {"roleName": "w", "replicas": 1, "podSpec": pod_spec}}
+    job = train_job(annotations=APPLIED)
+    for key in ("command", "args", "env"):
+        job = put(job, ("spec", "trainer", key), CONTAINER[key])
+    store(
+        put(runtime(stage(pod=pod_spec)), ("metadata", "annotations"), APPLIED),
+        job,
+        make(
+            "grove.io/v1alpha1", "PodCliqueSet", "serve", spec={"template": {"cliques": [clique]}}
+        ),
+        pod_group(8, name="direct", annotations=APPLIED),
+        make("v1", "Pod", "p", {"annotations": APPLIED}, spec={**pod_spec, "nodeName": "b"}),
+        make("v1", "Secret", "token", stringData={"token": SECRET}),
+        make("v1", "ConfigMap", "settings", data={"token": SECRET}),
+        node("b", unschedulable=True),
+        node("a"),
+        queue(),
+    )
+
+
+def by_kind(snapshot):
+    kinds = {}
+    for obj in yaml.safe_load_all(snapshot):
+        kinds.setdefault(obj["kind"], []).append(obj)
+    return kinds
+
+
+def test_a_snapshot_is_small_sorted_and_the_same_each_time(busy, live):
+    first, second = (re.sub("takenAt: .*", "", live("snapshot").stdout) for _ in range(2))
+    assert first == second
+    assert len(first) < 10_000
+    kinds = by_kind(first)
+    assert kinds["Snapshot"][0]["formatVersion"] == 1
+    assert [each["metadata"]["name"] for each in kinds["Node"]] == ["a", "b"]
+    assert kinds["LimitRangeList"][0]["items"] == []
+    assert not [k for k in kinds if re.fullmatch("(TrainJob|Pod|PodGroup|PodCliqueSet)(List)?", k)]
+
+
+def test_a_snapshot_of_all_workloads_has_no_secret_and_all_that_explain_reads(busy, live, tmp_path):
+    text = live("snapshot", *(f"--include={each}" for each in ("jobs", "podgroups", "pods"))).stdout
+    assert SECRET not in text
+    kinds = by_kind(text)
+    assert kinds.keys() >= {"TrainJob", "PodCliqueSet", "PodGroup"}
+    assert kinds["Pod"][0]["spec"]["containers"][0]["resources"] == CONTAINER["resources"]
+    (tmp_path / "cluster.yaml").write_text(text)
+    job = write(tmp_path / "job.yaml", train_job(name="next"))
+    for command in (("explain", job, "-o", "json"), ("audit",)):
+        offline = gangkeeper(*command, "--cluster", tmp_path / "cluster.yaml").stdout
+        assert re.sub("The snapshot .*\n", "", offline) == live(*command, "--live").stdout != ""
+
+
+def test_the_whole_schemas_catch_what_our_own_leave_unchecked(live, store, tmp_path):
+    reference("upstream/crds")
+    subject = write(tmp_path / "runtime.yaml", runtime(stage(pod={"hostNetwork": "yes"})))
+    live("snapshot", "--include=schemas", "--file", tmp_path / "cluster.yaml")
+    for done in (
+        live("check", subject, "--live"),
+        gangkeeper("check", subject, "--cluster", tmp_path / "cluster.yaml"),
+    ):
+        assert "hostNetwork must be true or false" in done.stdout
+
+
+def test_the_output_of_kubectl_get_gives_the_clean_result(plane, store):
+    group = pod_group(per_pod={"cpu": 2})
+    store(group)
+    listed = plane.kubectl("get", "podgroups.scheduling.volcano.sh", "-A", "-o", "yaml").stdout
+    clean, got = (
+        gangkeeper("check", "-", "-o", "json", stdin=s) for s in (json.dumps(group), listed)
+    )
+    assert verdict(got)["patch"] == verdict(clean)["patch"] != []
+    assert verdict(got)["findings"] == verdict(clean)["findings"]
+
+
+def test_audit_writes_a_policy_report_of_what_would_be_denied(busy, live, tmp_path):
+    stricter = write(tmp_path / "policy.yaml", policy("small", mode="audit", limits={"maxPods": 4}))
+    done = live("audit", "--policy", stricter, "--report", f"policyreport={tmp_path}/report.yaml")
+    assert done.exit_code == 1
+    (report,) = objects_in(tmp_path / "report.yaml")
+    (failed,) = (result for result in report["results"] if result["result"] == "fail")
+    assert (failed["policy"], failed["rule"]) == ("small", "limit-pods")
+    assert failed["resources"][0]["name"] == "direct"
+    assert (report["metadata"]["namespace"], report["summary"]["fail"]) == ("team-a", 1)
+    assert sum(report["summary"].values()) == len(report["results"]) >= 3
+
+
+def test_what_may_not_be_listed_is_skipped_unless_it_is_the_policies(plane, store, live):
+    store(make("v1", "ServiceAccount", "reader"))
+    request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}}
+    path = "/api/v1/namespaces/team-a/serviceaccounts/reader/token"
+    token = plane.call("POST", path, request).body["status"]["token"]
+    kubeconfig = plane.write_kubeconfig("reader", token)
+
+    def check():
+        group = json.dumps(pod_group(queue="absent"))
+        return live("check", "-", "--live", kubeconfig=kubeconfig, stdin=group)
+
+    refused = check()
+    assert refused.exit_code == 2
+    assert "gangpolicies" in refused.stderr
+
+    rbac = "rbac.authorization.k8s.io"
+    rules = [{"apiGroups": ["gangkeeper.dev"], "resources": ["gangpolicies"], "verbs": ["list"]}]
+    binding = {
+        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "reader"},
+        "subjects": [{"kind": "ServiceAccount", "name": "reader", "namespace": "team-a"}],
+    }
+    store(make(f"{rbac}/v1", "ClusterRole", "reader", rules=rules))
+    store(make(f"{rbac}/v1", "ClusterRoleBinding", "reader", **binding))
+    done = wait_for(lambda: (done := check()).exit_code != 2 and done, "the role to apply")
+    assert done.exit_code == 0
+    assert "may not list queues.scheduling.volcano.sh" in done.stderr
+    assert "queue-missing" in done.stdout.partition("Skipped")[2]

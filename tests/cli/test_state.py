@@ -1,0 +1,137 @@
+"""What checked files, the state and the policies mean to each other."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support import (
+    QUEUE_KEY,
+    TRAINER_USER,
+    gangkeeper,
+    none_of,
+    pod_group,
+    policy,
+    queue,
+    runtime,
+    train_job,
+    write,
+)
+
+NO_QUEUES = none_of("scheduling.volcano.sh/v1beta1", "Queue")
+SMALL = policy("small", limits={"maxPods": 1})
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(*objects, cluster=None, policies=None, flags=(), command="check"):
+        arguments = [write(tmp_path / "checked.yaml", *objects)] if objects else []
+        for flag, given in (("--cluster", cluster), ("--policy", policies)):
+            arguments += [flag, write(tmp_path / f"{flag[2:]}.yaml", *given)] if given else []
+        return gangkeeper(command, *arguments, "-n", "team-a", *flags)
+
+    return run
+
+
+def header(version=1, days=0):
+    taken = (datetime.now(UTC) - timedelta(days=days)).isoformat()
+    kind = {"apiVersion": "gangkeeper.dev/v1alpha1", "kind": "Snapshot"}
+    return {**kind, "formatVersion": version, "takenAt": taken}
+
+
+def test_checked_files_add_to_the_state_in_any_order(run):
+    job = train_job(annotations={QUEUE_KEY: "new"})
+    assert run(job, runtime(), cluster=[NO_QUEUES]).exit_code == 1
+    assert run(job, runtime(), queue("new"), cluster=[NO_QUEUES]).exit_code == 0
+
+
+def test_checked_files_make_no_kind_known(run):
+    assert run(pod_group(queue="other"), queue("new"), NO_QUEUES).exit_code == 0
+
+
+def test_an_object_that_the_state_holds_is_an_update(run):
+    assert run(pod_group(), cluster=[SMALL]).exit_code == 1
+    assert run(pod_group(), cluster=[SMALL, pod_group()]).exit_code == 0
+    assert run(pod_group(3), cluster=[SMALL, pod_group()]).exit_code == 1
+
+
+def test_a_checked_policy_is_validated_but_not_applied(run):
+    assert run(pod_group(), SMALL).exit_code == 0
+    assert run(pod_group(), policy("small"), cluster=[SMALL]).exit_code == 1
+    assert "[policy-invalid]" in run(policy(limit={})).stdout
+
+
+def test_the_policy_flag_replaces_those_of_the_state(run):
+    assert run(pod_group(), cluster=[SMALL], policies=[policy()]).exit_code == 0
+    assert run(pod_group(), cluster=[policy()], policies=[SMALL]).exit_code == 1
+
+
+def test_check_is_an_ordinary_user_unless_told_otherwise(run):
+    assert run(pod_group(), cluster=[SMALL], flags=["--as", TRAINER_USER]).exit_code == 0
+
+
+@pytest.mark.parametrize("flag", ["cluster", "policies"])
+@pytest.mark.parametrize(
+    ("broken", "named"),
+    [
+        (policy(limits={"maxPod": 1}), "maxPod"),
+        ({**SMALL, "kind": "Gangpolicy"}, "Gangpolicy"),
+        ({**SMALL, "apiVersion": "gangkeeper.dev/v1"}, "gangkeeper.dev/v1"),
+        ({**queue(), "kind": "queue"}, "queue"),
+    ],
+)
+def test_state_that_would_not_be_in_force_is_exit_2(run, flag, broken, named):
+    done = run(pod_group(), **{flag: [policy("fine"), broken]})
+    assert done.exit_code == 2
+    assert f'"{named}"' in done.stderr
+
+
+def test_an_empty_state_is_pointed_out(run, tmp_path):
+    done = run(pod_group(), flags=["--cluster", write(tmp_path / "truncated.yaml")])
+    assert "has nothing that the rules read" in done.stderr
+
+
+def test_check_says_how_old_the_snapshot_is(run):
+    assert "is 3 days old" in run(pod_group(), cluster=[header(days=3), queue()]).stdout
+    done = run(pod_group(), cluster=[header(days=3), queue()], flags=["-o", "json"])
+    assert json.loads(done.stdout)["summary"]["snapshots"][0]["ageSeconds"] // 86400 == 3
+
+
+def test_a_snapshot_of_a_newer_format_is_exit_2(run):
+    done = run(pod_group(), cluster=[header(version=2), queue()])
+    assert done.exit_code == 2
+    assert "upgrade gangkeeper" in done.stderr
+
+
+def test_a_snapshot_in_a_checked_folder_is_not_checked(tmp_path):
+    snapshot = write(tmp_path / "cluster.yaml", header(), runtime(), queue())
+    write(tmp_path / "job.yaml", train_job())
+    done = gangkeeper("check", tmp_path, "--cluster", snapshot, "-o", "json")
+    assert [result["kind"] for result in json.loads(done.stdout)["results"]] == ["TrainJob"]
+
+
+@pytest.mark.parametrize("mode", ["enforce", "warn", "audit"])
+def test_audit_shows_what_a_policy_would_deny_in_any_mode(run, mode):
+    large, small = train_job(name="large"), train_job(1, name="small")
+    elsewhere = {**large, "metadata": {"name": "large", "namespace": "team-b"}}
+    cluster = [runtime(), large, small, elsewhere, pod_group(owner=large)]
+    done = run(
+        command="audit", cluster=cluster, policies=[policy(mode=mode, limits={"maxPods": 1})]
+    )
+    assert done.exit_code == 1
+    assert "TrainJob team-a/large would be denied" in done.stdout
+    assert "1 would be admitted, 1 would be denied, 0 warnings, 1 passed over" in done.stdout
+
+
+def test_audit_of_a_state_without_jobs_is_exit_2(run):
+    done = run(command="audit", cluster=[runtime()])
+    assert done.exit_code == 2
+    assert "--include jobs" in done.stderr
+
+
+def test_a_live_run_without_a_cluster_is_exit_2_and_keeps_the_old_snapshot(tmp_path):
+    old = write(tmp_path / "cluster.yaml", queue())
+    done = gangkeeper("snapshot", "--file", old)
+    assert done.exit_code == 2
+    assert "cannot read the cluster" in done.stderr
+    assert json.loads(old.read_text()) == queue()
