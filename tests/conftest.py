@@ -8,8 +8,9 @@ from sandbox.installation import Installation
 from sandbox.programs import MissingProgram
 from sandbox.relay import Relay
 from sandbox.webhook_process import Webhook, register
-from tests.reference import newest_crds
+from tests.reference import OLD_VERSIONS, newest_crds, upstream_crds
 from tests.support import make, queue, runtime
+from webhook.policy.schema import policy_crd
 
 settings.register_profile(
     "seeded",
@@ -86,3 +87,15 @@ def installed(tmp_path_factory):
         for obj in (make("v1", "Namespace", "team-a"), queue(), runtime()):
             plane.put(obj)
         yield Installation(plane, service, network)
+
+
+@pytest.fixture(scope="session")
+def old_plane(tmp_path_factory):
+    """An API server with the CRDs of Trainer 2.1 and Volcano 1.12, and its `serve`."""
+    crds = upstream_crds(*OLD_VERSIONS)
+    with ControlPlane(tmp_path_factory.mktemp("old")) as plane:
+        plane.install([*crds, policy_crd()])
+        plane.put(make("v1", "Namespace", "team-a"))
+        with Webhook(plane.directory) as first:
+            register(plane, first)
+        yield plane, lambda *flags: Webhook(plane.directory, *flags, port=first.port)
