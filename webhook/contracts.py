@@ -59,6 +59,7 @@ class Completion(NamedTuple):
 
     object: Json
     notes: tuple[tuple[str, Problem], ...] = ()  # About the changes, by rule id.
+    subject: Subject | None = None  # What `read` would make of it, where that is known already.
 
 
 class Handler(NamedTuple):

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from webhook.cluster.state import ClusterState, Lookups
-from webhook.contracts import Context, Handler, Subject
+from webhook.contracts import Completion, Context, Handler, Subject
 from webhook.judging import (
     Judgement,
     as_problem,
@@ -21,7 +21,7 @@ from webhook.kube.kinds import Ref, group_and_kind, ref_of
 from webhook.kube.patch import diff, update
 from webhook.kube.updates import is_being_deleted, is_bookkeeping
 from webhook.model import annotations
-from webhook.model.finding import Finding, Skipped
+from webhook.model.finding import Finding, Problem, Skipped
 from webhook.model.request import Request, Settings
 from webhook.policy.matching import UNCOVERED, coverage_of
 from webhook.policy.model import Policy
@@ -89,14 +89,18 @@ def _run(
         return Result(obj, [])
     context = context_of(request, environment, today)
 
-    notes: tuple[Finding, ...] = ()
-    is_completed = False
+    completion = None
     if mutating and context.policy.mutates and not is_being_deleted(obj):
-        obj, notes, is_completed = _complete(handler, obj, context)
-    stores_warnings = is_completed and handler.keeps_warnings and old is None
+        completion = _complete(handler, obj, context)
+    obj, problems, known_subject = completion or Completion(obj)
+    notes = _as_notes(problems, context) if problems else ()
+    stores_warnings = completion and handler.keeps_warnings and old is None
     subject, judgement = Subject(), Judgement()
     if validating or stores_warnings:
-        subject, judgement = _judge_request(handler, obj, context, environment)
+        subject, judgement = _judge_object(handler, obj, context, known_subject)
+        judgement = judgement._replace(
+            findings=_excused(judgement.findings, handler, obj, context, environment)
+        )
     everything = in_order((*judgement.findings, *notes)) if notes else judgement.findings
     if stores_warnings:
         obj = _with_warnings(obj, everything)
@@ -127,58 +131,57 @@ def context_of(request: Request, environment: Environment, today: date) -> Conte
     )
 
 
-def _complete(
-    handler: Handler, obj: Json, context: Context
-) -> tuple[Json, tuple[Finding, ...], bool]:
-    if handler.complete is None:
-        return obj, (), False
+def _complete(handler: Handler, obj: Json, context: Context) -> Completion | None:
     try:
-        _check_metadata(Field(obj))
-        completed, notes = handler.complete(Field(obj), context)
+        return handler.complete(_checked(obj), context) if handler.complete else None
     except Malformed:  # Mutation comes before the schema check, which is about to refuse this.
-        return obj, (), False
-    if not notes:
-        return completed, (), True
-    findings = weigh(((RULES[rule], problem) for rule, problem in notes), Subject(), context)
-    return completed, tuple(as_warning(finding) for finding in findings), True
+        return None
 
 
-def _check_metadata(obj: Field) -> None:
-    obj["metadata", "labels"].strings()
-    obj["metadata", "annotations"].strings()
+def _as_notes(problems: Iterable[tuple[str, Problem]], context: Context) -> tuple[Finding, ...]:
+    findings = weigh(((RULES[rule], problem) for rule, problem in problems), Subject(), context)
+    return tuple(as_warning(finding) for finding in findings)
 
 
-def _judge_request(
-    handler: Handler, obj: Json, context: Context, environment: Environment
+def _checked(obj: Json) -> Field:
+    checked = Field(obj)
+    checked["metadata", "labels"].strings()
+    checked["metadata", "annotations"].strings()
+    return checked
+
+
+def _judge_object(
+    handler: Handler, obj: Json, context: Context, subject: Subject | None = None
 ) -> tuple[Subject, Judgement]:
-    subject, judgement = _judge_object(handler, obj, context)
-    findings = judgement.findings
-    if not any(finding.severity == "error" or finding.audited for finding in findings):
-        return subject, judgement
-
-    request, old = context.request, context.request.old_object
-    stated = environment.settings.controller_users
-    is_controller = request.user in (CONTROLLER_USERS if stated is None else stated)
-    if is_controller or (old is not None and is_bookkeeping(old, obj)):
-        findings = in_order(as_warning(finding) for finding in findings)
-    elif old is not None:
-        before = context_of(replace(request, object=old), environment, context.today)
-        before = replace(before, cluster=context.cluster)  # Its misses are worth a live read too.
-        findings = in_order(
-            tolerate_existing(findings, _judge_object(handler, old, before)[1].findings)
-        )
-    return subject, judgement._replace(findings=findings)
-
-
-def _judge_object(handler: Handler, obj: Json, context: Context) -> tuple[Subject, Judgement]:
     try:
-        _check_metadata(Field(obj))
-        subject = handler.read(Field(obj), context)
+        subject = subject or handler.read(_checked(obj), context)
     except Malformed as malformed:
         findings = weigh([(STRUCTURE_INVALID, as_problem(malformed))], Subject(), context)
         return Subject(), Judgement(findings)
     written = Annotations(Field(obj)["metadata", "annotations"])
     return subject, judge(subject._replace(parts=(*subject.parts, written)), context)
+
+
+def _excused(
+    findings: tuple[Finding, ...],
+    handler: Handler,
+    obj: Json,
+    context: Context,
+    environment: Environment,
+) -> tuple[Finding, ...]:
+    """Errors become warnings where a denial would reach nobody, or trap the object."""
+    if not any(finding.severity == "error" or finding.audited for finding in findings):
+        return findings
+    request, old = context.request, context.request.old_object
+    stated = environment.settings.controller_users
+    is_controller = request.user in (CONTROLLER_USERS if stated is None else stated)
+    if is_controller or (old is not None and is_bookkeeping(old, obj)):
+        return in_order(as_warning(finding) for finding in findings)
+    if old is None:
+        return findings
+    before = context_of(replace(request, object=old), environment, context.today)
+    before = replace(before, cluster=context.cluster)  # Its misses are worth a live read too.
+    return in_order(tolerate_existing(findings, _judge_object(handler, old, before)[1].findings))
 
 
 def _with_warnings(obj: Json, findings: Iterable[Finding]) -> Json:

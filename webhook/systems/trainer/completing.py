@@ -1,5 +1,7 @@
 """Writing on a TrainJob: the injection and the record on CREATE, and keeping them on UPDATE."""
 
+from functools import reduce
+
 from webhook.contracts import Completion, Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.patch import get, update
@@ -9,7 +11,9 @@ from webhook.model.gang import Gang
 from webhook.model.job import Injection, PodInjection
 from webhook.systems.trainer import overrides
 from webhook.systems.trainer.kinds import SNAPSHOTS
+from webhook.systems.trainer.reading import subject_of
 from webhook.systems.trainer.record import (
+    NO_RECORD,
     read_record,
     recorded_constraint,
     topology_annotation,
@@ -20,6 +24,7 @@ from webhook.systems.trainer.sizing import Merged, is_measurable, merge
 from webhook.systems.trainer.views import View, views_of
 
 _ANNOTATIONS = ("metadata", "annotations")
+_NOTHING = Injection()
 
 
 def complete_train_job(obj: Field, context: Context) -> Completion:
@@ -41,7 +46,10 @@ def _create(obj: Field, context: Context) -> Completion:
         notes.append((NOT_INJECTED.id, full))
     job = overrides.with_injection(obj.value, injection, merged.version)
     record = dict.fromkeys(annotations.RECORD) | _record(merged, views)
-    return Completion(update(job, _ANNOTATIONS, record), tuple(notes))
+    # Most jobs get only the record, and that says what these views say.
+    is_as_read = job is obj.value and len(views) == 1 and injection == _NOTHING
+    subject = subject_of(merged, views, NO_RECORD, context) if is_as_read else None
+    return Completion(update(job, _ANNOTATIONS, record), tuple(notes), subject)
 
 
 def _record(merged: Merged, views: list[View]) -> dict[str, str | None]:
@@ -56,11 +64,10 @@ def _record(merged: Merged, views: list[View]) -> dict[str, str | None]:
 
 
 def _injection(gangs: list[tuple[View, Gang]], context: Context) -> Injection:
-    whole = Injection()
-    for view, gang in gangs:
-        if view.scheduler:
-            whole = _both(whole, view.scheduler.inject(view.job, gang, context))
-    return whole
+    each = [
+        view.scheduler.inject(view.job, gang, context) for view, gang in gangs if view.scheduler
+    ]
+    return reduce(_both, each) if each else _NOTHING
 
 
 def _both(first: Injection, second: Injection) -> Injection:

@@ -69,7 +69,7 @@ def _owner(obj: Field, scheduler: str, context: Context) -> Owner:
     views = [view for view in views_of(job, context) if view.gang.scheduler == scheduler]
     if not views or job.is_estimate or not is_measurable(job):
         return Owner(None, None, record, may_change, False)
-    gang = effective_gang(views[0], job, context)
+    gang = effective_gang(views[0], record, context)
     follows_edit = is_edited and not obj["spec", "suspend"].flag()
     return Owner(
         Totals(gang.min_member, gang.min_resources), gang, record, may_change, follows_edit

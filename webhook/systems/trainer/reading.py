@@ -5,20 +5,19 @@ from webhook.kube.fields import Field, Json
 from webhook.model.gang import Gang
 from webhook.model.job import Job
 from webhook.rules.values import Count, ResourceList
-from webhook.systems.trainer.record import read_record, recorded_constraint
+from webhook.systems.trainer.record import Record, read_record, recorded_constraint
 from webhook.systems.trainer.rules import Staged
 from webhook.systems.trainer.runtime import TRAINER, Runtime, read_runtime
-from webhook.systems.trainer.sizing import is_measurable, merge, template_job
+from webhook.systems.trainer.sizing import Merged, is_measurable, merge, template_job
 from webhook.systems.trainer.views import View, views_of
 
 
-def effective_gang(view: View, job: Job, context: Context) -> Gang:
+def effective_gang(view: View, record: Record, context: Context) -> Gang:
     """With the constraint that the scheduler will be given."""
     if not (view.scheduler and view.scheduler.gang_policy and context.policy.mutates):
         # It is in the job already, or never will be. The choice knows who put it there.
         is_written = view.choice.constraint.ranks == view.gang.constraint.ranks
         return view.chosen if is_written else view.gang
-    record = read_record(job.obj)
     if not record.digest:
         return view.chosen
     if record.topology is None or record.topology.get("scheduler") != view.gang.scheduler:
@@ -29,9 +28,13 @@ def effective_gang(view: View, job: Job, context: Context) -> Gang:
 
 def read_train_job(obj: Field, context: Context) -> Subject:
     merged = merge(obj, context)
-    job, trainer = merged.job, obj["spec", "trainer"]
-    views = views_of(job, context)
-    gangs = tuple(effective_gang(view, job, context) for view in views)
+    views = views_of(merged.job, context)
+    return subject_of(merged, views, read_record(obj), context)
+
+
+def subject_of(merged: Merged, views: list[View], record: Record, context: Context) -> Subject:
+    job, trainer = merged.job, merged.job.obj["spec", "trainer"]
+    gangs = tuple([effective_gang(view, record, context) for view in views])
     parts: list[object] = [merged, *_job_parts(job, views), *_counts(trainer, merged.runtime)]
     if not merged.resized:  # No pod has them, but Trainer must still be able to decode them.
         parts += [ResourceList(trainer["resourcesPerNode", key]) for key in ("requests", "limits")]

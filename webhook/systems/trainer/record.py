@@ -25,6 +25,9 @@ class Record(NamedTuple):
         return bool(self.totals or self.digest)
 
 
+NO_RECORD = Record(None, "", None)
+
+
 def read_record(job: Field) -> Record:
     """What cannot be read counts as absent."""
     stored = job["metadata", "annotations"].strings()
