@@ -1,7 +1,6 @@
 """What the engine hands to systems and rules, and what they hand back."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
 
@@ -18,8 +17,7 @@ from webhook.policy.matching import Coverage, coverage_of
 from webhook.policy.model import Policy
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(NamedTuple):
     """Everything about a review other than the object, and the only way to the cluster."""
 
     request: Request
@@ -34,7 +32,7 @@ class Context:
     def about(self, other: Field) -> "Context":
         """With the policies that cover another object of the namespace, such as an owner."""
         covering = coverage_of(other, self.namespace, self.policies, self.cluster, self.today)
-        return replace(self, policy=covering)
+        return self._replace(policy=covering)
 
     @property
     def schedulers(self) -> list["Scheduler"]:

@@ -180,7 +180,7 @@ def _excused(
     if old is None:
         return findings
     before = context_of(replace(request, object=old), environment, context.today)
-    before = replace(before, cluster=context.cluster)  # Its misses are worth a live read too.
+    before = before._replace(cluster=context.cluster)  # Its misses are worth a live read too.
     return in_order(tolerate_existing(findings, _judge_object(handler, old, before)[1].findings))
 
 

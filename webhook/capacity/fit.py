@@ -6,7 +6,7 @@ pods are bin packing, so there "yes" only means that no bound rules it out.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from webhook.capacity import packing
 from webhook.capacity.census import Batch, Census, View, census_of, places_for
@@ -16,8 +16,7 @@ from webhook.model.gang import Group
 from webhook.model.topology import Domain, Level, Topology
 
 
-@dataclass(frozen=True, slots=True)
-class Room:
+class Room(NamedTuple):
     """What one domain offers a group, in the measure by which it comes off worst."""
 
     domain: Domain
@@ -42,8 +41,7 @@ def _supply(resource: str, demand: Demand, batches: Sequence[Batch]) -> int:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Fit:
+class Fit(NamedTuple):
     """One group against one tree."""
 
     demand: Demand

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, overload
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
+
+EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 _PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _INT32 = range(-(2**31), 2**31)

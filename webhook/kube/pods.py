@@ -1,10 +1,9 @@
 """A pod's effective request: what Kubernetes computes once it has defaulted a template."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from webhook.kube.fields import ABSENT, Field
+from webhook.kube.fields import ABSENT, EMPTY, Field
 from webhook.kube.quantity import Quantity
 from webhook.kube.resources import Resources, amount, is_hugepages, largest, read_resources, total
 
@@ -31,12 +30,11 @@ def quantities(amounts: Amounts) -> dict[str, Quantity]:
     return {name: each.quantity for name, each in amounts.items()}
 
 
-@dataclass(frozen=True, slots=True)
-class Requirements:
+class Requirements(NamedTuple):
     """One `resources` block."""
 
-    requests: Amounts = field(default_factory=dict)
-    limits: Amounts = field(default_factory=dict)
+    requests: Amounts = EMPTY
+    limits: Amounts = EMPTY
     unusable: tuple[Field, ...] = ()  # Negative or undecodable, and left out above.
 
 
@@ -85,12 +83,11 @@ def read_limit_range(obj: Field) -> tuple[LimitRangeItem, ...]:
     return tuple(items)
 
 
-@dataclass(frozen=True, slots=True)
-class Pod:
+class Pod(NamedTuple):
     """The resources of one pod."""
 
     containers: tuple[Container, ...]  # Init containers first, in order.
-    pod_level: Requirements = field(default_factory=Requirements)
+    pod_level: Requirements = Requirements()
     overhead: Field = ABSENT
     runtime_class: Field = ABSENT
     limit_ranges: tuple[LimitRangeItem, ...] = ()
@@ -122,8 +119,8 @@ def read_pod(spec: Field) -> Pod:
 
 def defaulted(pod: Pod, limit_ranges: tuple[LimitRangeItem, ...]) -> Pod:
     """The pod as admission leaves it. Kubernetes does this to pods, never to their templates."""
-    limits: dict[str, Amount] = {}
-    requests: dict[str, Amount] = {}
+    limits: dict[str, Amount] = EMPTY
+    requests: dict[str, Amount] = EMPTY
     for item in reversed(limit_ranges):  # The first to name a resource wins.
         if item.type == "Container":
             limits.update(item.default)
@@ -156,7 +153,7 @@ def _with_pod_level_requests(pod: Pod) -> Requirements:
         for name, quantity in asked.items()
         if name in ("cpu", "memory")
     }
-    return replace(level, requests={**level.limits, **implied, **level.requests})
+    return level._replace(requests={**level.limits, **implied, **level.requests})
 
 
 def aggregate(pod: Pod, side: Callable[[Requirements], Amounts]) -> Resources:

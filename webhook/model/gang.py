@@ -1,10 +1,9 @@
 """A gang: the pods that must start together, whichever object describes them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from webhook.kube.fields import ABSENT, Field
+from webhook.kube.fields import ABSENT, EMPTY, Field
 from webhook.kube.resources import Resources, times
 from webhook.kube.selectors import ANY_NODE, NodeFilter
 from webhook.model.queue import QueueRef
@@ -26,8 +25,7 @@ class PodSet(NamedTuple):
         return times(self.requests, self.pods)
 
 
-@dataclass(frozen=True, slots=True)
-class Group:
+class Group(NamedTuple):
     """Pods that one constraint holds together, with the subgroups nested in it."""
 
     name: str
@@ -35,7 +33,7 @@ class Group:
     constraint: Constraint = UNCONSTRAINED
     subgroups: tuple["Group", ...] = ()
     copies: int = 1  # How many such groups the parent needs.
-    at_least: Resources = field(default_factory=dict)  # A stated total, where pods are unknown.
+    at_least: Resources = EMPTY  # A stated total, where pods are unknown.
     # For findings, where "subgroup" and the gang's own field would not say enough.
     title: str = ""
     at: Field = ABSENT
@@ -47,8 +45,7 @@ class Group:
             yield from subgroup.walk()
 
 
-@dataclass(frozen=True, slots=True)
-class Gang:
+class Gang(NamedTuple):
     """As one scheduler sees it. A job that two of them handle has two, with the same name."""
 
     name: str
@@ -71,7 +68,7 @@ class Gang:
         return self.group.constraint
 
     def constrained(self, constraint: Constraint) -> "Gang":
-        return replace(self, group=replace(self.group, constraint=constraint))
+        return self._replace(group=self.group._replace(constraint=constraint))
 
 
 class Metadata(NamedTuple):

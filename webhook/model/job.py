@@ -4,10 +4,9 @@ They need not know which Trainer version is installed, or how it merges a job wi
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from webhook.kube.fields import Field, Json
+from webhook.kube.fields import EMPTY, Field, Json
 from webhook.kube.pods import Pod
 from webhook.kube.resources import Resources
 from webhook.kube.selectors import NodeFilter
@@ -45,8 +44,7 @@ class Stage(NamedTuple):
         return self.replicas * self.parallelism
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(NamedTuple):
     """A TrainJob merged with its runtime, or a runtime by itself."""
 
     obj: Field
@@ -78,17 +76,15 @@ class Job:
         return any(stage.scheduler_name.text() in names for stage in self.stages)
 
 
-@dataclass(frozen=True, slots=True)
-class PodInjection:
-    labels: Mapping[str, str] = field(default_factory=dict)
-    annotations: Mapping[str, str] = field(default_factory=dict)
-    affinity: Json = field(default_factory=dict)
+class PodInjection(NamedTuple):
+    labels: Mapping[str, str] = EMPTY
+    annotations: Mapping[str, str] = EMPTY
+    affinity: Mapping[str, Any] = EMPTY
 
 
-@dataclass(frozen=True, slots=True)
-class Injection:
-    labels: Mapping[str, str] = field(default_factory=dict)  # On the job itself.
-    annotations: Mapping[str, str] = field(default_factory=dict)
-    jobset_labels: Mapping[str, str] = field(default_factory=dict)
-    jobset_annotations: Mapping[str, str] = field(default_factory=dict)
-    pods: Mapping[str, PodInjection] = field(default_factory=dict)  # By stage.
+class Injection(NamedTuple):
+    labels: Mapping[str, str] = EMPTY  # On the job itself.
+    annotations: Mapping[str, str] = EMPTY
+    jobset_labels: Mapping[str, str] = EMPTY
+    jobset_annotations: Mapping[str, str] = EMPTY
+    pods: Mapping[str, PodInjection] = EMPTY  # By stage.

@@ -1,19 +1,19 @@
 """Queues, in one form for every scheduler."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from webhook.kube.fields import Field
+from webhook.kube.fields import EMPTY, Field
 from webhook.kube.resources import Resources
 
 
-@dataclass(frozen=True, slots=True)
-class Queue:
+class Queue(NamedTuple):
     name: str
     parent: str = ""
     # In Kubernetes' names and units. An absent resource is unlimited, and zero is zero.
-    limits: Resources = field(default_factory=dict)
+    limits: Resources = EMPTY
     closed: bool = False
     is_parent: bool = False  # Takes no jobs, even while it has no children.
 
@@ -30,8 +30,7 @@ class QueueTree:
         return frozenset(q.parent for q in self.queues.values() if q.parent != q.name)
 
 
-@dataclass(frozen=True, slots=True)
-class QueueRef:
+class QueueRef(NamedTuple):
     """The queue that a gang will land in."""
 
     name: str

@@ -63,13 +63,12 @@ class Dialect(NamedTuple):
     obstacle: tuple[str, str] | None = None  # Why this one gang can be given none, and a hint.
 
 
-@dataclass(frozen=True, slots=True)
-class Topology:
+class Topology(NamedTuple):
     """The cluster as one scheduler sees it."""
 
     root: Domain  # Has no nodes where none are known, and no children where no tree is.
     levels: tuple[Level, ...] = ()  # Tightest first.
-    dialect: Dialect = Dialect()  # noqa: RUF009 (immutable)
+    dialect: Dialect = Dialect()
     name: str = ""  # Of the topology object, where the scheduler wants it named.
     known: bool = False  # True: a level that is not listed does not exist.
     defined_by: Kind | None = None  # The kind to read again before saying so.

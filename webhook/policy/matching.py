@@ -1,14 +1,13 @@
 """Which policies cover an object, and what they say together."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from webhook.cluster.core import NAMESPACE
 from webhook.cluster.state import Lookups
-from webhook.kube.fields import Field
+from webhook.kube.fields import EMPTY, Field
 from webhook.kube.kinds import eventual_name
 from webhook.kube.selectors import matches
 from webhook.policy.model import Policy, PolicyLevel, Waiver
@@ -21,14 +20,13 @@ class Setting(NamedTuple):
     policy: str = ""  # Empty for the built-in value.
 
 
-@dataclass(frozen=True, slots=True)
-class Coverage:
+class Coverage(NamedTuple):
     """The policies that cover one object, in order of precedence."""
 
     policies: tuple[Policy, ...] = ()
     undecided: tuple[Policy, ...] = ()  # They select by namespace labels, which are not known.
     waivers: tuple[tuple[Policy, Waiver], ...] = ()
-    settings: Mapping[str, Setting] = field(default_factory=dict)
+    settings: Mapping[str, Setting] = EMPTY
 
     def setting(self, key: str, default: Any = None) -> Setting:
         return self.settings.get(key) or Setting(default)

@@ -1,7 +1,6 @@
 """The coscheduling plugin of kubernetes-sigs/scheduler-plugins. It has no queues or topology."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.contracts import Completion, Context, Handler, Scheduler, Subject, System
@@ -27,8 +26,8 @@ class _MinResources(NamedTuple):
 def _read(obj: Field, context: Context) -> Subject:
     group = podgroups.read_pod_group(obj)
     owner = owner_of(obj, NAME, context)
-    gang = replace(
-        podgroups.plain_gang(group, NAME, plain_topology(context), owner), takes_queue=False
+    gang = podgroups.plain_gang(group, NAME, plain_topology(context), owner)._replace(
+        takes_queue=False
     )
     parts = (*podgroups.common_parts(group, 1), _MinResources(obj["spec", "minResources"]))
     choices = () if group.is_controlled else (choose(gang, obj, context),)

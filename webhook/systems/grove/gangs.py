@@ -1,7 +1,6 @@
 """A PodCliqueSet's gangs in the shared model. Gangs that are alike are there once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.cluster.core import AdmittedPod, admitted
@@ -92,7 +91,7 @@ class _Builder(NamedTuple):
     def base(self) -> Gang:
         owner = self.clique_set
         inner = [self.clique(each) for each in owner.standalone]
-        inner += (replace(self.replica(each), copies=each.min_available) for each in owner.groups)
+        inner += (self.replica(each)._replace(copies=each.min_available) for each in owner.groups)
         group = Group(
             f"{owner.name}-0",
             constraint=owner.pack.placement.constraint(self.fabric),
@@ -106,8 +105,7 @@ class _Builder(NamedTuple):
         return self.gang(group, members)
 
     def scaled(self, group: ScalingGroup) -> Gang:
-        whole = replace(
-            self.replica(group),
+        whole = self.replica(group)._replace(
             name=f"{self.clique_set.name}-0-{group.name}-0",
             constraint=self.clique_set.scaled_pack(group).placement.constraint(self.fabric),
         )

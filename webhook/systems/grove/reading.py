@@ -1,7 +1,5 @@
 """A PodCliqueSet as the rules see it, and the constraint that it is to have."""
 
-from dataclasses import replace
-
 from webhook.contracts import Context, Subject
 from webhook.kube.fields import ABSENT, Field
 from webhook.model.annotations import TOPOLOGY_PREFERRED
@@ -33,8 +31,8 @@ from webhook.systems.kai.queues import PREEMPTIBLE, Charged
 
 def choice_for(clique_set: CliqueSet, base: Gang, context: Context) -> Choice:
     """The constraint at the top of the set."""
-    topology = replace(base.topology, dialect=_dialect(clique_set, base.topology.dialect, context))
-    base = without_stranding(replace(base, topology=topology), clique_set.obj, context)
+    topology = base.topology._replace(dialect=_dialect(clique_set, base.topology.dialect, context))
+    base = without_stranding(base._replace(topology=topology), clique_set.obj, context)
     choice = choose(base, clique_set.obj, context)
     if clique_set.pack.at or not choice.constraint.is_set:
         return choice

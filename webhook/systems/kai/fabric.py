@@ -117,7 +117,7 @@ def fabric_of(
         if word
     }
     topology = label_topology(levels, context.cluster, dialect, name=name, known=known)
-    return Fabric(replace(topology, defined_by=kind), spellings)
+    return Fabric(topology._replace(defined_by=kind), spellings)
 
 
 def _why_unusable(kind: Kind, name: str, context: Context) -> str:
@@ -197,7 +197,7 @@ def without_stranding(gang: Gang, obj: Field, context: Context) -> Gang:
         dialect = obstructed(why, "Give those nodes the label of every level.")
     else:
         return gang
-    return replace(gang, topology=replace(topology, dialect=dialect))
+    return gang._replace(topology=topology._replace(dialect=dialect))
 
 
 @lru_cache(maxsize=8)
@@ -211,7 +211,7 @@ def _needs_unlabelled_nodes(group: Group, topology: Topology) -> bool:
     root = topology.root
     if not topology.levels or _labelled(root) is root:
         return False
-    group = replace(group, constraint=Constraint())
+    group = group._replace(constraint=Constraint())
     anywhere, inside = fit_of(group, root), fit_of(group, _labelled(root))
     return bool(anywhere and anywhere.holds_at(CLUSTER.rank)) and not (
         inside and inside.holds_at(CLUSTER.rank)

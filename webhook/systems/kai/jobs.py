@@ -1,7 +1,5 @@
 """TrainJobs whose pods name KAI's scheduler. KAI makes their PodGroups from the JobSet."""
 
-from dataclasses import replace
-
 from webhook.contracts import Context, Scheduler, Subject
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.patch import get
@@ -119,15 +117,14 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
     classes = (*gang.priority_classes, *([by_label] if by_label.text() else []))
     queue = _queue(keys, context)
     if queue and _may_start_smaller(keys):
-        queue = replace(queue, limits_decide=False)
-    gang = replace(
-        gang,
+        queue = queue._replace(limits_decide=False)
+    gang = gang._replace(
         min_resources=total(
             (pod_set._replace(pods=pod_set.pods * each.copies)).total
             for each in group.walk()
             for pod_set in each.pod_sets
         ),
-        group=replace(group, constraint=constraint),
+        group=group._replace(constraint=constraint),
         topology=fabric.topology,
         queue=queue,
         priority_classes=classes,

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
@@ -106,8 +105,8 @@ def may_be_over_limit(charged: Charged, context: Context) -> Iterator[Problem]:
     """For a gang that some versions of KAI would start with fewer pods."""
     gang = charged.gang
     if gang.queue and not gang.queue.limits_decide:
-        doubted = replace(gang.queue, limits_decide=True, certain=False)
-        yield from queue_too_small(replace(gang, queue=doubted), context)
+        doubted = gang.queue._replace(limits_decide=True, certain=False)
+        yield from queue_too_small(gang._replace(queue=doubted), context)
 
 
 def _why_non_preemptible(charged: Charged, context: Context) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.contracts import Context
@@ -75,7 +74,7 @@ def nested(
             name if key is None else key,
             (PodSet("pods", pods[key], per_pod),) if per_pod and not is_whole else (),
             constraints[key],
-            tuple(inner if is_whole else (replace(each, copies=0) for each in inner)),
+            tuple(inner if is_whole else (each._replace(copies=0) for each in inner)),
         )
     return groups[None], pods[None]
 

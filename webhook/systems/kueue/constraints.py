@@ -5,7 +5,6 @@ that of its training pods, and binds only them.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.cluster.core import NODE
@@ -55,17 +54,17 @@ def with_constraints(gang: Gang, placed: Placed, context: Context) -> Subject:
     free = tuple(each for name, each in pod_sets.items() if name not in in_subgroups)
     whole = Group(gang.name, free, subgroups=tuple(bound))
     if not main.written:
-        return Subject((replace(gang, group=whole),))
+        return Subject((gang._replace(group=whole),))
 
     constraint = _constraint(main, topology)._replace(source=_source(placed, context))
-    group = replace(_group(ours, pod_sets, topology), name=gang.name, constraint=constraint)
+    group = _group(ours, pod_sets, topology)._replace(name=gang.name, constraint=constraint)
     parts: list[object] = []
     if others:  # As a part it is checked for fit, and no limit is counted twice.
-        parts.append(replace(gang, group=whole, queue=None, priority_classes=()))
+        parts.append(gang._replace(group=whole, queue=None, priority_classes=()))
         parts += _not_together(placed, constraint, [ours, *others])
     if main.at(REQUIRED) and not constraint.required and not topology.known:
         parts.append(Choice(unknown=_LEVELS_UNKNOWN))
-    return Subject((replace(gang, group=group),), tuple(parts))
+    return Subject((gang._replace(group=group),), tuple(parts))
 
 
 def _constraint(request: Request, topology: Topology) -> Constraint:
@@ -110,8 +109,7 @@ def _sliced(group: Group, slices: Sequence[Slice], topology: Topology) -> Group:
     copies, rest = divmod(pod_set.pods, size)
     constraint = Constraint(level_of(label, topology), None, "native", at)
     one = Group(f"{group.name}/slice", (pod_set._replace(pods=size),), constraint, copies=copies)
-    return replace(
-        group,
+    return group._replace(
         pod_sets=(pod_set._replace(pods=rest),) if rest else (),
         subgroups=(_sliced(one, inner, topology),),
     )

@@ -5,7 +5,6 @@ and one that is added after Kueue's webhook has run would not keep the job from 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.contracts import Context, Scheduler, Subject
@@ -65,11 +64,11 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
     placed = Placed(job, main, requests, route, topology)
     if default_would_strand(placed, context):
         why = "no flavor with that level can take the job, so it is left without one"
-        topology = replace(topology, dialect=Dialect(obstacle=(why, "Use another queue.")))
+        topology = topology._replace(dialect=Dialect(obstacle=(why, "Use another queue.")))
     stages = tuple(as_admitted(request, route) for request in requests)
     filters = {stage.name: stage.node_filter for stage in stages}
     pod_sets = tuple(each._replace(node_filter=filters[each.name]) for each in gang.pod_sets)
-    gang = replace(gang, pod_sets=pod_sets, topology=topology, queue=queue_ref(label, context))
+    gang = gang._replace(pod_sets=pod_sets, topology=topology, queue=queue_ref(label, context))
 
     scope = f" in any flavor of LocalQueue {quoted(label.value)} that the pods can use"
     front = Front(route.always_places or bool(main.written), scope, stages)

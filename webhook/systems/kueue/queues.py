@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -68,7 +67,7 @@ def _local_tree(namespace: str, local_queues: Collection, cohorts: Cohorts) -> Q
         parent = f"{CLUSTER_QUEUE.name}/{local.cluster_queue}"
         queues.append(Queue(local.name, parent))
         if queue := cohorts.queues.get(local.cluster_queue):
-            queues += (replace(each, is_parent=True) for each in _branch(queue, parent, cohorts))
+            queues += (each._replace(is_parent=True) for each in _branch(queue, parent, cohorts))
     return QueueTree({q.name: q for q in queues}, complete, LOCAL_QUEUE.name, _LIMIT_NOUN)
 
 

@@ -1,7 +1,6 @@
 """Merging a TrainJob with its runtime into the pods that will really exist."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.cluster.core import admitted
@@ -147,7 +146,7 @@ def _resized(pod: Pod, given: Requirements, version: Version) -> Pod:
         else each
         for each in pod.containers
     )
-    return replace(pod, containers=tuple(containers))
+    return pod._replace(containers=tuple(containers))
 
 
 def _admitted(stages: Iterable[Stage], context: Context) -> tuple[Stage, ...]:

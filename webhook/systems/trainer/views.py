@@ -4,7 +4,6 @@ A scheduler in front that is given a level picks the nodes itself. A hard constr
 behind it must then follow from that pick, or the pods wait for ever on the nodes they were given.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.contracts import Context, Scheduler, Subject
@@ -48,7 +47,7 @@ def views_of(job: Job, context: Context) -> list[View]:
             views[0] = views[0]._replace(parts=(*views[0].parts, *first.parts))
         return views
 
-    job = replace(job, stages=front.stages)
+    job = job._replace(stages=front.stages)
     views = _among_equals([_view(job, scheduler, context) for scheduler in behind])
     if first.choice.constraint.is_set or front.picks_nodes:
         return [*(_behind(view, first, context) for view in views), first]
@@ -82,11 +81,11 @@ def _view(job: Job, scheduler: Scheduler | None, context: Context) -> View:
 def _in_another_cluster(seen: Subject, scheduler: Scheduler) -> Subject:
     """Only the queue in front is here. Our nodes, and the queues behind it, prove nothing."""
     (gang,) = seen.gangs
-    gang = replace(gang, topology=replace(gang.topology, root=_NO_NODES, faults=()))
+    gang = gang._replace(topology=gang.topology._replace(root=_NO_NODES, faults=()))
     if scheduler.is_in_front:
         return Subject((gang,), tuple(part for part in seen.parts if not isinstance(part, Gang)))
-    queue = gang.queue and replace(gang.queue, certain=False)
-    return Subject((replace(gang, queue=queue, topology=replace(gang.topology, known=False)),))
+    queue = gang.queue and gang.queue._replace(certain=False)
+    return Subject((gang._replace(queue=queue, topology=gang.topology._replace(known=False)),))
 
 
 def _is_granted(choice: Choice) -> bool:

@@ -1,6 +1,5 @@
 """Completing a Volcano PodGroup: totals, queue, and topology."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.capacity.fit import fit_of
@@ -91,7 +90,7 @@ def _with_topology(group: PodGroup, owner: Owner | None, context: Context) -> Co
             tier = _tier(at, subgroup, gang.constraint.ranks[0], defaulting)
             tiers += [(at, tier)] if at else []
             subgroups.append(_at_tier(subgroup, at, tier, gang.topology))
-        gang = replace(gang, group=replace(gang.group, subgroups=tuple(subgroups)))
+        gang = gang._replace(group=gang.group._replace(subgroups=tuple(subgroups)))
 
     completed: Json = obj.value
     if at := obj[_TOPOLOGY]:
@@ -124,7 +123,7 @@ def _size(gang: Gang) -> object:
 def _at_tier(group: Group, at: Field, tier: int | None, topology: Topology) -> Group:
     if tier is None or not network.is_hard(at):
         return group
-    return replace(group, constraint=group.constraint._replace(required=topology.tier(tier)))
+    return group._replace(constraint=group.constraint._replace(required=topology.tier(tier)))
 
 
 def _tier(at: Field, group: Group, at_most: int | None, defaulting: _Defaulting) -> int | None:

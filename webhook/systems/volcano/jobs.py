@@ -1,7 +1,6 @@
 """TrainJobs whose runtime has `podGroupPolicy.volcano`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.cluster.core import NAMESPACE
@@ -68,8 +67,8 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
     written = network.NetworkTopology(job.gang_policy[NAME, "networkTopology"], topology)
     constraint = network.read_constraint(written, "runtime", context, _RUNTIME_CRD_TIER)
     queue = _queue(job, context)
-    gang = replace(
-        gang, topology=topology, queue=queue, group=replace(gang.group, constraint=constraint)
+    gang = gang._replace(
+        topology=topology, queue=queue, group=gang.group._replace(constraint=constraint)
     )
     parts: list[object] = [written] if written.at else []
     if queue and _misplaced(job).text() not in ("", queue.name):

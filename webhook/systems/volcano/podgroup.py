@@ -1,7 +1,6 @@
 """Reading a Volcano PodGroup, and the ways in which one can contradict itself."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.contracts import Context, Subject
@@ -53,8 +52,8 @@ def placed_gang(group: PodGroup, owner: Owner | None, context: Context) -> Gang:
     constraint = _constraint(spec, topology, context)
     placed = Group(gang.name, pod_sets, constraint, tuple(subgroups), at_least=gang.group.at_least)
     priority_class = spec["priorityClassName"]
-    return replace(
-        gang, group=placed, priority_classes=(priority_class,) if priority_class.text() else ()
+    return gang._replace(
+        group=placed, priority_classes=(priority_class,) if priority_class.text() else ()
     )
 
 
@@ -82,7 +81,7 @@ def read_volcano_group(obj: Field, context: Context) -> Subject:
     queue = queue_ref(
         name, spec["queue"], "default" if name == DEFAULT_QUEUE else "native", context
     )
-    gang = replace(placed_gang(group, owner_of(obj, NAME, context), context), queue=queue)
+    gang = placed_gang(group, owner_of(obj, NAME, context), context)._replace(queue=queue)
     policies = spec["subGroupPolicy"].each()
     parts = [*podgroups.common_parts(group, 0), _Spec(spec, group.min_member)]
     parts += (Count(at, 0) for at in spec["minTaskMember"].entries().values())

@@ -112,11 +112,10 @@ def _of_members(gang: Gang, members: Sequence[Stage]) -> Gang:
     pod_sets = tuple(pod_set for pod_set in gang.pod_sets if pod_set.name in names)
     if not pod_sets:
         return gang
-    return replace(
-        gang,
+    return gang._replace(
         min_member=sum(pod_set.pods for pod_set in pod_sets if pod_set.is_member),
         min_resources=total(pod_set.total for pod_set in pod_sets),
-        group=replace(gang.group, pod_sets=pod_sets),
+        group=gang.group._replace(pod_sets=pod_sets),
     )
 
 
@@ -129,8 +128,8 @@ def _with_topology(
         at = job.obj["metadata", "annotations", TOPOLOGY_REQUIRED] or job.obj["spec"]
         gang = gang.constrained(Constraint(level, None, "native", at))
     elif written(TASK_GROUPS, job, stages):
-        topology = replace(topology, dialect=_OWN_GROUPS)
-    return replace(gang, topology=topology)
+        topology = topology._replace(dialect=_OWN_GROUPS)
+    return gang._replace(topology=topology)
 
 
 def _placed(application: Application, context: Context) -> Application:
@@ -150,8 +149,8 @@ def _placed(application: Application, context: Context) -> Application:
         ref = _resolved(ref, placement, config, who, application)
     # A policy that serves every scheduler has no reason to spell out the root.
     aliases = (ref.name.removeprefix(f"{ROOT}."), name if ref.source != "default" else "")
-    queue = replace(ref, aliases=tuple(filter(None, aliases)))
-    return application._replace(gang=replace(application.gang, queue=queue), placement=placement)
+    queue = ref._replace(aliases=tuple(filter(None, aliases)))
+    return application._replace(gang=application.gang._replace(queue=queue), placement=placement)
 
 
 def _resolved(
@@ -162,10 +161,10 @@ def _resolved(
         miss = placement.misses[0]
         if miss.obstacle:  # A rule of its own reports that.
             tree = config.tree if miss.queue in config.queues else _NO_QUEUES
-            return replace(ref, name=miss.queue, tree=tree, certain=certain)
+            return ref._replace(name=miss.queue, tree=tree, certain=certain)
         if placement.may_go_elsewhere and miss.queue != ref.name:
             return ref
-        return replace(ref, name=miss.queue, tree=config.tree, certain=certain)
+        return ref._replace(name=miss.queue, tree=config.tree, certain=certain)
     queue, tree = placement.queues[0], config.tree
     if queue.name not in config.queues:
         path = {each.name: each.normalised() for each in lineage(config, queue)}
