@@ -119,8 +119,8 @@ def read_pod(spec: Field) -> Pod:
 
 def defaulted(pod: Pod, limit_ranges: tuple[LimitRangeItem, ...]) -> Pod:
     """The pod as admission leaves it. Kubernetes does this to pods, never to their templates."""
-    limits: dict[str, Amount] = EMPTY
-    requests: dict[str, Amount] = EMPTY
+    limits: dict[str, Amount] = {}
+    requests: dict[str, Amount] = {}
     for item in reversed(limit_ranges):  # The first to name a resource wins.
         if item.type == "Container":
             limits.update(item.default)
