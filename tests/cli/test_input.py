@@ -200,6 +200,9 @@ UNREADABLE = {
     "open bracket": (JOB.replace("torch-gang}", "torch-gang"), 11, "starts on line 10"),
     "open quote": (JOB.replace('"="', '"=').replace('"16"', "16"), 15, "starts on line 8"),
     "tab": (JOB.replace("    numNodes", "\tnumNodes"), 12, "tab"),
+    "no-break space": (JOB.replace("Version: ", "Version:\xa0"), 2, "U+00A0"),
+    "markdown fence": (f"```yaml\n{JOB}```\n", 1, "Markdown"),
+    "comment in json": ("// note\n" + json.dumps(OBJECT, indent=1), 3, "comments"),
     "helm value": (JOB.replace("numNodes: 2", "numNodes: {{ .Values.n }}"), 12, "helm template"),
     "helm condition": ("{{- if .Values.on }}\n" + JOB + "{{- end }}\n", 1, "helm template"),
     "helm in a string": (JOB.replace('"="', '"{{ .Release.Name }}"'), 8, "helm template"),
@@ -266,6 +269,7 @@ def findings_of(text):
         ("TrainJob", "Trainjob", 2),
         ("TrainJob", "TrainingJob", 2),
         ("TrainJob", "trainjobs", 2),
+        ("TrainJob", "".join(chr(ord(c) + 0xFEE0) for c in "TrainJob"), 2),  # Full width.
         ("kind:", "Kind:", 1),
         ("apiVersion:", "apiversion:", 1),
         ("v1alpha1", "v1", 1),

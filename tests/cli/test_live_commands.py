@@ -34,7 +34,10 @@ CONTAINER = {
     "livenessProbe": {"exec": {"command": [SECRET]}},
     "resources": {"requests": {"cpu": "3"}},
 }
-APPLIED = {"kubectl.kubernetes.io/last-applied-configuration": SECRET}
+APPLIED = {
+    "kubectl.kubernetes.io/last-applied-configuration": SECRET,
+    "kapp.k14s.io/original": SECRET,
+}
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,13 @@
 """What checked files, the state and the policies mean to each other."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests import acceptance
+from tests.acceptance import FILES, case_id
 from tests.support import (
     QUEUE_KEY,
     TRAINER_USER,
@@ -17,6 +20,7 @@ from tests.support import (
     train_job,
     write,
 )
+from webhook.kube.patch import put
 
 NO_QUEUES = none_of("scheduling.volcano.sh/v1beta1", "Queue")
 SMALL = policy("small", limits={"maxPods": 1})
@@ -121,6 +125,23 @@ def test_audit_shows_what_a_policy_would_deny_in_any_mode(run, mode):
     assert done.exit_code == 1
     assert "TrainJob team-a/large would be denied" in done.stdout
     assert "1 would be admitted, 1 would be denied, 0 warnings, 1 passed over" in done.stdout
+
+
+def creates_a_job_under_enforcement(file):
+    case = acceptance.load(file)
+    is_job = case.subject["kind"] in ("TrainJob", "PodCliqueSet")
+    return is_job and not case.old and not re.search("[mM]ode: (warn|audit)", file.read_text())
+
+
+@pytest.mark.parametrize("file", list(filter(creates_a_job_under_enforcement, FILES)), ids=case_id)
+def test_audit_gives_a_completed_job_the_verdict_of_its_creation(run, file):
+    case = acceptance.load(file)
+    done = run(case.subject, cluster=case.cluster, flags=["-o", "json"])
+    (created,) = json.loads(done.stdout)["results"]
+    stored = put(created["object"], ("metadata", "namespace"), "team-a")
+    done = run(command="audit", cluster=[*case.cluster, stored], flags=["-o", "json"])
+    (audited,) = json.loads(done.stdout)["results"]
+    assert audited["allowed"] == created["allowed"], audited["findings"]
 
 
 def test_audit_of_a_state_without_jobs_is_exit_2(run):

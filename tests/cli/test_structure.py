@@ -164,7 +164,8 @@ def test_a_field_that_a_rule_refuses_is_not_reported_twice():
 
 
 def test_a_key_that_a_newer_release_might_have_never_denies():
-    assert not checked(make(KAI, "PodGroup", "a", spec={"gangTimeout": 2})).findings[1:]
+    new = checked(make(KAI, "PodGroup", "a", spec={"gangTimeout": 2}))
+    assert not faults(new) + faults(new, "warning")
     result = checked(make(KAI, "PodGroup", "a", spec={"minMemebr": 2}))
     assert result.allowed
     assert '"minMember"' in faults(result, "warning")[0].hint

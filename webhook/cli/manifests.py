@@ -55,7 +55,7 @@ class Manifest(NamedTuple):
 
 
 def without_file(obj: Json) -> Manifest:
-    return Manifest(obj, "", 0, Document(obj, 0, {}, []))
+    return Manifest(obj, "", 0, Document(obj, 0, {}, {}))
 
 
 def repository_path(file: str) -> str:
@@ -176,8 +176,8 @@ def _refuse_unrendered(manifest: Manifest) -> None:
 
 def _refuse_joined(document: Document) -> None:
     """The later object would replace the earlier one, which nobody would then check."""
-    for each in document.duplicates:
-        if each.mapping is document.value and each.key in ("kind", "items"):
+    for each in document.duplicates.get(id(document.value), ()):
+        if each.key in ("kind", "items"):
             cause = f"duplicate key {quoted(each.key)}, first on line {each.first_line}"
             raise Unreadable(f"{cause}: is a --- missing between two objects?", each.line)
 
@@ -208,9 +208,11 @@ def _objects(
 def _duplicates(obj: Json, document: Document) -> tuple[tuple[fields.Path, Duplicate], ...]:
     if not document.duplicates:
         return ()
-    paths = {id(value): path for path, value in _descendants(obj)}
-    ours = (each for each in document.duplicates if id(each.mapping) in paths)
-    return tuple(((*paths[id(each.mapping)], each.key), each) for each in ours)
+    return tuple(
+        ((*path, each.key), each)
+        for path, value in _descendants(obj)
+        for each in document.duplicates.get(id(value), ())
+    )
 
 
 def _descendants(value: Any, path: fields.Path = ()) -> Iterator[tuple[fields.Path, Any]]:

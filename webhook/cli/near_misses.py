@@ -1,6 +1,7 @@
 """Telling a mistyped object of our kinds from an object that is none of our business."""
 
 from functools import lru_cache
+from unicodedata import normalize
 
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Kind
@@ -57,7 +58,7 @@ def _is_related(group: str, name: str, kind: Kind) -> bool:
 def _likeness(written: str, ours: str) -> float:
     from difflib import SequenceMatcher  # Only objects of other kinds pay for the import.
 
-    return SequenceMatcher(None, written[:100].lower(), ours.lower()).ratio()
+    return SequenceMatcher(None, normalize("NFKC", written[:100]).lower(), ours.lower()).ratio()
 
 
 def near_miss(obj: Json, kind: Kind) -> Problem:

@@ -1,5 +1,6 @@
 """The snapshot file: a header, and then plain manifests that hold only what the rules read."""
 
+import re
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from webhook.cluster.crds import CRD, abridged, without_descriptions
 from webhook.cluster.state import ClusterState
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Mask, keeping, pick
+from webhook.kube.patch import get, update
 from webhook.model.wording import counted, quoted
 from webhook.systems.grove.kinds import POD_CLIQUE_SET
 from webhook.systems.table import HANDLERS
@@ -20,6 +22,7 @@ JOB_KINDS = (TRAIN_JOB, POD_CLIQUE_SET)
 GROUP_KINDS = tuple(h.kind for h in HANDLERS.values() if h.kind.name in ("PodGroup", "PodGang"))
 
 _HEADER = {"apiVersion": "gangkeeper.dev/v1alpha1", "kind": "Snapshot"}
+_COPY_OF_MANIFEST = re.compile(r"last-applied|/(applied|original)$")
 
 # A list of what to keep, so that no new field of Kubernetes can bring a secret along.
 _CONTAINER: Mask = {"name": True, "resources": True, "restartPolicy": True}
@@ -91,7 +94,7 @@ def snapshot_documents(
     for kind in sorted(state.collections, key=lambda kind: (kind.group, kind.name)):
         objects = state[kind].objects
         for ref in sorted(objects, key=lambda ref: ref[1:]):
-            yield _sorted(_cut(kind, objects[ref].obj, kind in whole))
+            yield _sorted(_without_copies(_cut(kind, objects[ref].obj, kind in whole)))
         if state[kind].complete and not objects:
             yield {"apiVersion": kind.api_version, "kind": f"{kind.name}List", "items": []}
 
@@ -107,6 +110,13 @@ def _cut(kind: Kind, obj: Json, is_whole: bool) -> Json:
         return kind.trim(obj) | (pick(obj, _NODE_CONDITION) if kind is NODE else {})
     workload: Json = _without_programs(_cut_workload(obj))
     return workload
+
+
+def _without_copies(obj: Json) -> Json:
+    """Deployment tools store the whole manifest in an annotation, as kubectl does."""
+    path = ("metadata", "annotations")
+    copies = [key for key in get(obj, path) or () if _COPY_OF_MANIFEST.search(key)]
+    return update(obj, path, dict.fromkeys(copies))
 
 
 def _without_programs(value: Any) -> Any:

@@ -91,9 +91,10 @@ def mistyped(obj: Json, kind: Kind, served: Sequence[str] = ()) -> Finding:
 
 def duplicate_keys(manifest: Manifest) -> Iterator[Finding]:
     for path, each in manifest.duplicates:
-        lost = ", and the first value is lost" if each.differs else " with the same value"
+        differs = each.first_value != each.value
+        lost = ", and the first value is lost" if differs else " with the same value"
         message = f"duplicate key {quoted(each.key)}: it is on line {each.first_line} too{lost}"
-        yield _finding(KEY_DUPLICATED, Problem(Field(None, path), message, certain=each.differs))
+        yield _finding(KEY_DUPLICATED, Problem(Field(None, path), message, certain=differs))
 
 
 def check_structure(request: Request, schema: Json, are_ours: bool) -> tuple[Json, list[Finding]]:

@@ -28,6 +28,14 @@ _JSON_ONLY = re.compile(
     r"\\\\|\\ud[89ab]..\\ud[c-f]..|[\x7f-\x9f\u2028\u2029\ufffe\uffff]", re.IGNORECASE
 )
 
+# What breaks the syntax on its own line or just below, and is hard to tell from libyaml's words.
+_SLIPS = (
+    (r"^ *\t(?!\s*[\"{}\]])", "a tab cannot indent a line, use spaces"),
+    (r"^ *\xa0|:\xa0", "a no-break space (U+00A0) stands where a plain space must"),
+    (r"^```", "a Markdown fence (```) is no part of a manifest"),
+    (r"^\s*(//|/\*)", "neither YAML nor JSON has comments that start with // or /*"),
+)
+
 Lines = dict[str | int, int]  # The line of each key of a mapping, or index of a list.
 
 
@@ -44,18 +52,19 @@ class BadSyntax(Unreadable):
 class Duplicate(NamedTuple):
     """A key that a mapping has twice. As in kubectl, the later value is kept."""
 
-    mapping: Json
+    mapping: Json  # Held so that no other value can come to have its id.
     key: str
     first_line: int
     line: int
-    differs: bool
+    first_value: Any
+    value: Any
 
 
 class Document(NamedTuple):
     value: Any
     line: int
     lines: dict[int, Lines]  # By the id of each mapping and list.
-    duplicates: list[Duplicate]
+    duplicates: dict[int, list[Duplicate]]  # By the id of the mapping.
 
     def line_of(self, node: Any, path: Path, start: int) -> int:
         """The line of the field, or else of its closest ancestor that is written."""
@@ -81,7 +90,7 @@ class _Builder:
         while event := self.next_event():
             if type(event) is yaml.DocumentStartEvent:
                 self.lines: dict[int, Lines] = {}
-                self.duplicates: list[Duplicate] = []
+                self.duplicates: dict[int, list[Duplicate]] = {}
                 self.anchors: dict[str, Any] = {}
                 # With the value itself, since an id is unique only while its value lives.
                 self.extents: dict[int, tuple[int, int, Any]] = {}
@@ -135,8 +144,8 @@ class _Builder:
                 merged |= self.merge(mapping, value, line)
                 continue
             if key in mapping and key not in merged:
-                differs = mapping[key] != value
-                self.duplicates.append(Duplicate(mapping, key, lines[key], line, differs))
+                duplicate = Duplicate(mapping, key, lines[key], line, mapping[key], value)
+                self.duplicates.setdefault(id(mapping), []).append(duplicate)
             mapping[key] = value
             lines[key] = line
         return mapping
@@ -233,8 +242,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, first_line: int) -> Un
     cause = f"invalid YAML: {error.problem}"
     if mark is None:
         return BadSyntax(cause)
-    if text[mark.index : mark.index + 1] == "\t":
-        cause = "invalid YAML: a tab cannot indent a line, use spaces"
+    nearby = "\n".join(text.split("\n", mark.line + 1)[max(mark.line - 2, 0) : mark.line + 1])
+    if slip := next((why for pattern, why in _SLIPS if re.search(pattern, nearby, re.M)), None):
+        cause = f"invalid YAML: {slip}"
     elif began and began.line != mark.line:
         cause += f", {error.context} that starts on line {began.line + first_line}"
     last = text.rstrip().count("\n")  # What is left open is only noticed past the end.
