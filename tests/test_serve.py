@@ -35,6 +35,7 @@ from webhook.server import reviews
 from webhook.server.admission import DEEPEST_NESTING, MOST_CONTAINERS
 from webhook.server.bodies import LARGEST_BODY
 from webhook.server.certificates import fill_directory, new_ca
+from webhook.server.process import listen
 
 COMMAND = [sys.executable, "-m", "webhook", "serve"]
 
@@ -293,3 +294,9 @@ def test_a_wrong_setting_is_named(flags, said):
 def test_every_setting_is_a_variable_too():
     for setting in serve.params:
         assert setting.envvar == f"GANGKEEPER_{setting.name.upper()}"
+
+
+def test_no_host_means_every_address():
+    with listen("", 0) as listener:
+        assert listener.getsockname()[0] in ("::", "0.0.0.0")
+        socket.create_connection(("127.0.0.1", listener.getsockname()[1])).close()

@@ -10,14 +10,26 @@ from prometheus_client import REGISTRY
 from webhook.live.cache import Cache
 from webhook.live.client import connect
 from webhook.server.app import Application
+from webhook.server.cert_files import CertificateError
+from webhook.server.certificates import fill_directory
 from webhook.server.keeper import Keeper
 from webhook.server.metrics import CacheCollector
 from webhook.server.options import Options, Watching
 from webhook.server.sources import FixedSource, LiveSource, Source
+from webhook.server.tls import ServedPair
 
 # A review gives up the interpreter at each read and write. While a watch thread is busy, it would
 # wait the default 5 ms each time to get it back.
 _SWITCH_SECONDS = 0.0005
+
+
+def served_pair(options: Options) -> ServedPair:
+    if options.managing:
+        try:
+            return ServedPair(options.cert_dir, options.client_ca)
+        except CertificateError:  # Until the Secret is read, any pair lets the probes be answered.
+            fill_directory(options.cert_dir)
+    return ServedPair(options.cert_dir, options.client_ca)
 
 
 def assemble(options: Options) -> Application:

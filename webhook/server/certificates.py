@@ -1,9 +1,7 @@
-"""Making a CA and a serving certificate, and keeping them in a directory."""
+"""Making a CA and a serving certificate, and reading them."""
 
 import os
-import ssl
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
@@ -15,15 +13,12 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-CERT, KEY, CA = "tls.crt", "tls.key", "ca.crt"
+from webhook.server.cert_files import CA, CERT, KEY, CertificateError, write_files
+
 LOCAL_HOSTS = ("localhost", "127.0.0.1")
 LIFETIME, CA_LIFETIME = timedelta(days=365), timedelta(days=3650)
 
 _BACKDATED = timedelta(hours=1)  # For clocks that are behind ours.
-
-
-class CertificateError(Exception):
-    pass
 
 
 class Pair(NamedTuple):
@@ -124,37 +119,6 @@ def read_chain(file: Path) -> list[x509.Certificate]:
         raise CertificateError(f"{file} holds no PEM certificate") from None
 
 
-def server_context(directory: Path, client_ca: Path | None = None) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.minimum_version = ssl.TLSVersion.TLSv1_2
-    context.set_ciphers("ECDHE+AESGCM:ECDHE+CHACHA20")
-    try:
-        # With no password given, OpenSSL would ask for that of an encrypted key on the terminal.
-        context.load_cert_chain(directory / CERT, directory / KEY, password="")
-    except OSError as error:
-        raise CertificateError(f"{directory} has no usable {CERT} and {KEY}: {error}") from None
-    if client_ca:
-        try:
-            context.load_verify_locations(client_ca)
-        except OSError as error:
-            raise CertificateError(f"{client_ca} holds no usable CA: {error}") from None
-        context.verify_mode = ssl.CERT_OPTIONAL  # Probes have none. The review routes insist.
-    return context
-
-
-def write_files(directory: Path, contents: Mapping[str, bytes]) -> None:
-    """Each file appears whole, and the key is never readable by others."""
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        for name, content in contents.items():
-            with tempfile.NamedTemporaryFile(dir=directory, delete=False) as file:
-                file.write(content)
-            Path(file.name).chmod(0o600 if name == KEY else 0o644)
-            Path(file.name).replace(directory / name)
-    except OSError as error:
-        raise CertificateError(f"cannot write to {directory}: {error.strerror}") from None
-
-
 def fill_directory(
     directory: Path, hosts: Sequence[str] = LOCAL_HOSTS, lifetime: timedelta = LIFETIME
 ) -> None:
@@ -163,8 +127,3 @@ def fill_directory(
     ca = new_ca(now, max(lifetime, CA_LIFETIME))
     leaf = new_leaf(ca, hosts, now, lifetime)
     write_files(directory, {KEY: leaf.key_pem, CERT: leaf.certificate_pem, CA: ca.certificate_pem})
-
-
-def is_empty(directory: Path) -> bool:
-    """One that has half of a pair is not ours to overwrite."""
-    return not any(os.path.lexists(directory / name) for name in (CERT, KEY, CA))

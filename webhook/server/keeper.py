@@ -13,7 +13,7 @@ import structlog
 
 from webhook.kube.fields import Json
 from webhook.live.client import ApiError, Client
-from webhook.server.certificates import CA, CERT, KEY, CertificateError, write_files
+from webhook.server.cert_files import CA, CERT, KEY, CertificateError, write_files
 from webhook.server.metrics import CERTIFICATE_FAILURES
 from webhook.server.options import Managing
 from webhook.server.rotation import next_entries

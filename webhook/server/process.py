@@ -13,7 +13,7 @@ from gunicorn.glogging import Logger
 from gunicorn.workers.gasgi import ASGIWorker
 
 from webhook.live.client import ApiError
-from webhook.server.certificates import CA, CERT, KEY, CertificateError
+from webhook.server.cert_files import CA, CERT, KEY, CertificateError
 from webhook.server.options import Options
 from webhook.version import __version__
 
@@ -47,7 +47,7 @@ class _Worker(ASGIWorker):  # type: ignore[misc]
         """API servers keep calling a pod for a while after it is told to stop."""
         log.info("draining", seconds=self.app.shutdown_delay)
         self.cfg.set("graceful_timeout", _FINISHING_SECONDS)
-        self.loop.call_soon(lambda: self.asgi.drain())  # It may not be loaded yet.
+        self.asgi.drain()
         self.loop.call_later(self.app.shutdown_delay, super().handle_exit_signal)
 
 
@@ -80,12 +80,10 @@ class _Server(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> object:
         """Flask and the Kubernetes client are imported here, so only the worker pays for them."""
-        from webhook.server.assembly import assemble
-        from webhook.server.tls import ServedPair
+        from webhook.server.assembly import assemble, served_pair
 
         try:
-            pair = ServedPair(self._options.cert_dir, self._options.client_ca)
-            self._context = pair.listening_context
+            self._context = served_pair(self._options).listening_context
             return assemble(self._options)
         except (ApiError, CertificateError) as error:
             log.error("cannot start", cause=str(error))

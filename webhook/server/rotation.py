@@ -13,10 +13,8 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from webhook.server.cert_files import CA, CERT, KEY
 from webhook.server.certificates import (
-    CA,
-    CERT,
-    KEY,
     LOCAL_HOSTS,
     Pair,
     hosts_of,

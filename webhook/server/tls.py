@@ -5,7 +5,8 @@ from pathlib import Path
 
 import structlog
 
-from webhook.server.certificates import CERT, KEY, CertificateError, read_chain, server_context
+from webhook.server.cert_files import CERT, KEY, CertificateError, server_context
+from webhook.server.certificates import read_chain
 from webhook.server.metrics import CERTIFICATE_EXPIRY, CERTIFICATE_FAILURES
 
 log = structlog.get_logger()

@@ -9,6 +9,7 @@ import click
 from webhook.cli.durations import Duration
 from webhook.cli.state import BadInput
 from webhook.model.wording import printable
+from webhook.server.cert_files import CA, CERT, CertificateError, is_empty, server_context
 
 _directory = click.argument("directory", type=click.Path(file_okay=False, path_type=Path))
 
@@ -31,7 +32,7 @@ def certs() -> None:
 @click.option("--force", is_flag=True, help="Replace the certificates that are there.")
 def generate(directory: Path, hosts: tuple[str, ...], lifetime: timedelta, force: bool) -> None:
     """Write tls.crt, tls.key and ca.crt to DIRECTORY."""
-    from webhook.server.certificates import LOCAL_HOSTS, CertificateError, fill_directory, is_empty
+    from webhook.server.certificates import LOCAL_HOSTS, fill_directory
 
     if not force and not is_empty(directory):
         raise BadInput(f"{directory} holds certificates already. --force replaces them.")
@@ -51,7 +52,7 @@ def inspect(directory: Path) -> None:
     """Show the certificates in DIRECTORY. Exit with 1 if a client would refuse them."""
     from cryptography.hazmat.primitives.hashes import SHA256
 
-    from webhook.server.certificates import CA, CERT, CertificateError, hosts_of, read_chain
+    from webhook.server.certificates import hosts_of, read_chain
 
     try:
         files = {name: read_chain(directory / name) for name in (CERT, CA)}
@@ -79,11 +80,11 @@ def _problems(directory: Path) -> Iterator[str]:
     from webhook.server import certificates
 
     try:
-        certificates.server_context(directory)
-    except certificates.CertificateError as error:
+        server_context(directory)
+    except CertificateError as error:
         yield str(error)
-    chain = certificates.read_chain(directory / certificates.CERT)
-    trusted = certificates.read_chain(directory / certificates.CA)
+    chain = certificates.read_chain(directory / CERT)
+    trusted = certificates.read_chain(directory / CA)
     issuers = [ca for ca in trusted if ca == chain[-1] or certificates.is_issued_by(chain[-1], ca)]
     if not issuers:
         yield "no CA in ca.crt issued tls.crt"

@@ -2,8 +2,10 @@
 
 import re
 import shutil
+import sys
 import tempfile
 from datetime import timedelta
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -17,6 +19,7 @@ from webhook.cli.state import (
     state_options,
     stated_policies,
 )
+from webhook.server.cert_files import CertificateError, is_empty, server_context
 from webhook.server.options import Managing, Options, Watching
 
 _NAME = r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?"
@@ -118,7 +121,8 @@ def serve(
     log_level: str,
 ) -> None:
     """Run the admission webhook."""
-    from webhook.server import certificates, logs, process
+    _import_structlog_alone()
+    from webhook.server import logs, process
 
     managing = None
     if cert_secret:
@@ -136,18 +140,34 @@ def serve(
         if state.live
         else load_environment(state, "default")
     )
+    directory = cert_dir or Path(tempfile.mkdtemp(prefix="gangkeeper-"))
+
+    def clean_up() -> None:
+        if not cert_dir:
+            shutil.rmtree(directory, ignore_errors=True)
+
     try:
+        if not managing:
+            _prepare(directory, client_ca)
         listener = process.listen(*bind)
-        directory = cert_dir or Path(tempfile.mkdtemp(prefix="gangkeeper-"))
-        # Until the Secret is read, a pair of our own lets the probes be answered.
-        if managing or certificates.is_empty(directory):
-            certificates.fill_directory(directory)
-        certificates.server_context(directory, client_ca)
-    except (process.CannotStart, certificates.CertificateError) as error:
+    except (process.CannotStart, CertificateError) as error:
+        clean_up()
         raise BadInput(error) from None
     logs.configure_logs(log_level)
-    process.run(
-        Options(source, directory, client_ca, managing, shutdown_delay),
-        listener,
-        on_exit=lambda: None if cert_dir else shutil.rmtree(directory, ignore_errors=True),
-    )
+    process.run(Options(source, directory, client_ca, managing, shutdown_delay), listener, clean_up)
+
+
+def _import_structlog_alone() -> None:
+    """It imports rich if it can, for a console format that we never use: 4 MB in each process."""
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        import_module("structlog")
+        del sys.modules["rich"]
+
+
+def _prepare(directory: Path, client_ca: Path | None) -> None:
+    if is_empty(directory):
+        from webhook.server.certificates import fill_directory
+
+        fill_directory(directory)
+    server_context(directory, client_ca)
