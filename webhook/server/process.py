@@ -1,5 +1,6 @@
 """Running the application on gunicorn: a master that stays small, and one worker."""
 
+import os
 import socket
 import ssl
 import sys
@@ -13,7 +14,7 @@ from gunicorn.glogging import Logger
 from gunicorn.workers.gasgi import ASGIWorker
 
 from webhook.live.client import ApiError
-from webhook.server.cert_files import CA, CERT, KEY, CertificateError
+from webhook.server.cert_files import CA, CertificateError
 from webhook.server.options import Options
 from webhook.version import __version__
 
@@ -61,8 +62,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
     def load_config(self) -> None:
         settings: dict[str, Any] = {
             "bind": f"fd://{self._descriptor}",
-            "certfile": str(self._options.cert_dir / CERT),
-            "keyfile": str(self._options.cert_dir / KEY),
+            "certfile": os.devnull,  # It only switches TLS on: the context is ours.
             "ssl_context": lambda _settings, _default: self._context,
             # The API server dials spare connections and leaves them silent, which hangs a threaded
             # worker. One worker is enough, and each would need a cache of its own.
