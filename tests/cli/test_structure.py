@@ -26,10 +26,11 @@ from webhook.cli.structure import OWN_SPECS
 from webhook.cluster.crds import abridged
 from webhook.environment import environment_of
 from webhook.kube.patch import put
+from webhook.schemas.defaulting import prepared
 from webhook.schemas.metadata import with_metadata
+from webhook.schemas.quick import quick_test
 from webhook.schemas.validation import value_problems
 from webhook.schemas.vocabulary import ANYTHING, INT_OR_STRING, LIST_KEYS, PRESERVE, closed
-from webhook.schemas.walking import is_plainly_valid, prepared
 
 KAI = "scheduling.run.ai/v2alpha2"
 CLIQUE = {
@@ -301,7 +302,7 @@ def test_no_value_crashes_check_in_any_format(obj):
 def test_the_quick_walk_clears_nothing_that_jsonschema_refuses(obj):
     for spec in OWN_SPECS.values():
         schema = with_metadata(closed(spec=spec))
-        if is_plainly_valid(obj, schema):
+        if quick_test(schema)(obj):
             unlisted = []
             assert not list(value_problems(prepared(obj, schema, unlisted), schema))
             assert not unlisted

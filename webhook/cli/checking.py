@@ -5,7 +5,8 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
-from webhook.cli.manifests import Manifest, collector_paused
+from webhook.cli.collector import collector_paused
+from webhook.cli.manifests import Manifest
 from webhook.cli.near_misses import meant_kind
 from webhook.cli.progress import with_progress
 from webhook.cli.state import BadInput
@@ -89,12 +90,12 @@ def _admit(
     if (schema := schemas.of(obj)) is None:
         return Result(obj, [], (mistyped(obj, schemas.kind, list(schemas.by_version)),))
     try:
-        received, faults = check_structure(request, schema, schemas.are_ours)
+        received, faults = check_structure(request, schema)
     except Exception as error:  # A CRD from a file was never validated, and can break anything.
-        if schemas.are_ours:
+        if schema.is_ours:
             raise
         raise BadInput(f"the CRD {schemas.kind.resource} has an invalid schema: {error}") from None
-    if received == obj:
+    if received is obj or received == obj:
         result = review(request, environment, day)
     else:  # The verdict rests on the CRD's defaults, but they are not ours to put in the patch.
         ours = mutate(request, environment, day)

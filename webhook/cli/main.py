@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from webhook.cli.collector import collector_paused
 from webhook.version import __version__
 
 _EXAMPLES = """\b
@@ -29,9 +30,9 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = getattr(
-            import_module(f"webhook.cli.commands.{cmd_name}"), cmd_name
-        )
+        with collector_paused():
+            module = import_module(f"webhook.cli.commands.{cmd_name}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
 

@@ -1,18 +1,18 @@
 """Finding Kubernetes objects in files, folders and standard input."""
 
-import gc
 import os
 import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from click import format_filename
 
+from webhook.cli.collector import collector_paused
 from webhook.cli.near_misses import meant_kind
 from webhook.cli.progress import with_progress
 from webhook.cli.yaml_reader import (
@@ -35,8 +35,8 @@ STDIN = "<stdin>"
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 # Other tools' {{placeholders}} are left alone: a job's arguments may well hold some.
-_HELM_ACTION = re.compile(r'\{\{[^{}\n]{0,200}?(\.(Values|Release|Chart)\b|\b(include|template) ")')
-_ANY_ACTION = re.compile(r"[^#]*?\{\{")
+_HELM_ACTION = r'\{\{[^{}\n]{0,200}?(\.(Values|Release|Chart)\b|\b(include|template) ")'
+_ANY_ACTION = r"[^#]*?\{\{"
 _UNRENDERED = "this is an unrendered template: check the output of `helm template` instead"
 
 
@@ -81,18 +81,6 @@ class Input:
     lists: list[Json] = field(default_factory=list)  # Without their items, which are above.
     errors: list[InputError] = field(default_factory=list)
     other_documents: int = 0  # YAML that is no Kubernetes object.
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """What we read is kept to the end, so the garbage collector would only walk it over again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @collector_paused()
@@ -141,7 +129,7 @@ def _read(file: str, found: Input) -> Iterator[Document]:
     name, text = STDIN if file == "-" else format_filename(file), ""
     try:
         text = decoded(_content(file))
-        has_actions = bool(_HELM_ACTION.search(text))
+        has_actions = "{{" in text
         for document in read_documents(text):
             try:
                 _refuse_joined(document)
@@ -164,13 +152,13 @@ def _read(file: str, found: Input) -> Iterator[Document]:
 def _action_near(line: int | None, text: str) -> int | None:
     """A template breaks the syntax on the line of an action, or on the next."""
     nearby = list(enumerate(text.split("\n", line or 0)[: line or 0], 1))[-2:]
-    return next((number for number, written in nearby if _ANY_ACTION.match(written)), None)
+    return next((number for number, written in nearby if re.match(_ANY_ACTION, written)), None)
 
 
 def _refuse_unrendered(manifest: Manifest) -> None:
     """A template whose actions are all inside strings is valid YAML."""
     for path, value in _descendants(manifest.obj):
-        if isinstance(value, str) and _HELM_ACTION.search(value):
+        if isinstance(value, str) and re.search(_HELM_ACTION, value):
             raise Unreadable(_UNRENDERED, manifest.line_of(path))
 
 

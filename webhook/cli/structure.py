@@ -1,6 +1,7 @@
 """The checks that the API server makes of a manifest by itself, whoever sends it."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from webhook.cli.manifests import Manifest
@@ -19,10 +20,11 @@ from webhook.rules.manifests import KEY_DUPLICATED, KIND_MISTYPED
 from webhook.rules.registry import Rule
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.schemas import schedulers, trainer
+from webhook.schemas.defaulting import prepared
 from webhook.schemas.keys import unlisted_key
 from webhook.schemas.metadata import with_metadata
+from webhook.schemas.quick import Test, quick_test
 from webhook.schemas.vocabulary import ANYTHING, PRESERVE, closed
-from webhook.schemas.walking import is_plainly_valid, prepared
 from webhook.systems.trainer.kinds import RUNTIME_PATCHES, TRAIN_JOB, version_of_crd
 from webhook.systems.volcano.kinds import POD_GROUP, is_before_1_14
 
@@ -38,14 +40,23 @@ OWN_SPECS = {
 }
 
 
+class Schema:
+    def __init__(self, root: Json, *, is_ours: bool) -> None:
+        self.root = with_metadata(root)
+        self.is_ours = is_ours  # Rather than that of the cluster's CRD.
+
+    @cached_property
+    def clears(self) -> Test:
+        return quick_test(self.root)
+
+
 class Schemas(NamedTuple):
     """Of one kind."""
 
     kind: Kind
-    by_version: dict[str, Json]
-    are_ours: bool  # Rather than those of the cluster's CRD.
+    by_version: dict[str, Schema]
 
-    def of(self, obj: Json) -> Json | None:
+    def of(self, obj: Json) -> Schema | None:
         """None: the object names no version of the kind that is served."""
         group, _, version = str(obj.get("apiVersion")).rpartition("/")
         is_named = (group, obj.get("kind")) == (self.kind.group, self.kind.name)
@@ -56,10 +67,10 @@ def schemas_of(kind: Kind, environment: Environment) -> Schemas:
     if kind is GANG_POLICY:  # The engine holds it to its schema.
         ours = {"type": "object", PRESERVE: True, "properties": {"spec": ANYTHING}}
     elif real := served_schemas(kind, environment.cluster):
-        return Schemas(kind, {name: with_metadata(each) for name, each in real.items()}, False)
+        return Schemas(kind, {name: Schema(each, is_ours=False) for name, each in real.items()})
     else:
         ours = closed(spec=_own_spec(kind, environment))
-    return Schemas(kind, dict.fromkeys(kind.versions, with_metadata(ours)), True)
+    return Schemas(kind, dict.fromkeys(kind.versions, Schema(ours, is_ours=True)))
 
 
 def _own_spec(kind: Kind, environment: Environment) -> Json:
@@ -97,19 +108,21 @@ def duplicate_keys(manifest: Manifest) -> Iterator[Finding]:
         yield _finding(KEY_DUPLICATED, Problem(Field(None, path), message, certain=differs))
 
 
-def check_structure(request: Request, schema: Json, are_ours: bool) -> tuple[Json, list[Finding]]:
+def check_structure(request: Request, schema: Schema) -> tuple[Json, list[Finding]]:
     """The object as a webhook would receive it, and its faults. Our schemas have no defaults."""
     obj = request.object
     problems = list(_nameless(obj))
-    if not are_ours or not is_plainly_valid(obj, schema):
+    if not schema.is_ours or not schema.clears(obj):
         unlisted: list[tuple[Field, Json]] = []
-        received = prepared(obj, schema, unlisted)
+        received = prepared(obj, schema.root, unlisted)
         if obj["kind"] != GANG_POLICY.name:
-            keys = (unlisted_key(*each, schema, obj["kind"], are_ours) for each in unlisted)
+            keys = (
+                unlisted_key(*each, schema.root, obj["kind"], schema.is_ours) for each in unlisted
+            )
             problems += filter(None, keys)
-        if not is_plainly_valid(received, schema):
-            problems += _wrong_values(received, request.old_object, schema)
-        obj = obj if are_ours else received
+        if not schema.clears(received):
+            problems += _wrong_values(received, request.old_object, schema.root)
+        obj = obj if schema.is_ours else received
     return obj, [_finding(STRUCTURE_INVALID, problem) for problem in problems]
 
 

@@ -24,9 +24,7 @@ _VALUE_OVERHEAD = 8  # What a value counts for beside its text, so that empty on
 _NO_KEYS: Set[str] = frozenset()
 _JSON_SPACE = re.compile(r"[ \t\r\n]*")
 # JSON strings may hold what YAML does not allow: surrogate pairs, and some bare characters.
-_JSON_ONLY = re.compile(
-    r"\\\\|\\ud[89ab]..\\ud[c-f]..|[\x7f-\x9f\u2028\u2029\ufffe\uffff]", re.IGNORECASE
-)
+_JSON_ONLY = r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|[\x7f-\x9f\u2028\u2029\ufffe\uffff]"
 
 # What breaks the syntax on its own line or just below, and is hard to tell from libyaml's words.
 _SLIPS = (
@@ -133,9 +131,9 @@ class _Builder:
         mapping: Json = {}
         lines = self.lines[id(mapping)] = {}
         merged: Set[str] = _NO_KEYS
-        next_event, value_of = self.next_event, self.value
+        next_event, value_of, first_line = self.next_event, self.value, self.first_line
         while type(event := next_event()) is not MappingEndEvent:
-            line = event.start_mark.line + self.first_line
+            line = event.start_mark.line + first_line
             key = value_of(event, depth)
             if type(key) is not str:
                 key = _as_key(key, line)
@@ -204,7 +202,7 @@ def _json_values(text: str) -> list[tuple[str, int]]:
             end = decoder.raw_decode(text, start)[1]
         except (ValueError, RecursionError):
             return []
-        values.append((_JSON_ONLY.sub(_yaml_escape, text[start:end]), line))
+        values.append((re.sub(_JSON_ONLY, _yaml_escape, text[start:end]), line))
         line += text.count("\n", start, end)
     return values
 

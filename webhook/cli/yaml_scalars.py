@@ -1,7 +1,7 @@
 """What a YAML scalar means to kubectl, which differs from PyYAML on dates, `=` and base 60."""
 
 import re
-from base64 import b64decode
+from binascii import a2b_base64
 from functools import lru_cache
 from math import isinf
 from typing import Any
@@ -46,7 +46,7 @@ def tagged_scalar(text: str, tag: str) -> Any:
     """A tag that kubectl does not know leaves the text as it is."""
     name = tag.removeprefix(_STANDARD_TAG)
     if name == "binary":
-        return b64decode(text).decode(errors="replace")
+        return a2b_base64(text).decode(errors="replace")
     if name not in _TAGGED_TYPES:
         return text
     value = plain_scalar(text)

@@ -10,8 +10,8 @@ from webhook.kube.fields import Field, Json, Malformed, dotted
 from webhook.kube.quantity import QuantityError, parse_quantity
 from webhook.model.finding import Problem
 from webhook.model.wording import quoted, suggestion
+from webhook.schemas.quick import repeated_items
 from webhook.schemas.vocabulary import INT_OR_STRING, LIST_KEYS, LIST_TYPE
-from webhook.schemas.walking import repeated_items
 
 Errors = Iterator[ValidationError]
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import click
 
 from webhook.cli.checking import Checked, today
-from webhook.cli.manifests import collector_paused, without_file
+from webhook.cli.collector import collector_paused
+from webhook.cli.manifests import without_file
 from webhook.cli.progress import with_progress
 from webhook.cli.reports.formats import Report, publish, report_options
 from webhook.cli.reports.run import Run

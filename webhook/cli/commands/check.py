@@ -5,7 +5,8 @@ import sys
 import click
 
 from webhook.cli.checking import check_manifests
-from webhook.cli.manifests import STDIN, InputError, collector_paused, read_paths
+from webhook.cli.collector import collector_paused
+from webhook.cli.manifests import STDIN, InputError, read_paths
 from webhook.cli.near_misses import REVIEWED_KINDS
 from webhook.cli.reports.formats import Report, publish, report_options
 from webhook.cli.reports.run import Run

@@ -1,10 +1,10 @@
 """`-o text`: for each object its gang, what was changed, and the findings."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
-from click import style
+import click
 
 from webhook.cli.checking import Checked
 from webhook.cli.reports.run import Run
@@ -17,6 +17,7 @@ from webhook.model.gang import Gang
 from webhook.model.wording import counted, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
+_dotted = lru_cache(maxsize=1024)(dotted)  # The same few fields change in every object.
 _INDENT = " " * 11
 _MORE_STATE = (
     "To enable them, supply those objects: --cluster with a file from `gangkeeper snapshot`, "
@@ -33,17 +34,27 @@ def as_text(run: Run) -> str:
 
 
 @cache
-def _styled(word: str, **look: Any) -> str:
-    return style(word, **look)
+def _look(**look: Any) -> str:
+    return click.style("", reset=False, **look)
+
+
+def style(text: str, **look: Any) -> str:
+    """As click's, which works its codes out anew for each of a large report's many lines."""
+    return f"{_look(**look)}{text}\x1b[0m"
+
+
+@cache
+def _label(label: str) -> str:
+    return style(label.ljust(8), dim=True)
 
 
 def _row(label: str, text: str) -> str:
-    return f"  {_styled(label.ljust(8), dim=True)} {printable(text)}"
+    return f"  {_label(label)} {printable(text)}"
 
 
 def _heading(checked: Checked, admitted: str, denied: str) -> str:
     is_allowed = checked.result.allowed
-    verdict = _styled(admitted, fg="green") if is_allowed else _styled(denied, fg="red")
+    verdict = style(admitted, fg="green") if is_allowed else style(denied, fg="red")
     heading = f"{style(checked.title, bold=True)} {verdict}"
     place = printable(checked.manifest.place())
     return f"{heading} {style(place, dim=True)}" if place else heading
@@ -95,7 +106,7 @@ def _changes(checked: Checked) -> Iterator[str]:
             leaves = _leaves(path, value)
             # The stored warnings only repeat those below.
             yield from (
-                f"{dotted(at)}: {_flow(v)}" for at, v in leaves if at[-1] != ADMISSION_WARNINGS
+                f"{_dotted(at)}: {_flow(v)}" for at, v in leaves if at[-1] != ADMISSION_WARNINGS
             )
 
 
@@ -117,7 +128,7 @@ def _flow(value: Any) -> str:
 
 def finding_lines(checked: Checked, finding: Finding) -> Iterator[str]:
     severity = "audit" if finding.audited else finding.severity
-    label = _styled(severity.ljust(8), fg=_COLOURS[finding.severity], bold=True)
+    label = style(severity.ljust(8), fg=_COLOURS[finding.severity], bold=True)
     place = f"{checked.manifest.place(finding.path)} {finding.field}".lstrip()
     behind = f" (GangPolicy {finding.policy})" if finding.policy else ""
     yield f"  {label} {printable(f'[{finding.rule}] {finding.message}{behind}')}"
