@@ -33,10 +33,11 @@ lint: setup ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-format: setup ## Format the code, and regenerate the rule reference
+format: setup ## Format the code, and regenerate the rule reference and the picture
 	$(BIN)/ruff check --quiet --fix-only
 	$(BIN)/ruff format --quiet
 	$(BIN)/gangkeeper rules -o markdown > docs/rules.md
+	$(BIN)/python -m sandbox.picture
 
 manifests: setup ## Regenerate the chart's tables from the code, and the kustomize files from the chart
 	$(BIN)/python -m sandbox.render

@@ -5,14 +5,12 @@ import re
 
 import pytest
 
-from sandbox.control_plane import SETUP, USER, ControlPlane
-from sandbox.webhook_process import Webhook, register
+from sandbox.control_plane import SETUP, USER
 from tests import acceptance
 from tests.acceptance import FILES, case_id
 from tests.reference import OLD_VERSIONS, upstream_crds
-from tests.support import make, write
+from tests.support import write
 from webhook.kube.patch import update
-from webhook.policy.schema import policy_crd
 
 each_case = pytest.mark.parametrize("file", FILES, ids=case_id)
 
@@ -86,17 +84,6 @@ def test_the_api_server_agrees_with_check(file, plane, serve, tmp_path):
     online = assert_both_agree(plane, serve, case, tmp_path)
     if online.ok:
         acceptance.assert_object_is_right(case, online.body)
-
-
-@pytest.fixture(scope="module")
-def old_plane(tmp_path_factory):
-    crds = upstream_crds(*OLD_VERSIONS)
-    with ControlPlane(tmp_path_factory.mktemp("old")) as plane:
-        plane.install([*crds, policy_crd()])
-        plane.put(make("v1", "Namespace", "team-a"))
-        with Webhook(plane.directory) as first:
-            register(plane, first)
-        yield plane, lambda *flags: Webhook(plane.directory, *flags, port=first.port)
 
 
 @pytest.mark.parametrize("file", list(filter(fits_old_versions, FILES)), ids=case_id)

@@ -26,7 +26,6 @@ from tests.kueue.builders import (
 )
 from tests.reference import OLD_VERSIONS, upstream_crds
 from tests.support import REQUIRED, make, train_job, write
-from tests.test_cases import old_plane  # noqa: F401 (a fixture)
 
 ORDER = "example.com/kueue"
 ORDERS = ("before", "last")  # The API server calls configurations in the order of their names.
@@ -124,7 +123,7 @@ def test_our_entry_is_stored_beside_kueues_in_either_order(plane, serve, store):
                     plane.remove(stored)
 
 
-def test_on_trainer_2_1_it_is_a_pod_template_override(old_plane, tmp_path):  # noqa: F811
+def test_on_trainer_2_1_it_is_a_pod_template_override(old_plane, tmp_path):
     plane, serve = old_plane
     crds = [c for c in upstream_crds(*OLD_VERSIONS) if c["spec"]["names"]["kind"] == "TrainJob"]
     state = write(tmp_path / "cluster.yaml", plain_runtime(), *with_topology(), *crds)

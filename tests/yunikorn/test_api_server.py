@@ -5,7 +5,6 @@ import json
 from sandbox.control_plane import USER
 from sandbox.processes import wait_for
 from tests.support import GPU, REQUIRED, reviewed, write
-from tests.test_cases import old_plane  # noqa: F401 (a fixture)
 from tests.yunikorn.builders import (
     APP_ID,
     GROUPS,
@@ -58,7 +57,7 @@ def test_on_the_newest_trainer_all_that_is_injected_is_stored(plane, serve, tmp_
     assert len({run["node"]["metadata"]["labels"][APP_ID] for run in runs}) == 2
 
 
-def test_on_trainer_2_1_it_is_stored_in_pod_template_overrides(old_plane, tmp_path):  # noqa: F811
+def test_on_trainer_2_1_it_is_stored_in_pod_template_overrides(old_plane, tmp_path):
     plane, serve = old_plane
     with serve("--cluster", write(tmp_path / "cluster.yaml", *CLUSTER), "--trainer-version", "2.1"):
         assert_all_is_stored_and_survives_a_replace(plane, (2, 1))

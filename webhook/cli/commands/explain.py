@@ -10,12 +10,11 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from webhook.cli.checking import Checked, check_manifests, today
-from webhook.cli.explaining.drawing import draw_gang, draw_outline
+from webhook.cli.explaining.drawing import draw_finding, draw_gang, draw_outline
 from webhook.cli.explaining.gangs import explain_gang
 from webhook.cli.explaining.queues import explain_queue
 from webhook.cli.manifests import read_paths
 from webhook.cli.reports.data import FORMAT_VERSION, result_json
-from webhook.cli.reports.text import finding_lines
 from webhook.cli.state import BadInput, StateOptions, load_environment, option, state_options
 from webhook.cluster.core import NODE, POD
 from webhook.contracts import Section
@@ -101,7 +100,7 @@ def _drawn(explained: _Explained) -> Iterator[RenderableType]:
         (printable(str(checked.ref._replace(name=checked.name))), "bold"), " ", verdict
     )
     for finding in checked.result.findings:
-        yield Text.from_ansi("\n".join(finding_lines(checked, finding)))
+        yield draw_finding(finding, f"{checked.manifest.place(finding.path)} {finding.field}")
     for gang in explained.gangs:
         yield from draw_gang(gang)
     for section in explained.sections:

@@ -10,9 +10,11 @@ from rich.tree import Tree
 
 from webhook.contracts import Outline
 from webhook.kube.fields import Json
+from webhook.model.finding import Finding
 from webhook.model.wording import counted, listed, printable
 
 _BAR = 12
+_COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 # How many children of a domain are drawn, by depth. The others are summed up in one line.
 _SHOWN = (4, 3, 2)
 _SOURCES = {
@@ -40,6 +42,15 @@ def _table(*headers: str) -> Table:
     return table
 
 
+def draw_finding(finding: Finding, place: str) -> RenderableType:
+    table = _table("", "")
+    label = _text(
+        "audit" if finding.audited else finding.severity, f"bold {_COLOURS[finding.severity]}"
+    )
+    table.add_row(label, Text.assemble(finding.sentence, "\n", _text(place, "dim")))
+    return Padding(table, (0, 0, 0, 2), expand=False)
+
+
 def draw_gang(gang: Json) -> Iterator[RenderableType]:
     on = f" on {gang['scheduler']}" if gang["scheduler"] else ""
     yield from _section(printable(f"Gang {gang['name']}{on}"), _arithmetic(gang))
@@ -48,8 +59,7 @@ def draw_gang(gang: Json) -> Iterator[RenderableType]:
         yield from _section("Subgroups", draw_outline(Outline("gang", _subgroups(gang))))
     yield from _section("Fit", _verdicts(gang))
     if root := gang["topology"]:
-        headers = ("domain", "level", "on empty nodes", "", *(("now", "") if root["now"] else ()))
-        table = _table(*headers)
+        table = _table("domain", "level", "on empty nodes", *(["now"] if root["now"] else []))
         _add_domain(table, root, "", "", 0)
         yield Padding(table, (1, 0, 0, 2), expand=False)
 
@@ -111,9 +121,9 @@ def _verdicts(gang: Json) -> Table:
 
 
 def _add_domain(table: Table, domain: Json, branch: str, trunk: str, depth: int) -> None:
-    cells = [cell for key in ("ever", "now") if domain[key] for cell in _room(domain, key)]
+    keys = [key for key in ("ever", "now") if domain[key]]
     name = Text.assemble((branch, "dim"), printable(domain["name"]))
-    table.add_row(name, _text(domain["level"], "dim"), *cells)
+    table.add_row(name, _text(domain["level"], "dim"), *(_room(domain, key) for key in keys))
 
     children = sorted(domain["children"], key=_interest)
     most = _SHOWN[depth] if depth < len(_SHOWN) else 1
@@ -124,12 +134,7 @@ def _add_domain(table: Table, domain: Json, branch: str, trunk: str, depth: int)
         marks = ("└─ ", "   ") if is_last else ("├─ ", "│  ")
         _add_domain(table, child, trunk + marks[0], trunk + marks[1], depth + 1)
     if rest:
-        tallies = [
-            cell
-            for key in ("ever", "now")
-            if domain[key]
-            for cell in ("", f"{sum(each[key]['fits'] for each in rest)} hold it")
-        ]
+        tallies = (f"{sum(each[key]['fits'] for each in rest)} of them hold it" for key in keys)
         table.add_row(f"{trunk}└─ {len(rest)} more", "", *tallies, style="dim")
 
 
@@ -141,16 +146,16 @@ def _interest(domain: Json) -> tuple[int, float]:
     return 2, -domain["ever"]["share"]
 
 
-def _room(domain: Json, key: str) -> tuple[Text, Text]:
+def _room(domain: Json, key: str) -> Text:
     """The bar is full where the domain has all that the gang needs."""
     room = domain[key]
     filled = int(min(room["share"], 1) * _BAR)
     colour, mark = ("dim", " too wide") if domain["tooWide"] else ("green", " ✓")
     if not room["fits"]:
         colour, mark = "red", ""
-    bar = Text.assemble(("█" * filled, colour), ("░" * (_BAR - filled), "dim"))
+    bar = (("▇" * filled, colour), ("·" * (_BAR - filled), "dim"))
     words = printable(f"{room['has']}/{room['needs']} {room['unit']}")
-    return bar, Text.assemble(words, (mark, colour))
+    return Text.assemble(*bar, " ", words, (mark, colour))
 
 
 def draw_outline(outline: Outline, parent: Tree | None = None) -> Tree:
