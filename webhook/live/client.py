@@ -37,8 +37,9 @@ def connect() -> "Client":
     except Exception as no_kubeconfig:  # It raises whatever its YAML or a plugin does.
         try:
             config.load_incluster_config(client_configuration=settings)
-        except config.ConfigException:
-            raise ApiError(f"no usable kubeconfig, and not in a pod: {no_kubeconfig}") from None
+        except config.ConfigException as no_pod:
+            causes = f"{no_kubeconfig} {no_pod}"
+            raise ApiError(f"no usable kubeconfig, and not in a pod: {causes}") from None
     settings.connection_pool_maxsize = CONNECTIONS
     settings.retries = False
     return Client(ApiClient(settings))
