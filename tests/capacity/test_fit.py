@@ -16,6 +16,7 @@ from tests.support import (
     train_job,
     two_racks,
 )
+from webhook.cluster.core import NODE
 
 FIXED = policy("fixed", fixedCapacity=True)
 TAINT = {"key": "reserved", "value": "x", "effect": "NoSchedule"}
@@ -101,3 +102,30 @@ def test_nodes_of_one_model_are_still_counted_exactly(nodes, fits):
     result = reviewed(job, runtime(), *almost_equal, *rack_hyper_nodes("a"), FIXED)
     assert result.allowed == fits
     assert fits or "holds 10 pods" in finding(result, "gang-does-not-fit").message
+
+
+def test_gpus_that_are_down_for_the_moment_come_back():
+    down = node("b", room={GPU: "0"})
+    down["status"]["capacity"] = {GPU: "8"}
+    for stored in (down, NODE.trim(down)):
+        assert reviewed(train_job(2), runtime(), node("a"), stored, FIXED).allowed
+
+
+def test_pods_on_another_scheduler_need_room_too():
+    def with_others(pods):
+        others = stage(
+            "other",
+            None,
+            {"limits": {GPU: "8"}},
+            {"parallelism": pods},
+            scheduler="default-scheduler",
+        )
+        return reviewed(
+            train_job(1, annotations={REQUIRED: "rack"}),
+            runtime(stage(), others),
+            *two_racks(),
+            FIXED,
+        )
+
+    assert with_others(1).allowed
+    assert "the job needs 5 pods" in finding(with_others(4), "gang-does-not-fit").message

@@ -202,3 +202,51 @@ def test_leaving_out_the_queue_does_not_get_round_the_list_of_queues():
 
 def test_limits_do_not_bind_a_runtime():
     assert reviewed(runtime(ml={"numNodes": 8}), policy(limits=ONE_POD)).findings == ()
+
+
+def test_subgroups_count_where_min_member_is_left_out():
+    group = pod_group(
+        None,
+        {GPU: 8},
+        subGroupPolicy=[{"subGroupSize": 2, "minSubGroups": 2, "matchLabelKeys": ["a"]}],
+    )
+    limited = policy(limits={"maxPods": 2, "maxResources": {GPU: 8}})
+    assert errors(reviewed(group, limited)) == ["limit-pods", "limit-resources"]
+
+
+def test_stages_that_run_together_after_the_trainer_are_added_up():
+    waits = {"dependsOn": [{"name": "node", "status": "Complete"}], "scheduler": None}
+    later = [stage(name, None, {"limits": {GPU: "8"}}, **waits) for name in "abc"]
+    limited = policy(limits={"maxPods": 2, "maxResources": {GPU: 16}})
+    result = reviewed(train_job(1), runtime(stage(scheduler=None), *later, gang={}), limited)
+    assert errors(result) == ["limit-pods", "limit-resources"]
+
+
+def test_another_policy_can_neither_redefine_a_limits_level_nor_waive_a_severity():
+    base = policy(
+        "base",
+        fixedCapacity=True,
+        topology={"levels": [{"name": "row", "tier": 1}]},
+        limits={"widestLevel": "row"},
+    )
+    other = policy(
+        "other",
+        priority=1,
+        fixedCapacity=True,
+        topology={"levels": [{"name": "row", "tier": 2}]},
+        exceptions=[{"reason": "x"}],
+    )
+    result = job_under(base, other, *two_racks(), job=train_job(5, annotations={REQUIRED: "2"}))
+    assert [(f.rule, f.severity, f.policy) for f in result.findings] == [
+        ("gang-does-not-fit", "error", "base"),
+        ("limit-level", "error", "base"),
+    ]
+
+
+def test_a_widest_level_that_does_not_exist_is_not_silent():
+    result = job_under(
+        policy(limits={"widestLevel": "rak"}),
+        *two_racks(),
+        job=train_job(annotations={REQUIRED: "rack"}),
+    )
+    assert warnings(result) == ["limit-level"]

@@ -236,3 +236,30 @@ def test_trainers_forced_apply_does_not_undo_our_values(plane, serve, store, tmp
     assert first["spec"]["minResources"] == {"cpu": "8", GPU: "16"}
     assert second["spec"] == first["spec"]
     assert second["metadata"]["generation"] == first["metadata"]["generation"]
+
+
+def test_an_update_on_2_3_is_judged_by_the_record_once_the_runtime_is_edited():
+    stored = admitted(train_job(1, {}), runtime(stage(resources={"limits": {GPU: "8"}})))
+    doubled = runtime(stage(resources={"limits": {GPU: "16"}}))
+    template = {"metadata": {"annotations": {QUEUE_KEY: "small"}}}
+    moved = put(
+        stored,
+        ("spec", "runtimePatches"),
+        [{"manager": "example.com/x", "trainingRuntimeSpec": {"template": template}}],
+    )
+    assert reviewed(moved, doubled, queue("small", capability={GPU: "8"}), old=stored).allowed
+    assert not reviewed(moved, doubled, queue("small", capability={GPU: "7"}), old=stored).allowed
+
+
+@pytest.mark.parametrize("version", [V21, V23])
+def test_a_replace_keeps_the_default_queue_that_the_job_was_given(version):
+    stored = admitted(train_job(), runtime(), policy(defaults={"queue": "then"}), version=version)
+    again = admitted(
+        train_job(), runtime(), policy(defaults={"queue": "now"}), old=stored, version=version
+    )
+    assert jobset_queue(again) == "then"
+
+
+def test_stating_a_smaller_size_than_the_runtimes_is_no_new_error():
+    cluster = [runtime(ml={"numNodes": 4}), policy(limits={"maxPods": 2})]
+    assert reviewed(train_job(3), *cluster, old=train_job(None), version=V21).allowed

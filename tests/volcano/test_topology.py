@@ -255,3 +255,54 @@ def test_subgroups_are_fitted_inside_their_group():
     assert fits(3, 4).allowed
     assert "room for 2 of 3 subgroups" in finding(fits(4, 3), "gang-does-not-fit").message
     assert 'subgroup "tp" needs 7 pods' in finding(fits(7, 1), "gang-does-not-fit").message
+
+
+def test_a_subgroups_default_tier_holds_all_its_copies():
+    group = pod_group(6, EIGHT, subGroupPolicy=subgroups(2, 3, {}))
+    result = reviewed(group, *rack_nodes(size=3), *rack_hyper_nodes(), FIXED)
+    assert result.object["spec"]["subGroupPolicy"][0]["networkTopology"] == hard(2)
+    assert (errors(result), warnings(result)) == ([], ["tier-widened"])
+
+
+def test_a_policys_level_gives_way_to_a_written_subgroup_and_caps_a_default_one():
+    cluster = [*two_racks(), policy(topology={"required": "rack"})]
+    result = reviewed(pod_group(2, EIGHT, subGroupPolicy=subgroups(2, 1, hard(2))), *cluster)
+    assert (result.allowed, result.object["spec"]["networkTopology"]) == (True, hard(2))
+    result = reviewed(pod_group(3, EIGHT, subGroupPolicy=subgroups(3, 1, {})), *cluster)
+    assert result.object["spec"]["subGroupPolicy"][0]["networkTopology"] == hard(1)
+    assert "tier-widened" not in warnings(result)
+
+
+def test_a_resize_gives_an_old_group_no_constraint():
+    cluster = [*two_racks(), policy(topology={"required": "rack"}, fixedCapacity=True)]
+    result = reviewed(pod_group(3, EIGHT), *cluster, old=pod_group(4, EIGHT))
+    assert result.allowed
+    assert "networkTopology" not in result.object["spec"]
+
+
+def test_a_patch_of_the_size_or_the_annotation_chooses_again():
+    stored = reviewed(pod_group(2, EIGHT, {REQUIRED: "auto"}), *two_racks()).object
+    assert topology(put(stored, ("spec", "minMember"), 3), *two_racks(), old=stored) == hard(2)
+    stored = reviewed(pod_group(2, EIGHT), *two_racks()).object
+    asked = update(stored, ("metadata", "annotations"), {REQUIRED: "rack"})
+    assert topology(asked, *two_racks(), old=stored) == hard(1)
+
+
+def test_a_tier_below_all_hyper_nodes_is_widened_or_warned_about():
+    only_tier_2 = hyper_node("block", 2, selectors=[{"regexMatch": {"pattern": "."}}])
+    assert topology(pod_group(networkTopology={}), only_tier_2) == hard(2)
+    assert warnings(reviewed(pod_group(networkTopology=hard(1)), only_tier_2)) == [
+        "hypernodes-absent"
+    ]
+
+
+def test_a_misfit_is_worse_by_its_size_however_that_is_stated():
+    cluster = [*two_racks(), FIXED]
+    old = pod_group(8, EIGHT, networkTopology=hard(1))
+    assert reviewed(
+        pod_group(8, minResources={GPU: "40"}, networkTopology=hard(1)), *cluster, old=old
+    ).allowed
+    small_pods = pod_group(18, {GPU: 1}, networkTopology=hard(1))
+    assert not reviewed(
+        pod_group(4, EIGHT, networkTopology=hard(1)), *cluster, old=small_pods
+    ).allowed

@@ -56,6 +56,12 @@ class Demand(NamedTuple):
         return sum(count for _, count in self.shapes)
 
     @property
+    def amounts(self) -> dict[str, int]:
+        """The total of each resource."""
+        equal = {name: need * n for shape, n in self.shapes[:1] for name, need in shape.requests}
+        return equal | dict(self.totals)
+
+    @property
     def filters(self) -> frozenset[NodeFilter]:
         return frozenset([shape.node_filter for shape, _ in self.shapes] or [ANY_NODE])
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from webhook.capacity import packing
 from webhook.capacity.census import Batch, Census, View, census_of, places_for
 from webhook.capacity.demand import PLENTY, Demand, Shape, demand_of
-from webhook.kube.quantity import Quantity
+from webhook.kube.quantity import NANO, Quantity
 from webhook.model.gang import Group
 from webhook.model.topology import Domain, Level, Topology
 
@@ -31,8 +31,9 @@ class Room(NamedTuple):
 
 
 def _supply(resource: str, demand: Demand, batches: Sequence[Batch]) -> int:
-    """Only nodes that could take some pod that wants the resource contribute to it."""
-    takers = [shape for shape, _ in demand.shapes if resource in dict(shape.requests)]
+    """For mixed pods, only nodes that could take one that wants the resource contribute to it."""
+    mixed = demand.shapes if len(demand.shapes) > 1 else ()
+    takers = [shape for shape, _ in mixed if resource in dict(shape.requests)]
     return sum(
         batch.nodes * batch.room.get(resource, 0)
         for batch in batches
@@ -84,6 +85,18 @@ class Fit(NamedTuple):
             up, down = self.room(alike[0], "up"), self.room(alike[0], "down")
             rooms += [up] if up == down else [self.room(domain) for domain in alike]
         return max(rooms, key=lambda room: room.share, default=None)
+
+    def load_on(self, domain: Domain) -> int:
+        """Its largest share of any of the domain's resources, in millionths.
+
+        This compares two versions of a gang, even if only one of them describes its pods.
+        """
+        batches = self.census.batches(domain, "up")
+        shares = (
+            need * 10**6 // max(sum(each.nodes * each.room.get(name, 0) for each in batches), NANO)
+            for name, need in self.demand.amounts.items()
+        )
+        return max(shares, default=self.demand.pods)
 
     def room(self, domain: Domain, view: View = "exact") -> Room:
         demand, batches = self.demand, self.census.batches(domain, view)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from webhook.cluster.state import Collection, Lookups
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Kind, keeping
-from webhook.kube.nodes import Node, is_passing, read_node
+from webhook.kube.nodes import Node, is_passing, lost_devices, read_node
 from webhook.kube.patch import get
 from webhook.kube.pods import LimitRangeItem, Pod, defaulted, effective_request, read_limit_range
 from webhook.kube.resources import Resources, is_extended, read_resources
@@ -23,6 +23,7 @@ def _trim_node(obj: Json) -> Json:
         for taint in get(obj, ("spec", "taints")) or ()
         if not is_passing(taint["key"])
     ]
+    status = Field(obj)["status"]
     return {
         "apiVersion": "v1",
         "kind": "Node",
@@ -31,7 +32,9 @@ def _trim_node(obj: Json) -> Json:
             "labels": _interned(obj["metadata"].get("labels")),
         },
         **({"spec": {"taints": taints}} if taints else {}),
-        "status": {"allocatable": _interned(get(obj, ("status", "allocatable")))},
+        "status": {
+            "allocatable": _interned(status["allocatable"].mapping() | lost_devices(status))
+        },
     }
 
 

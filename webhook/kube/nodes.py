@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from webhook.kube.fields import Field
-from webhook.kube.resources import read_resources
+from webhook.kube.fields import Field, Json
+from webhook.kube.resources import amount, is_extended, read_resources
 from webhook.kube.selectors import Taint
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -32,6 +32,16 @@ def is_passing(taint_key: str) -> bool:
     return taint_key.startswith(_PASSING_TAINTS)
 
 
+def lost_devices(status: Field) -> Json:
+    """Those that a node has, but offers none of while their plugin or driver is down."""
+    offered = status["allocatable"].mapping()
+    return {
+        name: count
+        for name, count in status["capacity"].mapping().items()
+        if offered.get(name) in ("0", 0) and is_extended(name) and amount(count)
+    }
+
+
 def read_node(obj: Field) -> Node:
     taints = [
         Taint(taint["key"].text(), taint["value"].text(), taint["effect"].text())
@@ -41,6 +51,7 @@ def read_node(obj: Field) -> Node:
     lasting = tuple(taint for taint in taints if not is_passing(taint.key))
     status = obj["status"]
     room = read_resources(status["allocatable"] or status["capacity"])
+    lost = read_resources(Field(lost_devices(status)))
     unready = any(
         condition["type"].value == "Ready" and condition["status"].value != "True"
         for condition in status["conditions"].each()
@@ -49,8 +60,8 @@ def read_node(obj: Field) -> Node:
         name=obj["metadata", "name"].text(),
         labels=obj["metadata", "labels"].strings(),
         taints=lasting,
-        room={name: quantity.nanos for name, quantity in room.items()},
+        room={name: quantity.nanos for name, quantity in (room | lost).items()},
         available=not (
-            unready or obj["spec", "unschedulable"].flag() or len(lasting) < len(taints)
+            unready or lost or obj["spec", "unschedulable"].flag() or len(lasting) < len(taints)
         ),
     )

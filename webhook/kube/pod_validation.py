@@ -60,11 +60,18 @@ def refusals(pod: Pod) -> Iterator[Refusal]:
         yield Refusal(pod.overhead, "overhead", reason, "Remove it: the RuntimeClass supplies it.")
 
 
+def is_resource_name(name: str) -> bool:
+    """Whether a container can request it."""
+    if name in STANDARD_RESOURCES or is_hugepages(name):
+        return True
+    return (
+        len(name) <= 317 and bool(_QUALIFIED.fullmatch(name)) and not name.startswith("requests.")
+    )
+
+
 def _names(own: Requirements) -> Iterator[Refusal]:
     for name, (quantity, at) in own.requests.items():
-        if name in STANDARD_RESOURCES or is_hugepages(name):
-            continue
-        if len(name) > 317 or not _QUALIFIED.fullmatch(name) or name.startswith("requests."):
+        if not is_resource_name(name):
             fix = "Use cpu, memory, ephemeral-storage or a full name such as nvidia.com/gpu."
             yield Refusal(at, name, f"{name} is not a resource name", fix)
         elif is_extended(name) and not quantity.is_whole:

@@ -19,6 +19,7 @@ class PodSet(NamedTuple):
     node_filter: NodeFilter = ANY_NODE
     is_member: bool = True  # Counted in minMember.
     is_concurrent: bool = True  # False for a stage that ends before, or starts after, the rest.
+    phase: int = 0  # How many stages must complete, one after another, before it starts.
 
     @property
     def total(self) -> Resources:

@@ -1,5 +1,6 @@
 """Rules report facts. This decides what follows from them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from webhook.model.finding import Severity
@@ -37,15 +38,23 @@ def of_builtin(
             return Consequence("info", policy.name, waived_for=waiver.reason)
 
     chosen = Setting(default, behind)
-    raising = coverage.setting(raised_by)
-    claims = (Setting(raising.value and "error", raising.policy), coverage.setting(f"rules.{rule}"))
-    for claim in claims:
-        is_stricter = claim.value == "error" or (claim.value, default) == ("warning", "info")
-        if claim.value and not (is_stricter and _waived(rule, claim.policy, coverage)):
-            chosen = claim
+    for key in (raised_by, f"rules.{rule}"):
+        chosen = next(_claims(key, rule, default, coverage), chosen)
     if chosen.value == "ignore":
         return None
     return _in_mode(Consequence(*chosen), coverage.setting("builtinMode", "enforce"))
+
+
+def _claims(key: str, rule: str, default: Severity, coverage: Coverage) -> Iterator[Setting]:
+    """The severities that policies ask for. An exception takes out only its own policy's."""
+    for policy in coverage.policies:
+        value = policy.settings.get(key)
+        if value is False:
+            return
+        severity = "error" if value is True else value
+        is_stricter = severity == "error" or (severity, default) == ("warning", "info")
+        if severity and not (is_stricter and _waived(rule, policy.name, coverage)):
+            yield Setting(severity, policy.name)
 
 
 def _waived(rule: str, policy_name: str, coverage: Coverage) -> str:

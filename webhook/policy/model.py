@@ -30,6 +30,7 @@ class Limits(NamedTuple):
     max_pods: int | None
     max_resources: Resources
     widest_level: str
+    levels: tuple[PolicyLevel, ...]  # Its own, so that no other policy can redefine that one.
     queues: tuple[str, ...] | None
     priority_classes: tuple[str, ...] | None
 
@@ -69,6 +70,7 @@ def read_policy(obj: Field, fault: str = "") -> Policy:
             limits["maxPods"].integer(),
             read_resources(limits["maxResources"]),
             level_word(limits["widestLevel"]),
+            read_levels(spec["topology", "levels"]),
             limits["queues"].texts() if limits["queues"] else None,
             limits["priorityClasses"].texts() if limits["priorityClasses"] else None,
         ),

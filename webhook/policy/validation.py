@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from webhook.kube.fields import Field, Malformed, dotted
-from webhook.kube.pod_validation import STANDARD_RESOURCES
-from webhook.kube.resources import amount, is_hugepages, is_quota_key
+from webhook.kube.pod_validation import is_resource_name
+from webhook.kube.resources import amount, is_quota_key
 from webhook.kube.selectors import read_label_selector
 from webhook.model.finding import Problem
 from webhook.model.wording import quoted, suggestion
@@ -88,9 +88,7 @@ def _quantities(obj: Field, _: Collection[str]) -> Iterator[Problem]:
         if amount(at.value) is None:
             hint = 'Write a quantity such as 128 or "2Ti".'
             yield Problem(at, f"{quoted(at.value)} is not an amount of {name}", hint)
-        elif is_quota_key(name) or not (
-            "/" in name or name in STANDARD_RESOURCES or is_hugepages(name)
-        ):
+        elif is_quota_key(name) or not is_resource_name(name):
             hint = "Use a name from a pod's requests, such as nvidia.com/gpu. For pods, maxPods."
             yield Problem(at, f"no pod requests {quoted(name)}, so this limits nothing", hint)
 

@@ -61,13 +61,13 @@ def _misfit(gang: Gang, group: Group, fit: Fit) -> Problem | None:
         f"{who} needs {_need(fit, room)}{where}, but {_offer(fit, room, topology)}",
         _way_out(fit, level, topology),
         offender=group.title or ("" if group is gang.group else group.name),
-        excess=room.needs - room.has if room else fit.demand.pods,
+        excess=fit.load_on(room.domain if room else topology.root),
     )
 
 
 def _need(fit: Fit, room: Room | None) -> str:
     demand = fit.demand
-    totals = dict(demand.totals or [(r, n * c) for s, c in demand.shapes for r, n in s.requests])
+    totals = demand.amounts
     resource = room.resource if room and room.resource in totals else max(totals, default="")
     amount = f"{amount_text(totals[resource], resource)} {resource}" if resource else ""
     if not demand.pods:
@@ -102,4 +102,8 @@ def _way_out(fit: Fit, level: Level, topology: Topology) -> str:
         return f"It would fit in {topology.describe(lowest)}: allow that, or make the job smaller."
     if level is not CLUSTER and fit.holds_at(CLUSTER.rank):
         return "Only the whole cluster holds it: drop the required level, or make the job smaller."
+    if fit.demand.parts and fit._replace(demand=fit.demand._replace(parts=())).holds_at(
+        CLUSTER.rank
+    ):
+        return "Allow its subgroups a wider level, or make the job smaller."
     return "No level would hold it: make the job smaller, or add nodes."

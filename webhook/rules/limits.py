@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from webhook.contracts import Context, Subject
 from webhook.kube.resources import exceeding, largest, total
+from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem, Unknown
-from webhook.model.gang import Gang, Group
-from webhook.model.topology import Level
+from webhook.model.gang import Gang, Group, PodSet
+from webhook.model.topology import Level, Topology
 from webhook.model.wording import counted, listed, quoted
 from webhook.policy.model import Limits
 from webhook.rules.registry import rule
@@ -27,6 +28,14 @@ def _limited(subject: Subject, context: Context) -> Iterator[tuple[str, Limits, 
         raise Unknown(f"Namespaces are not known, so {listed(undecided)} could not be applied")
 
 
+def _at_one_time(gang: Gang) -> list[list[PodSet]]:
+    """The pod sets that run with the main one, and those of each phase."""
+    phases: dict[int, list[PodSet]] = {}
+    for pod_set in gang.pod_sets:
+        phases.setdefault(pod_set.phase, []).append(pod_set)
+    return [[each for each in gang.pod_sets if each.is_concurrent], *phases.values()]
+
+
 @rule(
     "limit-pods",
     "error",
@@ -36,8 +45,9 @@ def _limited(subject: Subject, context: Context) -> Iterator[tuple[str, Limits, 
 ).on(Subject)
 def limit_pods(subject: Subject, context: Context) -> Iterator[Problem]:
     for policy, limits, (gang, *_) in _limited(subject, context):
-        together = sum(pod_set.pods for pod_set in gang.pod_sets if pod_set.is_concurrent)
-        pods = max([together, *(s.pods for s in gang.pod_sets)]) or gang.min_member
+        pods = (
+            max(sum(each.pods for each in sets) for sets in _at_one_time(gang)) or gang.min_member
+        )
         pods = max(pods, gang.min_member) if gang.can_grow else pods
         if limits.max_pods is not None and pods > limits.max_pods:
             message = f"the gang has {counted(pods, 'pod')}, and the limit is {limits.max_pods}"
@@ -52,20 +62,23 @@ def limit_pods(subject: Subject, context: Context) -> Iterator[Problem]:
     is_limit=True,
 ).on(Subject)
 def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
-    unmeasured = False
+    unmeasured = ""
     for policy, limits, (gang, *_) in _limited(subject, context):
         if not limits.max_resources:
             continue
         # The minimum of an elastic gang is less than all that it will hold.
-        together = total(pod_set.total for pod_set in gang.pod_sets if pod_set.is_concurrent)
-        peak = largest([gang.min_resources, together, *(s.total for s in gang.pod_sets)])
-        unmeasured |= not peak and not gang.pod_sets
+        sums = (total(each.total for each in sets) for sets in _at_one_time(gang))
+        peak = largest([gang.min_resources, *sums])
+        is_unstated = not peak and not gang.pod_sets
+        unmeasured = gang.lacks or (
+            "the group does not state its resources" if is_unstated else unmeasured
+        )
         for resource in exceeding(peak, limits.max_resources):
             need, most = peak[resource], limits.max_resources[resource]
             message = f"the gang needs {need} {resource}, and the limit is {most}"
             yield Problem(gang.at, message, "", resource, need.nanos - most.nanos, policy=policy)
     if unmeasured:
-        raise Unknown("the group does not state its resources")
+        raise Unknown(unmeasured)
 
 
 @rule(
@@ -83,19 +96,27 @@ def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
         is_one_pod = not gang.can_grow and sum(s.pods for s in gang.pod_sets) == 1
         if not word or is_one_pod:
             continue
-        excesses = [(_levels_too_wide(view, word), view) for view in gangs]
+        excesses = [(_levels_too_wide(view, limits), view) for view in gangs]
         if any(excess == 0 for excess, _ in excesses):
             continue
+        if not (gang.lacks or unsettled) and any(
+            excess is None and view.topology.known for excess, view in excesses
+        ):
+            message = f"widestLevel cannot be checked: there is no level {quoted(word)}"
+            hint = "Ask an operator to correct the policy."
+            yield Problem(gang.at, message, hint, certain=False, policy=policy)
         if gang.lacks or unsettled or any(excess is None for excess, _ in excesses):
             skipped = gang.lacks or unsettled or f"the level {quoted(word)} is not known"
             continue
         excess, gang = min(excesses, key=lambda item: item[0] or 0)
         required = _confining_level(gang.group)
         has = f"requires {gang.topology.describe(required)}" if required else "requires no level"
+        is_native = gang.constraint.source == "native"
+        how = "Make this constraint require" if is_native else f"Set {TOPOLOGY_REQUIRED} to"
         yield Problem(
             gang.constraint.at if gang.constraint.at.path else gang.at,
             f"the gang {has}, and the widest allowed is {word}",
-            f"Set gangkeeper.dev/topology-required to {word}, or to a tighter level.",
+            f"{how} {word}, or a tighter level.",
             excess=excess or 0,
             policy=policy,
         )
@@ -111,13 +132,21 @@ def _confining_level(group: Group) -> Level | None:
     return min(filter(None, levels), key=lambda level: level.rank, default=None)
 
 
-def _levels_too_wide(gang: Gang, word: str) -> int | None:
+def _levels_too_wide(gang: Gang, limits: Limits) -> int | None:
     """None where it cannot be told."""
     required = _confining_level(gang.group)
     if required is None:
         return 2**32  # Wider than any tier.
-    widest = gang.topology.level(word)
+    widest = _widest_level(limits, gang.topology)
     return max(required.rank - widest.rank, 0) if widest else None
+
+
+def _widest_level(limits: Limits, topology: Topology) -> Level | None:
+    word = limits.widest_level
+    own = next((level for level in limits.levels if level.name == word), None)
+    if own and own.tier is not None and topology.dialect.tiers:
+        return topology.tier(own.tier)
+    return (topology.level(own.label) if own else None) or topology.level(word)
 
 
 @rule(

@@ -120,6 +120,9 @@ def _grant(
     if lost := [w for w in wishes if w.word != AUTO and topology.level(w.word) is None]:
         return _untranslatable(lost, topology, nothing, context, scope)
 
+    if topology.faults and any(wish.word == AUTO for wish in wishes):
+        unmet = _unmet(wishes[0], "auto cannot be applied while the cluster's topology is broken")
+        return Choice(nothing, unmet=(unmet,), unknown=topology.faults[0])
     hard = _level(required, gang)
     soft = _level(preferred, gang)
     unknown = ""

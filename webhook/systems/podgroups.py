@@ -7,6 +7,7 @@ from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import controller_of, eventual_name
 from webhook.kube.patch import update
+from webhook.kube.pod_validation import is_resource_name
 from webhook.kube.quantity import Quantity
 from webhook.kube.resources import (
     Resources,
@@ -154,8 +155,9 @@ def annotation_invalid(group: PodGroup, _: Context) -> Iterator[Problem]:
     at = group.obj["metadata", "annotations", POD_RESOURCES]
     if at and group.per_pod is None:
         yield Problem(at, f"{quoted(at.value)} is not a JSON map", offender=quoted(at.value))
-    for name in filter(is_quota_key, group.per_pod or ()):
-        yield Problem(at, f"{quoted(name)} is not something that a pod requests", offender=name)
+    for name in group.per_pod or ():
+        if is_quota_key(name) or not is_resource_name(name):
+            yield Problem(at, f"{quoted(name)} is not something that a pod requests", offender=name)
 
 
 def _against_product(group: PodGroup) -> Iterator[tuple[Problem, int]]:

@@ -130,9 +130,10 @@ def _with_shared_keys(job: Json, old: Field, context: Context) -> Json:
     wanted = overrides.metadata_changes(_injection(gangs, context), merged.version)
     lost = {
         path: {
-            key: value
+            key: was
             for key, value in values.items()
-            if get(job, (*path, key)) is None and get(old.value, (*path, key)) == value
+            if get(job, (*path, key)) is None and (was := get(old.value, (*path, key))) is not None
+            if value in (was, context.policy.default_queue)  # The default may have changed since.
         }
         for path, values in wanted.items()
     }

@@ -2,9 +2,10 @@
 
 from webhook.contracts import Context, Subject
 from webhook.kube.fields import Field, Json
-from webhook.model.gang import Gang
+from webhook.model.gang import Gang, Group
 from webhook.model.job import Job
 from webhook.rules.values import Count, ResourceList
+from webhook.systems.trainer.kinds import SNAPSHOTS
 from webhook.systems.trainer.record import Record, read_record, recorded_constraint
 from webhook.systems.trainer.rules import Staged
 from webhook.systems.trainer.runtime import TRAINER, Runtime, read_runtime
@@ -35,6 +36,9 @@ def read_train_job(obj: Field, context: Context) -> Subject:
 def subject_of(merged: Merged, views: list[View], record: Record, context: Context) -> Subject:
     job, trainer = merged.job, merged.job.obj["spec", "trainer"]
     gangs = tuple([effective_gang(view, record, context) for view in views])
+    is_edited = record.digest not in ("", merged.runtime.digest)
+    if is_edited and merged.version >= SNAPSHOTS and context.request.old_object is not None:
+        gangs = tuple(_as_snapshot(gang, record) for gang in gangs)
     parts: list[object] = [merged, *_job_parts(job, views), *_counts(trainer, merged.runtime)]
     if not merged.resized:  # No pod has them, but Trainer must still be able to decode them.
         parts += [ResourceList(trainer["resourcesPerNode", key]) for key in ("requests", "limits")]
@@ -46,6 +50,15 @@ def subject_of(merged: Merged, views: list[View], record: Record, context: Conte
         return None
 
     return Subject(gangs, tuple(parts), ("spec", "runtimeRef", "name"), preview=preview)
+
+
+def _as_snapshot(gang: Gang, record: Record) -> Gang:
+    """Trainer goes on using the runtime as it was, of which only the record still knows."""
+    if record.totals is None:
+        return gang._replace(lacks="the job's runtime was edited after the job was created")
+    members, resources = record.totals
+    group = Group(gang.name, constraint=gang.constraint, at_least=resources)
+    return gang._replace(min_member=members, min_resources=resources, pod_sets=(), group=group)
 
 
 def read_runtime_object(obj: Field, context: Context) -> Subject:
@@ -62,7 +75,16 @@ def _job_parts(job: Job, views: list[View]) -> list[object]:
         parts += (view.choice, *view.parts)
         if view.scheduler and view.scheduler.gang_policy and not job.is_estimate:
             parts.append(Staged(job, view.scheduler))
+            parts += _with_pods_elsewhere(view.gang)
     return parts
+
+
+def _with_pods_elsewhere(gang: Gang) -> list[Gang]:
+    """Pods on another scheduler are in no domain, but the cluster must hold them too."""
+    together = tuple([each for each in gang.pod_sets if each.is_concurrent])
+    if len(together) == len(gang.group.pod_sets):
+        return []
+    return [gang._replace(group=Group(gang.name, together, title="the job"))]
 
 
 def _counts(trainer: Field, runtime: Runtime) -> list[Count]:

@@ -214,7 +214,9 @@ def stages_deadlock(staged: Staged, _: Context) -> Iterator[Problem]:
                 f"{stage.name} is created only after {first} completed, but "
                 f"{'' if certain else 'on the gang scheduler '}no pod starts until the gang, "
                 f"{stage.name} included, is there",
-                f"Give {first} schedulerName: default-scheduler in the runtime.",
+                f"Run {stage.name} as a job of its own."
+                if any(in_gang[wait.stage].is_main for wait in waits)
+                else f"Give {first} schedulerName: default-scheduler in the runtime.",
                 stage.name,
                 certain=certain,
             )

@@ -98,7 +98,7 @@ def merge(obj: Field, context: Context, *, with_ours: bool = True) -> Merged:
         jobset_metadata,
         _admitted(stages, context),
         runtime.gang_policy,
-        size_at=trainer["numNodes"] or trainer,
+        size_at=trainer["numNodes"],
         is_estimate=stored is None,
         injected=injected_metadata(obj, version),
     )

@@ -64,8 +64,20 @@ def plain_gang(job: Job, scheduler: Scheduler | None, context: Context) -> Gang:
     """The job's gang, before a scheduler adds its queue and topology."""
     elsewhere = stages_elsewhere(job, scheduler)
     late, apart = late_stages(job, elsewhere), _apart_from_main(job)
+    phases: dict[str, int] = {}
+    for stage in job.stages:
+        after = [phases.get(wait.stage, 0) + (wait.until == "Complete") for wait in stage.waits]
+        phases[stage.name] = max(after, default=0)
     pod_sets = tuple(
-        PodSet(s.name, s.pods, s.requests, s.node_filter, s.name not in late, s.name not in apart)
+        PodSet(
+            s.name,
+            s.pods,
+            s.requests,
+            s.node_filter,
+            s.name not in late,
+            s.name not in apart,
+            phases[s.name],
+        )
         for s in job.stages
     )
     together = [pod_set for pod_set in pod_sets if pod_set.is_concurrent]

@@ -1,32 +1,21 @@
 """Completing a Volcano PodGroup: totals, queue, and topology."""
 
-from typing import NamedTuple
-
-from webhook.capacity.fit import fit_of
 from webhook.contracts import Completion, Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import controller_of
 from webhook.kube.patch import get, update
 from webhook.model.annotations import TOPOLOGY_WISHES
-from webhook.model.finding import Problem
-from webhook.model.gang import Gang, Group
-from webhook.model.topology import UNCONSTRAINED, Topology
-from webhook.rules.registry import rule
+from webhook.model.gang import Gang
+from webhook.model.topology import UNCONSTRAINED, Constraint
 from webhook.systems import podgroups
 from webhook.systems.choosing import choose
 from webhook.systems.podgroups import PodGroup
 from webhook.systems.trainer.owner import Owner, is_train_job, owner_of
 from webhook.systems.volcano import topology as network
 from webhook.systems.volcano.kinds import NAME
-from webhook.systems.volcano.podgroup import crd_tier, placed_gang
+from webhook.systems.volcano.podgroup import placed_gang
 from webhook.systems.volcano.queues import DEFAULT_QUEUE
-
-TIER_WIDENED = rule(
-    "tier-widened",
-    "warning",
-    summary="The default tier cannot hold the gang, so a wider one was filled in.",
-    remedy=f"Write {network.TIER} to choose for yourself.",
-)
+from webhook.systems.volcano.tiers import Defaults, widest_subgroup
 
 _TOPOLOGY = ("spec", "networkTopology")
 
@@ -68,51 +57,36 @@ def _with_queue(obj: Field, context: Context) -> Field:
     return Field(update(obj.value, ("spec",), {"queue": queue})) if is_ours else obj
 
 
-class _Defaulting(NamedTuple):
-    topology: Topology
-    before: Json | None  # The old object, if what was chosen for it still applies.
-    context: Context
-    notes: list[tuple[str, Problem]]
-
-
 def _with_topology(group: PodGroup, owner: Owner | None, context: Context) -> Completion:
-    obj, gang = group.obj, placed_gang(group, owner, context)
-    defaulting = _Defaulting(gang.topology, _same_size_before(gang, owner, context), context, [])
+    gang, old = placed_gang(group, owner, context), context.request.old_object
+    before = None
+    if old is not None:
+        was = placed_gang(podgroups.read_pod_group(Field(old)), owner, context)
+        before = old if _size(was) == _size(gang) else None
+        is_asked_anew = before is None or _wishes(old) != _wishes(group.obj.value)
+        if is_asked_anew and not group.is_controlled and _has_our_choice(group.obj, was, context):
+            bare = Field(update(group.obj.value, ("spec",), {"networkTopology": None}))
+            group, gang = group._replace(obj=bare), gang.constrained(UNCONSTRAINED)
+    obj, defaults = group.obj, Defaults(gang.topology, before, context)
 
     # Subgroups first: the group's default, or its `auto`, must leave them room.
-    tiers: list[tuple[Field, int | None]] = []
+    inner, widest_written = [], widest_subgroup(gang.group)
     if gang.group.subgroups:
-        subgroups = []
-        for policy, subgroup in zip(
-            obj["spec", "subGroupPolicy"].each(), gang.group.subgroups, strict=True
-        ):
-            at = policy["networkTopology"]
-            tier = _tier(at, subgroup, gang.constraint.ranks[0], defaulting)
-            tiers += [(at, tier)] if at else []
-            subgroups.append(_at_tier(subgroup, at, tier, gang.topology))
-        gang = gang._replace(group=gang.group._replace(subgroups=tuple(subgroups)))
+        written = [policy["networkTopology"] for policy in obj["spec", "subGroupPolicy"].each()]
+        inner = defaults.of_subgroups(written, gang.group)
+        gang = gang._replace(group=defaults.applied(inner, gang.group))
 
     completed: Json = obj.value
-    if at := obj[_TOPOLOGY]:
-        completed = network.with_defaults(completed, at, _tier(at, gang.group, None, defaulting))
-    elif not group.is_controlled:
-        injected = _injected(gang, obj, defaulting.before, context)
+    fillings = [defaults.of_group(obj[_TOPOLOGY], gang.group)]
+    if not fillings[0].at and not group.is_controlled:
+        injected = _injected(gang, obj, widest_written, before, context)
         completed = update(completed, ("spec",), {"networkTopology": injected})
-
-    for at, tier in tiers:
-        final = Field(completed)[_TOPOLOGY]
-        most = final[network.TIER].integer() if network.is_hard(final) else None
-        capped = tier if tier is None or most is None else min(tier, most)
-        completed = network.with_defaults(completed, at, capped)
-    return Completion(completed, tuple(defaulting.notes))
-
-
-def _same_size_before(gang: Gang, owner: Owner | None, context: Context) -> Json | None:
-    old = context.request.old_object
-    if old is None:
-        return None
-    was = placed_gang(podgroups.read_pod_group(Field(old)), owner, context)
-    return old if _size(was) == _size(gang) else None
+        most = injected.get(network.TIER) if injected and network.is_hard(Field(injected)) else None
+        inner = [each.within(0, most) for each in inner]
+    fillings += inner
+    for at, tier, _ in fillings:
+        completed = network.with_defaults(completed, at, tier) if at else completed
+    return Completion(completed, tuple(defaults.notes(fillings)))
 
 
 def _size(gang: Gang) -> object:
@@ -120,50 +94,42 @@ def _size(gang: Gang) -> object:
     return gang.min_member, gang.min_resources, subgroups
 
 
-def _at_tier(group: Group, at: Field, tier: int | None, topology: Topology) -> Group:
-    if tier is None or not network.is_hard(at):
-        return group
-    return group._replace(constraint=group.constraint._replace(required=topology.tier(tier)))
+def _wishes(obj: Json) -> list[object]:
+    return [get(obj, ("metadata", "annotations", key)) for key in TOPOLOGY_WISHES]
 
 
-def _tier(at: Field, group: Group, at_most: int | None, defaulting: _Defaulting) -> int | None:
-    """The tier to fill in, if any. A default never strands a gang that a wider tier would hold."""
-    if not at or network.has_tier(at):
-        return None
-    topology, before, context, notes = defaulting
-    if (filled := crd_tier(context)) is not None:
-        return filled
-    was = Field(get(before, at.path))
-    if was and network.is_hard(was) == network.is_hard(at) and not was[network.TIER_NAME]:
-        return was[network.TIER].integer()
-
-    default: int = context.policy.setting("defaults.highestTierAllowed", 1).value
-    if not network.is_hard(at):
-        return default
-    inner = (subgroup.constraint.required for subgroup in group.subgroups)
-    tier = max([default, *(level.rank for level in inner if level)])
-    widens = context.policy.setting("defaults.widenToFit", True).value and topology.root.children
-    fit = fit_of(group, topology.root) if widens else None
-    if fit and not fit.holds_at(tier):
-        lowest = fit.lowest_level([level for level in topology.levels if level.rank > tier])
-        tier = lowest.rank if lowest else tier
-    tier = tier if at_most is None else min(tier, at_most)
-    if tier > default:
-        message = f"tier {default} cannot hold it, so {network.TIER} defaults to tier {tier}"
-        notes.append((TIER_WIDENED.id, Problem(at, message)))
-    return tier
-
-
-def _injected(gang: Gang, obj: Field, before: Json | None, context: Context) -> Json | None:
+def _chosen(gang: Gang, obj: Field, context: Context) -> Constraint:
     has_own = any(subgroup.constraint.source == "native" for subgroup in gang.group.subgroups)
     default = UNCONSTRAINED if has_own else network.soft_default(gang, context)
-    wanted = network.as_network_topology(choose(gang, obj, context, default).constraint)
-    wishes = [("metadata", "annotations", key) for key in TOPOLOGY_WISHES]
-    if before is None or any(get(before, path) != get(obj.value, path) for path in wishes):
+    return choose(gang, obj, context, default).constraint
+
+
+def _has_our_choice(obj: Field, was: Gang, context: Context) -> bool:
+    """Whether its topology is untouched, and is what its annotations, or nothing at all, led to.
+
+    What a policy would choose proves nothing: the user may well have written the same.
+    """
+    old = Field(context.request.old_object)
+    if not obj[_TOPOLOGY] or obj[_TOPOLOGY].value != old[_TOPOLOGY].value:
+        return False
+    ours = _chosen(was.constrained(UNCONSTRAINED), old, context)
+    is_wish = ours.source == "annotation" or _wishes(old.value) != _wishes(obj.value)
+    return is_wish and not ours.policy and network.as_network_topology(ours) == old[_TOPOLOGY].value
+
+
+def _injected(
+    gang: Gang, obj: Field, least: int, before: Json | None, context: Context
+) -> Json | None:
+    """`least` is the widest tier that the user gave a subgroup, to which a policy's gives way."""
+    chosen = _chosen(gang, obj, context)
+    if chosen.policy and chosen.required and chosen.required.rank < least:
+        chosen = chosen._replace(required=gang.topology.tier(least))
+    wanted, old = network.as_network_topology(chosen), context.request.old_object
+    if old is None or _wishes(old) != _wishes(obj.value):
         return wanted
-    # The choice made on CREATE stays, unless what is gone was the user's own and not ours.
-    was = Field(before)[_TOPOLOGY]
-    if not was:
+    was = Field(old)[_TOPOLOGY]
+    if not was:  # Its pods may be running anywhere by now.
         return None
+    # The choice made on CREATE stays, unless what is gone was the user's own and not ours.
     is_ours = wanted and was["mode"].value == wanted["mode"] and not was[network.TIER_NAME]
-    return was.mapping() if is_ours else wanted
+    return was.mapping() if is_ours and before else wanted

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from webhook.contracts import Context, Subject
 from webhook.kube.fields import Field
+from webhook.kube.resources import times
 from webhook.kube.selectors import Requirement, is_satisfiable, read_label_selector
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang, Group, PodSet
@@ -44,6 +45,9 @@ def placed_gang(group: PodGroup, owner: Owner | None, context: Context) -> Gang:
         )
         for policy in spec["subGroupPolicy"].each()
     ]
+    if subgroups and (pods := _pods_in_subgroups(spec)) > group.min_member:
+        # Volcano waits for all the subgroups, whatever minMember says.
+        group = group._replace(min_member=pods, product=times(group.per_pod or {}, pods))
     gang = podgroups.plain_gang(group, NAME, topology, owner)
     pod_sets = gang.group.pod_sets
     if subgroups and group.per_pod:
@@ -127,7 +131,7 @@ def min_member_below_tasks(spec: _Spec, _: Context) -> Iterator[Problem]:
 ).on(_Spec)
 def min_member_below_subgroups(spec: _Spec, _: Context) -> Iterator[Problem]:
     pods = _pods_in_subgroups(spec.at)
-    if 0 < spec.min_member < pods:
+    if spec.at["minMember"] and 0 <= spec.min_member < pods:
         message = f"the subgroups need {pods} pods, but minMember is {spec.min_member}"
         hint = f"Raise minMember to {pods}, or lower minSubGroups or subGroupSize."
         yield Problem(spec.at["subGroupPolicy"], message, hint, excess=pods - spec.min_member)

@@ -175,18 +175,28 @@ def topology_disables_preemption(gang: Gang, context: Context) -> Iterator[Probl
 @rule(
     "hypernodes-absent",
     "warning",
-    summary="The gang has a hard tier, but the cluster has no HyperNodes.",
+    summary="The gang has a hard tier, but the cluster has no HyperNodes of that tier or below.",
     remedy="Ask an operator to describe the network with HyperNodes, or drop the constraint.",
 ).on(Gang)
 def hypernodes_absent(gang: Gang, context: Context) -> Iterator[Problem]:
     if gang.scheduler != NAME:
         return
-    hard = next((g.constraint for g in gang.group.walk() if g.constraint.required), None)
-    hyper_nodes = context.cluster[HYPER_NODE]
-    if hard and hard.required and not hyper_nodes.objects:
-        if not hyper_nodes.complete:
-            raise not_known(HYPER_NODE)
-        waits = hard.required.rank < 1 or is_before_1_14(context.cluster)
+    hard = (group.constraint for group in gang.group.walk() if group.constraint.required)
+    tightest = min(hard, key=lambda constraint: constraint.ranks[0] or 0, default=None)
+    if tightest is None or tightest.required is None:
+        return
+    hyper_nodes, root, tier = (
+        context.cluster[HYPER_NODE],
+        gang.topology.root,
+        tightest.required.rank,
+    )
+    at = tightest.at if tightest.at.path else gang.at
+    if not hyper_nodes.complete:
+        raise not_known(HYPER_NODE)
+    if not hyper_nodes.objects:
+        waits = tier < 1 or is_before_1_14(context.cluster)
         effect = "leaves the gang waiting for ever" if waits else "does nothing"
-        message = f"there are no HyperNodes, so hard tier {hard.required.tier} {effect}"
-        yield Problem(hard.at if hard.at.path else gang.at, message)
+        yield Problem(at, f"there are no HyperNodes, so hard tier {tier} {effect}")
+    elif root.children and not any(root.within(tier)):
+        message = f"no HyperNode has tier {tier} or below, so the gang would wait for ever"
+        yield Problem(at, message, "Allow the tier of the cluster's tightest HyperNodes.")
