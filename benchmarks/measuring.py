@@ -1,11 +1,12 @@
 """Clocks, meters and a keep-alive client."""
 
 import os
+import socket
 import ssl
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from http.client import HTTPSConnection
+from http.client import HTTPResponse
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -79,18 +80,25 @@ def peak_megabytes(command: Iterable[object]) -> float:
 
 
 class Client:
-    """One connection, kept open as the API server keeps its own."""
+    """One connection, kept open, and one write for each request, as the API server does it."""
 
     def __init__(self, port: int, ca: Path, token: str = "") -> None:
-        context = ssl.create_default_context(cafile=ca)
-        self._connection = HTTPSConnection("127.0.0.1", port, timeout=60, context=context)
-        self._headers = {"Content-Type": "application/json"}
-        self._headers |= {"Authorization": f"Bearer {token}"} if token else {}
+        plain = socket.create_connection(("127.0.0.1", port), timeout=60)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = ssl.create_default_context(cafile=ca).wrap_socket(
+            plain, server_hostname="127.0.0.1"
+        )
+        self._credentials = f"Authorization: Bearer {token}\r\n" if token else ""
 
     def send(self, path: str, body: bytes, method: str = "POST") -> bytes:
-        merge = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {}
-        self._connection.request(method, path, body, self._headers | merge)
-        response = self._connection.getresponse()
+        form = "merge-patch+json" if method == "PATCH" else "json"
+        head = (
+            f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n{self._credentials}"
+            f"Content-Type: application/{form}\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        self._socket.sendall(head.encode() + body)
+        response = HTTPResponse(self._socket)
+        response.begin()
         answer = response.read()
         if response.status >= 300:
             raise RuntimeError(f"{method} {path}: {response.status} {answer[:300]!r}")

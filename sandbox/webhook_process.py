@@ -71,7 +71,9 @@ class Webhook:
         return sum(each.value for each in samples if labels.items() <= each.labels.items())
 
     def logged(self, event: str) -> list[Json]:
-        lines = map(json.loads, self.log.read_text().split("\n")[:-1])
+        whole = self.log.read_text().split("\n")[:-1]
+        # What is wrong with the flags is said in plain text, before the log starts.
+        lines = (json.loads(line) for line in whole if not line.startswith("Warning: "))
         return [line for line in lines if line["event"] == event]
 
 

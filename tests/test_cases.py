@@ -60,7 +60,8 @@ def assert_both_agree(plane, serve, case, directory, crds=()):
     assert online.ok == offline["allowed"], online.body
     said = json.dumps([online.warnings, online.body.get("details")])
     for finding in offline["findings"]:
-        assert finding["severity"] == "info" or f"[{finding['rule']}]" in said
+        # An update that only suspends is not even sent.
+        assert case.old or finding["severity"] == "info" or f"[{finding['rule']}]" in said
     if online.ok:
         # Past the webhook, the API server adds to check's object only the CRD's defaults.
         completed = update(

@@ -152,6 +152,12 @@ class TestWhileTheWebhookIsDown:
         assert patch(plane, job, {"metadata": FINALIZED}, TRAINER_USER).ok
         assert patch(plane, job, {"metadata": {"finalizers": None}}, TRAINER_USER).ok
 
+    def test_a_job_is_suspended_but_not_changed_on_the_way(self, plane, store):
+        job = store(train_job())
+        assert patch(plane, job, {"spec": {"suspend": True}}).ok
+        overridden = {"suspend": False, "runtimePatches": [{"manager": "example.com/x"}]}
+        assert self.is_sent(patch(plane, job, {"spec": overridden}))
+
     def test_a_deletion_finishes(self, plane, group):
         assert plane.call("DELETE", plane.path(group), user=USER).ok
         assert patch(plane, group, {"metadata": {"finalizers": None, "labels": {"a": "b"}}}).ok

@@ -11,7 +11,7 @@ from webhook.cli.main import main
 from webhook.model import annotations
 from webhook.policy.schema import policy_schema
 from webhook.rules.registry import RULES
-from webhook.server.app import _flask_app
+from webhook.server.app import flask_app
 from webhook.server.reviews import STEPS
 
 PINNED = ROOT / "tests/data/interface.txt"
@@ -88,7 +88,7 @@ def python_names():
 
 
 def interface():
-    routes = {each.rule for each in _flask_app(str).url_map.iter_rules()}
+    routes = {each.rule for each in flask_app(str).url_map.iter_rules()}
     return {
         *commands(main, "gangkeeper"),
         *(f"route {'POST' if route in STEPS else 'GET'} {route}" for route in routes),

@@ -33,8 +33,8 @@ from tests.support import (
 from webhook.cli.commands.serve import serve
 from webhook.server import reviews
 from webhook.server.admission import DEEPEST_NESTING, MOST_CONTAINERS
-from webhook.server.bodies import LARGEST_BODY
 from webhook.server.certificates import fill_directory, new_ca
+from webhook.server.connection import LARGEST_BODY
 from webhook.server.process import listen
 
 COMMAND = [sys.executable, "-m", "webhook", "serve"]

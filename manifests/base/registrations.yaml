@@ -54,11 +54,14 @@ webhooks:
       ])
   - name: not-being-deleted
     expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-  # Status and finalizers are never our business. Trainer's PodGroups always are.
+  # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
       oldObject == null
-      || object.?spec != oldObject.?spec
+      || has(object.spec) != has(oldObject.spec)
+      || has(object.spec) && !(
+        object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
+        && oldObject.spec.all(key, key == "suspend" || key in object.spec))
       || object.metadata.?labels != oldObject.metadata.?labels
       || object.metadata.?annotations != oldObject.metadata.?annotations
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
@@ -120,11 +123,14 @@ webhooks:
       ])
   - name: not-being-deleted
     expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-  # Status and finalizers are never our business. Trainer's PodGroups always are.
+  # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
       oldObject == null
-      || object.?spec != oldObject.?spec
+      || has(object.spec) != has(oldObject.spec)
+      || has(object.spec) && !(
+        object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
+        && oldObject.spec.all(key, key == "suspend" || key in object.spec))
       || object.metadata.?labels != oldObject.metadata.?labels
       || object.metadata.?annotations != oldObject.metadata.?annotations
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
@@ -173,11 +179,14 @@ webhooks:
       ])
   - name: not-being-deleted
     expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-  # Status and finalizers are never our business. Trainer's PodGroups always are.
+  # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
       oldObject == null
-      || object.?spec != oldObject.?spec
+      || has(object.spec) != has(oldObject.spec)
+      || has(object.spec) && !(
+        object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
+        && oldObject.spec.all(key, key == "suspend" || key in object.spec))
       || object.metadata.?labels != oldObject.metadata.?labels
       || object.metadata.?annotations != oldObject.metadata.?annotations
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences

@@ -97,7 +97,8 @@ def test_a_snapshot_a_live_check_and_kubectl_agree(file, plane, webhook, store, 
         done = plane.kubectl(verb, "--dry-run=server", "-n", "team-a", "-o", "json", "-f", subject)
         rules = {f["rule"] for f in expected["findings"] if f["severity"] != "info"}
         print(done.stdout, done.stderr, expected)
-        if set(re.findall(r" \[([a-z-]+)\] ", done.stderr)) != rules:
+        # The cases' updates only suspend or finalize, and the API server does not send us those.
+        if not case.old and set(re.findall(r" \[([a-z-]+)\] ", done.stderr)) != rules:
             return False
         if done.returncode or not expected["allowed"]:
             return bool(done.returncode) != expected["allowed"]

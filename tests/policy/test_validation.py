@@ -14,6 +14,7 @@ from tests.support import (
     train_job,
     two_racks,
     warnings,
+    write,
 )
 from webhook.environment import policies_in, state_of
 
@@ -106,3 +107,11 @@ def test_a_mistyped_key_reaches_the_webhook_and_is_refused(plane, serve):
         answer = plane.call("POST", plane.collection(mistyped) + "?dryRun=All", mistyped, USER)
     assert answer.status == 422
     assert 'Did you mean "maxPods"?' in answer.body["message"]
+
+
+def test_a_policy_file_with_a_level_that_the_cluster_lacks_stops_the_check(tmp_path):
+    file = write(tmp_path / "policy.yaml", policy(limits={"widestLevel": "rak"}))
+    done = gangkeeper(
+        "check", EXAMPLES / "good", "--policy", file, "--cluster", EXAMPLES / "cluster"
+    )
+    assert (done.exit_code, 'Did you mean "rack"?' in done.stderr) == (2, True)

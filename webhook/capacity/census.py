@@ -52,16 +52,16 @@ def _bands(values: Iterable[int]) -> dict[int, int]:
     return bands
 
 
-@lru_cache(maxsize=8)
-def _sizes(root: Domain) -> tuple[Mapping[Node, int], list[_Size]]:
+@lru_cache(maxsize=4)
+def node_sizes(everything: tuple[Node, ...]) -> tuple[Mapping[Node, int], list[_Size]]:
     """The few sizes of node that there are, and each node's index among them."""
     values = defaultdict(set)
-    for node in root.nodes:
+    for node in everything:
         for resource, value in node.room.items():
             values[resource].add(value)
     bands = {resource: _bands(seen) for resource, seen in values.items()}
     alike = defaultdict(list)
-    for node in root.nodes:
+    for node in everything:
         alike[frozenset((name, bands[name][v]) for name, v in node.room.items())].append(node)
     sizes = [
         _Size(*({r: pick(n.room[r] for n in nodes) for r in nodes[0].room} for pick in (min, max)))
@@ -75,11 +75,18 @@ class Census:
 
     def __init__(self, root: Domain, filters: frozenset[NodeFilter]) -> None:
         self.root = root
-        size_of, self._sizes = _sizes(root)
+        size_of, self._sizes = node_sizes(root.nodes)
         kinds: dict[tuple[int, frozenset[NodeFilter]], int] = {}
         self._kind_of: dict[Node, int] = {}
+        keys = sorted({key for each in filters for key in each.label_keys})
+        is_by_name = any(term.fields for each in filters for term in each.terms)
+        verdicts: dict[Hashable, frozenset[NodeFilter]] = {}
         for node in root.nodes:
-            admits = frozenset(f for f in filters if f.admits(node.name, node.labels, node.taints))
+            # Most nodes look the same to the filters.
+            look = (node.taints, is_by_name and node.name, *map(node.labels.get, keys))
+            if (admits := verdicts.get(look)) is None:
+                passed = (f for f in filters if f.admits(node.name, node.labels, node.taints))
+                admits = verdicts[look] = frozenset(passed)
             if admits:
                 self._kind_of[node] = kinds.setdefault((size_of[node], admits), len(kinds))
         self._kinds = list(kinds)
@@ -110,12 +117,12 @@ class Census:
         return self._alike[domain, rank]
 
     def _tally(self, domain: Domain) -> list[tuple[int, int]]:
-        kinds = Counter(self._kind_of[node] for node in domain.nodes if node in self._kind_of)
-        return sorted(kinds.items())
+        kinds = Counter(map(self._kind_of.get, domain.nodes))
+        return sorted((kind, count) for kind, count in kinds.items() if kind is not None)
 
     def _likeness(self, domain: Domain) -> Hashable:
-        children = Counter(self._likeness(child) for child in domain.children)
-        return domain.level.rank, tuple(self._tally(domain)), frozenset(children.items())
+        children = frozenset(Counter(map(self._likeness, domain.children)).items())
+        return domain.level.rank, tuple(self._tally(domain)), children
 
 
-census_of = lru_cache(maxsize=32)(Census)
+census_of = lru_cache(maxsize=16)(Census)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, NamedTuple
@@ -12,17 +13,20 @@ from webhook.cli.manifests import Input, InputError, Manifest, read_paths
 from webhook.cli.near_misses import REVIEWED_KINDS, meant_kind, near_miss
 from webhook.cli.snapshots import Snapshot, is_header, read_header
 from webhook.cli.structure import duplicate_keys
-from webhook.cluster.state import ClusterState
+from webhook.cluster.state import ClusterState, Lookups
 from webhook.engine import Environment
 from webhook.environment import kind_of, policies_in, state_of
 from webhook.kube.fields import Field, Path, dotted
 from webhook.kube.kinds import Kind
+from webhook.model.finding import Unknown
 from webhook.model.request import Settings
 from webhook.model.wording import printable
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
 from webhook.policy.validation import policy_problems
 from webhook.rules.registry import RULES
+from webhook.systems.gangpolicy import unknown_levels
+from webhook.systems.table import SYSTEMS
 from webhook.systems.trainer.kinds import OLDEST
 
 # The type makes shells complete file names. What cannot be read is reported when it is read.
@@ -131,7 +135,7 @@ def load_environment(
 
 
 def load_state(options: StateOptions, namespace: str, also: tuple[Kind, ...] = ()) -> Loaded:
-    stated, snapshots = stated_policies(options), []
+    written, snapshots = _policy_files(options), []
     if options.live:
         state = live_state(also, crds_of=[kind for kind in also if kind in REVIEWED_KINDS])
     else:
@@ -140,7 +144,9 @@ def load_state(options: StateOptions, namespace: str, also: tuple[Kind, ...] = (
         snapshots = [_snapshot(each) for each in found.manifests if is_header(each.obj)]
         if options.cluster and not state.collections:
             warn(f"--cluster {', '.join(options.cluster)} has nothing that the rules read")
-    policies = policies_in(state) if stated is None else stated
+    if written:
+        _refuse_unknown_levels(*written, state)
+    policies = policies_in(written[1] if written else state)
     return Loaded(Environment(state, policies, options.settings), snapshots)
 
 
@@ -156,13 +162,34 @@ def _snapshot(header: Manifest) -> Snapshot:
 
 
 def stated_policies(options: StateOptions) -> tuple[Policy, ...] | None:
+    written = _policy_files(options)
+    return policies_in(written[1]) if written else None
+
+
+def _policy_files(options: StateOptions) -> tuple[Input, ClusterState] | None:
     if not options.policy:
         return None
     found = _read(options.policy, check_policies=True)
     state = state_of([*(manifest.obj for manifest in found.manifests), *found.lists])
     if not state[GANG_POLICY].complete:
         raise BadInput(f"--policy {', '.join(options.policy)}: there is no GangPolicy in it")
-    return policies_in(state)
+    return found, state
+
+
+def _refuse_unknown_levels(found: Input, policies: ClusterState, cluster: ClusterState) -> None:
+    """The cluster would not have admitted such a policy."""
+    stored = policies[GANG_POLICY].objects.values()
+    errors = []
+    for manifest in (each for each in found.manifests if kind_of(each.obj) is GANG_POLICY):
+        with suppress(Unknown):
+            for problem in unknown_levels(Field(manifest.obj), stored, SYSTEMS, Lookups(cluster)):
+                errors.append(_error(manifest, problem.at.path, problem.message, problem.hint))
+    if errors:
+        raise BadInput(*errors)
+
+
+def _error(manifest: Manifest, path: Path, message: str, hint: str) -> InputError:
+    return InputError(manifest.file, manifest.line_of(path), f"{dotted(path)}: {message}. {hint}")
 
 
 def live_state(
@@ -182,10 +209,7 @@ def _read(paths: tuple[str, ...], *, check_policies: bool) -> Input:
     found = read_paths(paths)
     errors = list(found.errors)
     for manifest in found.manifests:
-        errors += (
-            InputError(manifest.file, manifest.line_of(path), f"{dotted(path)}: {message}. {hint}")
-            for path, message, hint in _faults(manifest, check_policies)
-        )
+        errors += (_error(manifest, *fault) for fault in _faults(manifest, check_policies))
     if errors:
         raise BadInput(*errors)
     return found

@@ -117,6 +117,11 @@ class NodeFilter(NamedTuple):
     terms: tuple[NodeTerm, ...] = ()  # Required node affinity: any one of them.
     tolerations: tuple[Toleration, ...] = ()
 
+    @property
+    def label_keys(self) -> list[str]:
+        selectors = (self.selector, *(term.labels for term in self.terms))
+        return [requirement.key for selector in selectors for requirement in selector]
+
     def admits(self, name: str, labels: Mapping[str, str], taints: tuple[Taint, ...]) -> bool:
         return (
             matches(self.selector, labels)

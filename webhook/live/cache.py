@@ -7,6 +7,8 @@ from collections.abc import Mapping
 
 import structlog
 
+from webhook.capacity.census import node_sizes
+from webhook.cluster.core import NODE, nodes_in
 from webhook.cluster.crds import CRD
 from webhook.cluster.state import ClusterState, Collection, Lookups, Stored
 from webhook.engine import Environment
@@ -71,6 +73,7 @@ class Cache:
             policies = self._policies(state, policies)
         for system in SYSTEMS:  # Build the trees here, so that no review has to.
             system.level_names(Lookups(state))
+        node_sizes(nodes_in(state[NODE]))
         self.environment = Environment(state, policies, before.settings)
         self._has_policies |= state[GANG_POLICY].complete
         if self.waiting_for:

@@ -14,6 +14,7 @@ from webhook.model.finding import Problem
 from webhook.model.wording import quoted, suggestion
 from webhook.policy.model import level_word, read_levels
 from webhook.policy.schema import policy_schema
+from webhook.schemas.quick import Test, quick_test
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -23,8 +24,13 @@ AUTO, NONE = "auto", "none"
 
 
 @cache
+def _is_sound() -> Test:
+    return quick_test(policy_schema())
+
+
+@cache
 def _validator() -> "Validator":
-    from jsonschema import Draft202012Validator  # Slow to import, and only policies need it.
+    from jsonschema import Draft202012Validator  # Slow to import, and only faults need it.
 
     return Draft202012Validator(policy_schema())
 
@@ -37,7 +43,8 @@ def _without_nulls(value: Any) -> Any:
 
 
 def policy_problems(obj: Field, rule_ids: Collection[str]) -> list[Problem]:
-    errors = _validator().iter_errors(_without_nulls(obj.value))
+    stored = _without_nulls(obj.value)
+    errors = () if _is_sound()(stored) else _validator().iter_errors(stored)
     problems = [problem for error in errors for problem in _explained(error, obj.origin)]
     for check in (_name, _rule_ids, _quantities, _dates, _levels, _selectors, _relaxations):
         try:

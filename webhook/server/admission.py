@@ -36,11 +36,13 @@ class Call(NamedTuple):
 
 
 def read_call(body: bytes) -> Call:
-    if len(body) > MOST_CONTAINERS and body.count(b"{") + body.count(b"[") > MOST_CONTAINERS:
+    containers = body.count(b"{") + body.count(b"[")
+    if containers > MOST_CONTAINERS:
         raise NotAReview(f"the body has more than {MOST_CONTAINERS} opening brackets and braces")
     try:
         review = Field(orjson.loads(body))
-        orjson.dumps(review.value)  # The cheapest way to measure its depth.
+        if containers > DEEPEST_NESTING:
+            orjson.dumps(review.value)  # The cheapest way to measure its depth.
         if (review["apiVersion"].value, review["kind"].value) != (API_VERSION, "AdmissionReview"):
             raise NotAReview(f"the body is not an AdmissionReview of {API_VERSION}")
         return _call(review["request"])

@@ -9,9 +9,10 @@ from prometheus_client import REGISTRY
 
 from webhook.live.cache import Cache
 from webhook.live.client import connect
-from webhook.server.app import Application
+from webhook.server.app import application
 from webhook.server.cert_files import CertificateError
 from webhook.server.certificates import fill_directory
+from webhook.server.connection import Connections
 from webhook.server.keeper import Keeper
 from webhook.server.metrics import CacheCollector
 from webhook.server.options import Options, Watching
@@ -32,7 +33,7 @@ def served_pair(options: Options) -> ServedPair:
     return ServedPair(options.cert_dir, options.client_ca)
 
 
-def assemble(options: Options) -> Application:
+def assemble(options: Options) -> Connections:
     sys.setswitchinterval(_SWITCH_SECONDS)
     state = options.state
     source: Source = _watch(state) if isinstance(state, Watching) else FixedSource(state)
@@ -41,9 +42,9 @@ def assemble(options: Options) -> Application:
         keeper = Keeper(connect(), options.managing, options.cert_dir)
         threading.Thread(target=keeper.run, daemon=True).start()
         awaited.append(keeper.waiting_for)
-    application = Application(source, awaited, options.client_ca is not None)
+    connections = application(source, awaited, options.client_ca is not None)
     gc.freeze()  # The modules are here to stay, and walking them would stall reviews.
-    return application
+    return connections
 
 
 def _watch(watching: Watching) -> LiveSource:

@@ -44,7 +44,7 @@ _DURATION = Histogram(
 _reviews, _findings = cache(_REVIEWS.labels), cache(_FINDINGS.labels)
 _skipped, _duration = cache(_SKIPPED.labels), cache(_DURATION.labels)
 
-for _code in (400, 403, 413, 429, 500, 503):  # An alert cannot see the first step of a new series.
+for _code in (400, 403, 413, 429, 431, 500, 503):  # An alert cannot see a new series' first step.
     REFUSALS.labels(_code)
 
 

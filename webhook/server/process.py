@@ -11,15 +11,14 @@ import structlog
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
-from gunicorn.workers.gasgi import ASGIWorker
+from gunicorn.workers.base import Worker
 
 from webhook.live.client import ApiError
 from webhook.server.cert_files import CA, CertificateError
 from webhook.server.options import Options
 from webhook.version import __version__
 
-_FINISHING_SECONDS = 3  # For the reviews that are under way when the listener closes.
-_EXITING_SECONDS = 3
+_EXITING_SECONDS = 6  # After the delay: to finish the reviews under way, and to exit.
 
 log = structlog.get_logger()
 
@@ -43,34 +42,31 @@ class _Logger(Logger):  # type: ignore[misc]
         self.error_log.propagate = True  # To the handler that writes JSON.
 
 
-class _Worker(ASGIWorker):  # type: ignore[misc]
-    def handle_exit_signal(self) -> None:
-        """API servers keep calling a pod for a while after it is told to stop."""
-        log.info("draining", seconds=self.app.shutdown_delay)
-        self.cfg.set("graceful_timeout", _FINISHING_SECONDS)
-        self.asgi.drain()
-        self.loop.call_later(self.app.shutdown_delay, super().handle_exit_signal)
+class _Worker(Worker):  # type: ignore[misc]
+    def run(self) -> None:
+        from webhook.server.loop import serve
+
+        def is_wanted() -> bool:
+            self.notify()  # Or the master takes it for hung.
+            return bool(self.alive) and self.ppid == os.getppid()
+
+        listener = self.sockets[0].sock
+        serve(self.wsgi, listener, self.app.context, is_wanted, self.app.shutdown_delay)
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, options: Options, descriptor: int, on_exit: Callable[[], None]) -> None:
         self.shutdown_delay = int(options.shutdown_delay.total_seconds())
         self._options, self._descriptor, self._on_exit = options, descriptor, on_exit
-        self._context: ssl.SSLContext | None = None
+        self.context: ssl.SSLContext | None = None
         super().__init__()
 
     def load_config(self) -> None:
         settings: dict[str, Any] = {
             "bind": f"fd://{self._descriptor}",
-            "certfile": os.devnull,  # It only switches TLS on: the context is ours.
-            "ssl_context": lambda _settings, _default: self._context,
-            # The API server dials spare connections and leaves them silent, which hangs a threaded
-            # worker. One worker is enough, and each would need a cache of its own.
             "worker_class": _Worker,
-            "workers": 1,
-            "asgi_lifespan": "off",
-            "keepalive": 120,  # Above Go's 90 s, so we never close a connection it is about to use.
-            "graceful_timeout": self.shutdown_delay + _FINISHING_SECONDS + _EXITING_SECONDS,
+            "workers": 1,  # Each would need a cache of its own.
+            "graceful_timeout": self.shutdown_delay + _EXITING_SECONDS,
             "control_socket_disable": True,
             "logger_class": _Logger,
             "on_exit": lambda _arbiter: self._on_exit(),
@@ -83,7 +79,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
         from webhook.server.assembly import assemble, served_pair
 
         try:
-            self._context = served_pair(self._options).listening_context
+            self.context = served_pair(self._options).listening_context
             return assemble(self._options)
         except (ApiError, CertificateError) as error:
             log.error("cannot start", cause=str(error))

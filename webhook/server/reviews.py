@@ -3,9 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, date, datetime
-from typing import NamedTuple
 
-import orjson
 import structlog
 
 from webhook import engine
@@ -14,7 +12,8 @@ from webhook.kube.kinds import Kind, ref_of
 from webhook.model.request import Request
 from webhook.model.wording import printable
 from webhook.server.admission import Call, NotAReview, answer, read_call
-from webhook.server.metrics import REFUSALS, count_review
+from webhook.server.metrics import count_review
+from webhook.server.replies import Reply, refusal
 from webhook.server.sources import NotReady, Source
 
 STEPS: dict[str, Callable[[Request, Environment, date], Result]] = {
@@ -25,18 +24,6 @@ STEPS: dict[str, Callable[[Request, Environment, date], Result]] = {
 _LONGEST_NAME = 253
 
 log = structlog.get_logger()
-
-
-class Reply(NamedTuple):
-    status: int
-    body: bytes
-
-
-def refusal(status: int, reason: str) -> Reply:
-    REFUSALS.labels(status).inc()
-    if status != 500:  # That one is logged with its traceback.
-        log.warning("request refused", status=status, reason=reason)
-    return Reply(status, orjson.dumps({"error": reason}))
 
 
 async def reply_to(route: str, body: bytes, source: Source) -> Reply:

@@ -13,7 +13,7 @@ log = structlog.get_logger()
 
 
 class ServedPair:
-    """gunicorn asks for a context once, so each handshake is moved over to the current one."""
+    """A listener has one context for good, so each handshake is moved over to the current one."""
 
     def __init__(self, directory: Path, client_ca: Path | None) -> None:
         self._directory, self._client_ca = directory, client_ca

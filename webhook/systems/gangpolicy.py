@@ -1,8 +1,9 @@
 """Reviewing GangPolicy objects themselves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from webhook.cluster.state import Lookups, Stored
 from webhook.contracts import Context, Handler, Subject, System
 from webhook.kube.fields import Field
 from webhook.model.finding import Problem, Unknown
@@ -28,26 +29,30 @@ class _Written(NamedTuple):
 def policy_invalid(policy: _Written, context: Context) -> Iterator[Problem]:
     problems = policy_problems(policy.obj, RULES)
     yield from problems
-    if problems or policy.obj["spec", "topology", "levels"].each():
+    if not problems:
+        own_name = policy.obj["metadata", "name"].text()
+        stored = context.cluster[GANG_POLICY].objects.values()
+        others = (each for each in stored if each.ref.name != own_name)
+        yield from unknown_levels(policy.obj, others, context.systems, context.cluster)
+
+
+def unknown_levels(
+    obj: Field, others: Iterable[Stored], systems: Iterable[System], cluster: Lookups
+) -> Iterator[Problem]:
+    """For a valid policy that uses levels which the cluster or other policies must define."""
+    references = level_references(obj)
+    if not references or obj["spec", "topology", "levels"].each():
         return
-    if references := level_references(policy.obj):
-        known = _known_levels(policy.obj["metadata", "name"].text(), context)
-        if not known:
-            raise Unknown("no topology levels are known to compare the policy's with")
-        for word, at in references:
-            if word not in known:
-                hint = suggestion(word, known, "Define it under topology.levels.")
-                yield Problem(at, f"there is no level {quoted(word)}", hint, word)
-
-
-def _known_levels(own_name: str, context: Context) -> set[str]:
-    """Those of the cluster's topology objects, and of the other policies."""
-    known = {name for system in context.systems for name in system.level_names(context.cluster)}
-    stored = context.cluster[GANG_POLICY].objects.values()
-    for other in load_policies((each for each in stored if each.ref.name != own_name), RULES):
+    known = {name for system in systems for name in system.level_names(cluster)}
+    for other in load_policies(others, RULES):
         for level in other.settings.get("topology.levels", ()):
             known.update(filter(None, (level.name, level.label)))
-    return known
+    if not known:
+        raise Unknown("no topology levels are known to compare the policy's with")
+    for word, at in references:
+        if word not in known:
+            hint = suggestion(word, known, "Define it under topology.levels.")
+            yield Problem(at, f"there is no level {quoted(word)}", hint, word)
 
 
 @rule(

@@ -1,0 +1,23 @@
+"""An HTTP answer."""
+
+from typing import NamedTuple
+
+import orjson
+import structlog
+
+from webhook.server.metrics import REFUSALS
+
+log = structlog.get_logger()
+
+
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+    content_type: str = "application/json"
+
+
+def refusal(status: int, reason: str) -> Reply:
+    REFUSALS.labels(status).inc()
+    if status != 500:  # That one is logged with its traceback.
+        log.warning("request refused", status=status, reason=reason)
+    return Reply(status, orjson.dumps({"error": reason}))
