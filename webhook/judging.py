@@ -22,8 +22,11 @@ class Judgement(NamedTuple):
 def judge(subject: Subject, context: Context) -> Judgement:
     problems: list[tuple[Rule, Problem]] = []
     skipped: list[Skipped] = []
+    has_policies = context.policy.policies or context.policy.undecided
     for part in (*subject.parts, *subject.gangs, subject):
         for rule, check in CHECKS.get(type(part), ()):
+            if rule.is_limit and not has_policies:
+                continue
             try:
                 for problem in check(part, context):
                     problems.append((rule, problem))
@@ -41,8 +44,8 @@ def as_problem(malformed: Malformed) -> Problem:
 def weigh(
     problems: Iterable[tuple[Rule, Problem]], subject: Subject, context: Context
 ) -> tuple[Finding, ...]:
-    findings = (_finding(rule, problem, subject, context) for rule, problem in problems)
-    return in_order(finding for finding in findings if finding)
+    findings = [_finding(rule, problem, subject, context) for rule, problem in problems]
+    return in_order(filter(None, findings)) if findings else ()
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:

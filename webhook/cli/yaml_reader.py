@@ -82,6 +82,7 @@ class _Builder:
 
     def __init__(self, file_size: int) -> None:
         self.allowance = ALIAS_ALLOWANCE + 10 * file_size
+        self.words: dict[str, str] = {}  # Keys seen to mean themselves. Most come again and again.
 
     def documents(self, text: str, first_line: int) -> Iterator[Document]:
         self.next_event, self.first_line = _Loader(text).get_event, first_line
@@ -132,11 +133,19 @@ class _Builder:
         lines = self.lines[id(mapping)] = {}
         merged: Set[str] = _NO_KEYS
         next_event, value_of, first_line = self.next_event, self.value, self.first_line
+        words = self.words
         while type(event := next_event()) is not MappingEndEvent:
             line = event.start_mark.line + first_line
-            key = value_of(event, depth)
-            if type(key) is not str:
+            if (
+                type(event) is ScalarEvent
+                and event.value in words
+                and not (event.tag or event.anchor)
+            ):
+                key = words[event.value]
+            elif type(key := value_of(event, depth)) is not str:
                 key = _as_key(key, line)
+            elif type(event) is ScalarEvent and not (event.style or event.tag):
+                words[key] = key
             value = value_of(next_event(), depth)
             if key == "<<" and not getattr(event, "style", None):
                 merged |= self.merge(mapping, value, line)

@@ -115,5 +115,7 @@ def admitted(pod: Pod, nodes: NodeFilter, namespace: str, cluster: Lookups) -> A
     requests = effective_request(pod, overhead)
     # The ExtendedResourceToleration plugin may add these. We cannot see whether it is on,
     # and assuming that it is never produces a false "cannot fit".
-    devices = tuple(Toleration(resource) for resource in sorted(requests) if is_extended(resource))
-    return AdmittedPod(pod, requests, nodes._replace(tolerations=nodes.tolerations + devices))
+    devices = [Toleration(resource) for resource in sorted(requests) if is_extended(resource)]
+    return AdmittedPod(
+        pod, requests, NodeFilter(nodes.selector, nodes.terms, (*nodes.tolerations, *devices))
+    )

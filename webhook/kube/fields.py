@@ -64,6 +64,8 @@ class Field:
     def __getitem__(self, keys: str | tuple[str, ...]) -> "Field":
         value = self.value
         if isinstance(keys, str):
+            if type(value) is dict:  # By far the commonest call in a review.
+                return Field(value.get(keys), self.path + (keys,), self.origin)  # noqa: RUF005
             keys = (keys,)
         try:
             for key in keys:
@@ -85,6 +87,8 @@ class Field:
 
     def entries(self) -> dict[str, "Field"]:
         """The children of a mapping, without the null ones, which the API server drops."""
+        if self.value is None:
+            return {}
         return {
             key: Field(value, (*self.path, key), self.origin)
             for key, value in self.mapping().items()

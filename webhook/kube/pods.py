@@ -1,6 +1,6 @@
 """A pod's effective request: what Kubernetes computes once it has defaulted a template."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from webhook.kube.fields import ABSENT, EMPTY, Field
@@ -46,12 +46,9 @@ def read_requirements(block: Field) -> Requirements:
         return _NOTHING
     lists = (block["requests"], block["limits"])
     requests, limits = read_amounts(lists[0]), read_amounts(lists[1])
-    unusable = [
-        resource_list[name]
-        for resource_list, usable in zip(lists, (requests, limits), strict=True)
-        for name, value in resource_list.mapping().items()
-        if name not in usable and value is not None
-    ]
+    if len(requests) + len(limits) == len(lists[0].mapping()) + len(lists[1].mapping()):
+        return Requirements(requests, limits)
+    unusable = (at for each in lists for at in each.entries().values() if amount(at.value) is None)
     return Requirements(requests, limits, tuple(unusable))
 
 
@@ -93,9 +90,8 @@ class Pod(NamedTuple):
     limit_ranges: tuple[LimitRangeItem, ...] = ()
     complete: bool = True  # False where a template that we cannot see may add to it.
 
-    def blocks(self) -> Iterator[Requirements]:
-        yield from (container.resources for container in self.containers)
-        yield self.pod_level
+    def blocks(self) -> list[Requirements]:
+        return [*[container.resources for container in self.containers], self.pod_level]
 
 
 def read_pod(spec: Field) -> Pod:
@@ -132,7 +128,9 @@ def defaulted(pod: Pod, limit_ranges: tuple[LimitRangeItem, ...]) -> Pod:
         return Requirements(filled, {**limits, **own.limits}, own.unusable)
 
     return Pod(
-        tuple(c._replace(resources=fill(c.resources)) for c in pod.containers),
+        tuple(
+            [Container(c.name, fill(c.resources), c.is_init, c.is_sidecar) for c in pod.containers]
+        ),
         _with_pod_level_requests(pod),
         pod.overhead,
         pod.runtime_class,
@@ -185,4 +183,5 @@ def effective_request(pod: Pod, class_overhead: Resources | None = None) -> Reso
         if allowed_at_pod_level(name):
             request[name] = each.quantity
     overhead = read_resources(pod.overhead) if class_overhead is None else class_overhead
-    return {name: quantity for name, quantity in total([request, overhead]).items() if quantity}
+    whole = total([request, overhead]) if overhead else request
+    return {name: quantity for name, quantity in whole.items() if quantity.nanos}

@@ -42,16 +42,7 @@ class Quantity:
 
     def __str__(self) -> str:
         """The canonical form, as the API server would print it."""
-        if self.nanos == 0:
-            return "0"
-        if self.style == "binary" and self.is_whole and abs(self.nanos) >= 1024 * NANO:
-            mantissa, steps = _factor_out(self.nanos // NANO, 1024, len(_BINARY) - 1)
-            return f"{mantissa}{_BINARY[steps]}"
-        if self.style == "exponent":
-            mantissa, steps = _factor_out(self.nanos, 1000, MAX_EXPONENT)
-            return f"{mantissa}e{3 * steps - 9}".removesuffix("e0")
-        mantissa, steps = _factor_out(self.nanos, 1000, len(_DECIMAL) - 1)
-        return f"{mantissa}{_DECIMAL[steps]}"
+        return _canonical(self.nanos, self.style)
 
     @property
     def is_whole(self) -> bool:
@@ -75,7 +66,6 @@ def parse_quantity(value: object) -> Quantity:
     return _parse(text)
 
 
-@lru_cache(maxsize=4096)
 def _parse(text: str) -> Quantity:
     match = _GRAMMAR.fullmatch(text.strip(" "))
     if not match:
@@ -102,6 +92,20 @@ def _parse(text: str) -> Quantity:
     elif style == "decimal" and nanos and nanos % 1000 ** len(_DECIMAL) == 0:
         raise QuantityError("is too large: Kubernetes has no suffix above E and would misread it")
     return Quantity(-nanos if match["sign"] == "-" else nanos, style)
+
+
+@lru_cache(maxsize=1024)
+def _canonical(nanos: int, style: Style) -> str:
+    if nanos == 0:
+        return "0"
+    if style == "binary" and nanos % NANO == 0 and abs(nanos) >= 1024 * NANO:
+        mantissa, steps = _factor_out(nanos // NANO, 1024, len(_BINARY) - 1)
+        return f"{mantissa}{_BINARY[steps]}"
+    if style == "exponent":
+        mantissa, steps = _factor_out(nanos, 1000, MAX_EXPONENT)
+        return f"{mantissa}e{3 * steps - 9}".removesuffix("e0")
+    mantissa, steps = _factor_out(nanos, 1000, len(_DECIMAL) - 1)
+    return f"{mantissa}{_DECIMAL[steps]}"
 
 
 def _factor_out(number: int, base: int, most: int) -> tuple[int, int]:

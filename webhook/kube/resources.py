@@ -1,20 +1,29 @@
 """Resource lists, and arithmetic on them."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from webhook.kube.fields import Field
-from webhook.kube.quantity import ZERO, Quantity, QuantityError, parse_quantity
+from webhook.kube.quantity import MAX_LENGTH, ZERO, Quantity, QuantityError, parse_quantity
 
 Resources = Mapping[str, Quantity]
 
 
 def amount(value: object) -> Quantity | None:
     """A usable amount, or None for a negative or undecodable one."""
+    is_usual = type(value) is str and len(value) <= MAX_LENGTH
+    return _remembered_amount(value) if is_usual else _amount(value)
+
+
+def _amount(value: object) -> Quantity | None:
     try:
         quantity = parse_quantity(value)
     except QuantityError:
         return None
     return quantity if quantity.nanos >= 0 else None
+
+
+_remembered_amount = lru_cache(maxsize=4096)(_amount)
 
 
 def read_resources(field: Field) -> dict[str, Quantity]:
@@ -44,7 +53,7 @@ def largest(lists: Iterable[Resources]) -> dict[str, Quantity]:
 
 def times(resources: Resources, count: int) -> dict[str, Quantity]:
     """`resources` for `count` pods, without what is not requested."""
-    return {name: each * count for name, each in resources.items() if each and count > 0}
+    return {name: each * count for name, each in resources.items() if each.nanos and count > 0}
 
 
 def render(resources: Resources) -> dict[str, str]:
@@ -52,7 +61,7 @@ def render(resources: Resources) -> dict[str, str]:
 
 
 def describe(resources: Resources) -> str:
-    return ", ".join(f"{text} {name}" for name, text in render(resources).items()) or "nothing"
+    return ", ".join([f"{resources[name]} {name}" for name in sorted(resources)]) or "nothing"
 
 
 def exceeding(wanted: Resources, limits: Resources) -> list[str]:

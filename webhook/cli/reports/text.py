@@ -102,12 +102,10 @@ def _changes(checked: Checked) -> Iterator[str]:
     for operation, path, value in changes(checked.manifest.obj, checked.result.object):
         if operation == "remove":
             yield f"{dotted(path)} removed"
-        else:
-            leaves = _leaves(path, value)
-            # The stored warnings only repeat those below.
-            yield from (
-                f"{_dotted(at)}: {_flow(v)}" for at, v in leaves if at[-1] != ADMISSION_WARNINGS
-            )
+            continue
+        for at, leaf in _leaves(path, value):
+            if at[-1] != ADMISSION_WARNINGS:  # They only repeat those below.
+                yield f"{_dotted(at)}: {_flow(leaf)}"
 
 
 def _leaves(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
@@ -120,10 +118,10 @@ def _leaves(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
 
 def _flow(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flow(inner)}" for key, inner in value.items()) + "}"
+        return "{" + ", ".join([f"{key}: {_flow(inner)}" for key, inner in value.items()]) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(_flow(inner) for inner in value) + "]"
-    return value if isinstance(value, str) else encode(value)
+        return "[" + ", ".join([_flow(inner) for inner in value]) + "]"
+    return str(value) if type(value) in (str, int) else encode(value)
 
 
 def finding_lines(checked: Checked, finding: Finding) -> Iterator[str]:

@@ -29,8 +29,9 @@ def _list_key(version: Version) -> str:
 
 def _is_ours(entry: Any) -> bool:
     # A podTemplateOverride has no manager, so there an annotation marks ours.
-    marked = get(entry, ("metadata", "annotations", MANAGER))
-    return bool(get(entry, ("manager",)) == MANAGER or marked)
+    if not isinstance(entry, dict) or "manager" in entry:
+        return isinstance(entry, dict) and entry["manager"] == MANAGER
+    return bool(get(entry, ("metadata", "annotations", MANAGER)))
 
 
 def read_overrides(
@@ -46,6 +47,8 @@ def injected_metadata(job: Field, version: Version) -> tuple[Metadata, ...]:
     """The pod metadata in our own entries."""
     spec = job["spec"]
     ours = [entry for entry in spec[_list_key(version)].each() if _is_ours(entry.value)]
+    if not ours:
+        return ()
     _, overrides = _read_entries(spec, ours, version)
     return tuple(read_metadata(override.pod["metadata"]) for override in overrides)
 
@@ -69,13 +72,19 @@ def _read_entries(
 
 def overridden(stage: Stage, override: Override) -> Stage:
     spec = override.pod["spec"]
-    read_node_filter(spec)  # So that a malformed value is reported where it was written.
-    placement = _merged(stage.placement, {key: spec[key].value for key in PLACEMENT})
+    placement, node_filter = stage.placement, stage.node_filter
+    if given := {key: value for key, value in spec.mapping().items() if key in PLACEMENT}:
+        node_filter = read_node_filter(spec)  # Here, a malformed value is where it was written.
+        placement = _merged(placement, given)
+        if stage.placement:
+            node_filter = read_node_filter(Field(placement, spec.path, spec.origin))
+    of_job, of_pod = stage.job_metadata, stage.pod_metadata
+    if override.job_metadata:
+        of_job = of_job.overlaid(read_metadata(override.job_metadata))
+    if metadata := override.pod["metadata"]:
+        of_pod = of_pod.overlaid(read_metadata(metadata))
     return stage._replace(
-        placement=placement,
-        node_filter=read_node_filter(Field(placement, spec.path, spec.origin)),
-        job_metadata=stage.job_metadata.overlaid(read_metadata(override.job_metadata)),
-        pod_metadata=stage.pod_metadata.overlaid(read_metadata(override.pod["metadata"])),
+        placement=placement, node_filter=node_filter, job_metadata=of_job, pod_metadata=of_pod
     )
 
 
@@ -94,10 +103,12 @@ def has_room_for_ours(job: Field, version: Version) -> bool:
 
 def with_injection(job: Json, injection: Injection, version: Version) -> Json:
     """Replace our entries. Other managers' stay as and where they are."""
+    entries = _entries(job, version)
+    if not any(injection) and not any(map(_is_ours, entries)):
+        return job
     job = with_metadata(job, metadata_changes(injection, version))
     make = _runtime_patch if version >= RUNTIME_PATCHES else _pod_template_overrides
     ours = list(make(injection))
-    entries = _entries(job, version)
     place = next((i for i, entry in enumerate(entries) if _is_ours(entry)), len(entries))
     if ours and place < len(entries) and "time" in entries[place]:
         ours[0]["time"] = entries[place]["time"]  # Trainer stamps it between our two calls.

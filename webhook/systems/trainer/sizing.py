@@ -1,6 +1,5 @@
 """Merging a TrainJob with its runtime into the pods that will really exist."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from webhook.cluster.core import admitted
@@ -27,6 +26,7 @@ from webhook.systems.trainer.overrides import (
 )
 from webhook.systems.trainer.runtime import NODE, TRAINER, Runtime, read_runtime
 
+_RUNTIME_KINDS = {(GROUP, kind.name): kind for kind in (RUNTIME, CLUSTER_RUNTIME)}
 _NO_METADATA = Metadata({}, {})
 _GUESSED_STAGE = Stage(
     name=NODE,
@@ -63,8 +63,7 @@ class Merged(NamedTuple):
 
 def merge(obj: Field, context: Context, *, with_ours: bool = True) -> Merged:
     ref, trainer = obj["spec", "runtimeRef"], obj["spec", "trainer"]
-    kinds = {(GROUP, kind.name): kind for kind in (RUNTIME, CLUSTER_RUNTIME)}
-    kind = kinds.get((ref["apiGroup"].text(GROUP), ref["kind"].text(CLUSTER_RUNTIME.name)))
+    kind = _RUNTIME_KINDS.get((ref["apiGroup"].text(GROUP), ref["kind"].text(CLUSTER_RUNTIME.name)))
     name = ref["name"].text()
     stored = context.cluster.find(kind, name, context.namespace) if kind and name else None
     runtime = stored.read(read_runtime) if stored else _GUESSED_RUNTIME
@@ -76,19 +75,19 @@ def merge(obj: Field, context: Context, *, with_ours: bool = True) -> Merged:
     resources = read_requirements(block) if block["requests"] or block["limits"] else None
     stages, resized = [], []
     for stage in runtime.stages:
+        count, pod = stage.parallelism, stage.pod
         if stage.is_main and nodes is not None:
             count = max(nodes - 1, 1) if runtime.launcher_is_node else max(nodes, 0)
-            stage = stage._replace(parallelism=count)
         if resources and _takes_resources(stage, runtime, version):
-            stage = stage._replace(pod=_resized(stage.pod, resources, version))
+            pod = _resized(pod, resources, version)
             resized.append(stage.name)
         for override in overrides:
             if override.target.text() == stage.name:
                 stage = overridden(stage, override)
-        stages.append(stage)
+        stages.append(_admitted(stage, count, pod, context))
 
     jobset_metadata = runtime.jobset_metadata
-    for overlay in overlays:
+    for overlay in filter(any, overlays):
         jobset_metadata = jobset_metadata.overlaid(overlay)
     job = Job(
         obj,
@@ -96,7 +95,7 @@ def merge(obj: Field, context: Context, *, with_ours: bool = True) -> Merged:
         context.namespace,
         read_metadata(obj["metadata"]),
         jobset_metadata,
-        _admitted(stages, context),
+        tuple(stages),
         runtime.gang_policy,
         size_at=trainer["numNodes"],
         is_estimate=stored is None,
@@ -113,7 +112,7 @@ def template_job(obj: Field, runtime: Runtime, context: Context) -> Job:
         context.namespace,
         _NO_METADATA,
         runtime.jobset_metadata,
-        _admitted(runtime.stages, context),
+        tuple(_admitted(each, each.parallelism, each.pod, context) for each in runtime.stages),
         runtime.gang_policy,
         size_at=runtime.ml_policy["numNodes"] or obj["spec", "template"],
         is_template=True,
@@ -128,7 +127,7 @@ def _takes_resources(stage: Stage, runtime: Runtime, version: Version) -> bool:
 
 def _resized(pod: Pod, given: Requirements, version: Version) -> Pod:
     def resources(own: Requirements) -> Requirements:
-        if version < SNAPSHOTS:
+        if version < SNAPSHOTS or not any(own):
             return given
         replaced = {
             at.path[-2:] for side in (given.requests, given.limits) for _, at in side.values()
@@ -149,17 +148,12 @@ def _resized(pod: Pod, given: Requirements, version: Version) -> Pod:
     return pod._replace(containers=tuple(containers))
 
 
-def _admitted(stages: Iterable[Stage], context: Context) -> tuple[Stage, ...]:
-    def admit(stage: Stage) -> Stage:
-        real = admitted(stage.pod, stage.node_filter, context.namespace, context.cluster)
-        return stage._replace(pod=real.pod, requests=real.requests, node_filter=real.node_filter)
-
-    return tuple(admit(stage) for stage in stages)
+def _admitted(stage: Stage, count: int, pod: Pod, context: Context) -> Stage:
+    pod, requests, nodes = admitted(pod, stage.node_filter, context.namespace, context.cluster)
+    return stage._replace(parallelism=count, pod=pod, requests=requests, node_filter=nodes)
 
 
 def is_measurable(job: Job) -> bool:
     """False where totals would be wrong, which matters when policy lets the errors through."""
-    return bool(job.stages) and all(
-        stage.pods > 0 and not any(block.unusable for block in stage.pod.blocks())
-        for stage in job.stages
-    )
+    unusable = [block for stage in job.stages for block in stage.pod.blocks() if block.unusable]
+    return not unusable and min([stage.pods for stage in job.stages], default=0) > 0
