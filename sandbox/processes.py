@@ -1,6 +1,7 @@
 """Starting servers on loopback, and ending them again."""
 
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -13,10 +14,24 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+_claims: list[socket.socket] = []
+
+
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """One that stays free between a server's restarts.
+
+    It is below the range that the kernel hands out, and holding its UDP twin keeps other
+    sandboxes from choosing it.
+    """
+    for port in random.SystemRandom().sample(range(15000, 30000), 100):
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        with suppress(OSError), socket.socket() as probe:
+            claim.bind(("127.0.0.1", port))
+            probe.bind(("127.0.0.1", port))
+            _claims.append(claim)
+            return port
+        claim.close()
+    raise OSError("no free port on loopback")
 
 
 def wait_for(condition: Callable[[], T], what: str, seconds: float = 90) -> T:

@@ -142,6 +142,10 @@ def test_forbidden_state_denies_nothing_and_never_switches_policies_off(
             newcomer = stack.push(installed.replica())
             newcomer.start()
             newcomer.wait_until("/healthz")
+            # It starts on a certificate of its own, and then changes to the Secret's.
+            wait_for(
+                lambda: "Secret" not in newcomer.call("GET", "/readyz").body, "its certificate"
+            )
             assert newcomer.call("POST", "/validate", review_of(pod_group(5))).status == 503
             assert POLICIES in newcomer.call("GET", "/readyz").body
         newcomer.wait_until()
