@@ -28,6 +28,7 @@ from tests.support import (
     REQUIRED,
     TRAINER_USER,
     errors,
+    finding,
     make,
     node,
     pod_group,
@@ -208,3 +209,28 @@ def test_the_one_behind_sees_the_pods_with_their_flavors_tolerations(behind):
 
     assert fits(tolerations=[{"key": "reserved", "operator": "Exists"}])
     assert not fits()
+
+
+@pytest.mark.parametrize("wish", ["rack", "auto"])
+def test_kais_keys_from_our_first_pass_are_not_the_users_once_kueue_has_the_job(wish):
+    coarse = [topology(BLOCK), *with_topology()[1:]] if wish == "auto" else with_topology()
+    pinned = pods("launcher", scheduler="kai-scheduler", pod={"nodeSelector": {RACK: "a"}})
+    workers = pods(role=None, scheduler="kai-scheduler", resources=gpus(4))
+    cluster = (plain_runtime(pinned, workers, ml=MPI), *coarse, local_queue("default"), *CLUSTER)
+    job = train_job(resources={}, annotations={REQUIRED: wish})
+    first = reviewed(job, *cluster).object
+    assert "kai.scheduler/topology" in first["metadata"]["annotations"]
+    ours_first, ours_last = (reviewed(defaulted(each), *cluster) for each in (first, job))
+    assert (ours_first.object, ours_first.findings) == (ours_last.object, ours_last.findings)
+
+
+def test_a_podset_annotation_on_the_job_itself_warns():
+    job = queued(annotations=podset(required_topology=RACK))
+    result = reviewed(job, plain_runtime(), *with_topology())
+    assert warnings(result) == ["podset-annotation-misplaced"]
+
+
+def test_the_hint_for_a_queue_without_levels_blames_its_flavors():
+    rules = policy(topology={"levels": LEVELS, "required": "rack"})
+    result = reviewed(queued(), plain_runtime(), *without_topology(), rules)
+    assert "topologyName" in finding(result, "topology-not-applied").hint

@@ -1,5 +1,7 @@
 """The way from the label to a quota."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.kueue.builders import (
@@ -21,6 +23,7 @@ from tests.kueue.builders import (
 )
 from tests.support import (
     GPU,
+    TODAY,
     errors,
     finding,
     gangkeeper,
@@ -32,6 +35,8 @@ from tests.support import (
     warnings,
     write,
 )
+from webhook import Request, environment_of, review
+from webhook.systems.kueue.kinds import COHORT
 
 IN_COHORT = {"cohortName": "all"}
 
@@ -163,10 +168,19 @@ def test_a_cycle_of_cohorts_ends():
     assert most_gpus(cluster_queue(spec=IN_COHORT, gpu=8), *cohorts) >= 8
 
 
-def test_with_cohorts_unknown_only_a_borrowing_limit_denies():
-    unlimited = judged(queued(2), local_queue(), cluster_queue(spec=IN_COHORT, gpu=8))
-    assert (errors(unlimited), warnings(unlimited)) == ([], ["queue-too-small"])
-    assert most_gpus(cluster_queue(spec=IN_COHORT, gpu=quota(8, borrowingLimit=4))) == 12
+def test_while_cohorts_cannot_be_read_only_a_borrowing_limit_denies():
+    def unread(gpu):
+        cluster = [plain_runtime(), local_queue(), cluster_queue(spec=IN_COHORT, gpu=gpu)]
+        known = environment_of(cluster)
+        stale = replace(known, cluster=known.cluster.knowing([COHORT], complete=False))
+        return review(Request(queued(2)), stale, TODAY)
+
+    assert warnings(unread(8)) == ["queue-too-small"]
+    assert errors(unread(quota(8, borrowingLimit=4))) == ["queue-too-small"]
+
+
+def test_files_with_no_cohort_describe_a_cluster_with_none():
+    assert most_gpus(cluster_queue(spec=IN_COHORT, gpu=8)) == 8
 
 
 def test_v1beta1_names_the_cohort_differently():

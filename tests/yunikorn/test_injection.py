@@ -3,6 +3,7 @@ import re
 from copy import deepcopy
 
 import pytest
+import yaml
 
 from tests.kueue import builders as kueue
 from tests.support import (
@@ -12,6 +13,7 @@ from tests.support import (
     TODAY,
     errors,
     finding,
+    gangkeeper,
     make,
     node,
     policy,
@@ -20,6 +22,7 @@ from tests.support import (
     reviewed,
     train_job,
     warnings,
+    write,
 )
 from tests.yunikorn.builders import (
     APP_ID,
@@ -340,3 +343,52 @@ def test_a_value_too_deep_to_copy_does_not_crash_the_review():
         deep = [deep]
     result = reviewed(train_job(), on_yunikorn(pods(pod={"tolerations": [{"unknown": deep}]})))
     assert result.patch == []
+
+
+def generated(nodes=2):
+    return update(train_job(nodes), ("metadata",), {"name": None, "generateName": "run-"})
+
+
+@pytest.mark.parametrize("change", [{"name": "other"}, {"namespace": "team-b"}])
+def test_a_copy_of_a_job_with_a_generated_name_gets_an_id_of_its_own(change):
+    environment = environment_of([on_yunikorn()])
+    first = review(Request(generated(), uid="1"), environment, TODAY)
+    copy = review(Request(update(first.object, ("metadata",), change), uid="2"), environment, TODAY)
+    assert label(copy, APP_ID) != label(first, APP_ID)
+
+
+def test_check_tells_generated_jobs_apart_and_the_webhook_each_submission_of_them(tmp_path):
+    state = write(tmp_path / "state.yaml", on_yunikorn())
+
+    def checked(*jobs):
+        file = write(tmp_path / "jobs.yaml", *jobs)
+        printed = gangkeeper("check", file, "--cluster", state, "-o", "yaml").stdout
+        return list(yaml.safe_load_all(printed))
+
+    written = (generated(), generated(), generated(3))
+    jobs = checked(*written)
+    assert checked(*written) == jobs == checked(*jobs)
+    environment = environment_of([on_yunikorn()])
+    jobs += [review(Request(jobs[0], uid=uid), environment, TODAY).object for uid in "12"]
+    assert len({injected(job)["node"]["metadata"]["labels"][APP_ID] for job in jobs}) == 5
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ({"spec": {"nodeSelector": {"pool": "h100"}}}, ["task-groups-stale"]),
+        ({"spec": {"tolerations": [{"key": "gpu", "operator": "Exists"}]}}, ["task-groups-stale"]),
+        ({"metadata": {"labels": {"team": "a"}}}, []),
+    ],
+)
+def test_an_update_warns_if_it_moves_the_pods_away_from_their_placeholders(template, expected):
+    stored = submitted(train_job(annotations=IN_A_RACK), levels()).object
+    patches = [*stored["spec"]["runtimePatches"], kueue.override("node", template)]
+    edited = update(stored, ("spec",), {"runtimePatches": patches})
+    assert warnings(submitted(edited, levels(), old=stored)) == expected
+
+
+def test_explain_does_not_call_a_queue_label_an_annotation(tmp_path):
+    state, job = write(tmp_path / "s.yaml", on_yunikorn()), write(tmp_path / "j.yaml", job_in("a"))
+    shown = json.loads(gangkeeper("explain", job, "--cluster", state, "-o", "json").stdout)
+    assert shown["results"][0]["gangs"][0]["settings"][0]["source"] == "native"

@@ -1,10 +1,11 @@
 import base64
 import gzip
 import json
+from dataclasses import replace
 
 import pytest
 
-from tests.support import GPU, errors, finding, policy, reviewed, train_job, warnings
+from tests.support import GPU, TODAY, errors, finding, policy, reviewed, train_job, warnings
 from tests.test_properties import paths
 from tests.yunikorn.builders import (
     FAIR,
@@ -22,6 +23,8 @@ from tests.yunikorn.builders import (
     skipped,
     submitted,
 )
+from webhook import Request, environment_of, review
+from webhook.cluster.core import NAMESPACE
 from webhook.kube.patch import put
 
 PROVIDED = {"name": "provided"}
@@ -164,7 +167,17 @@ def test_a_created_leaf_takes_the_template_unless_its_namespace_has_amounts():
     assert errors(submitted(train_job(), tree, namespace())) == TOO_SMALL
     assert not submitted(train_job(), tree, namespace(namespace_quota=quota)).findings
     assert not submitted(train_job(), tree, namespace(namespace_guaranteed=quota)).findings
-    assert warnings(submitted(train_job(), tree)) == TOO_SMALL
+    assert errors(submitted(train_job(), tree)) == TOO_SMALL
+
+
+@pytest.mark.parametrize(("nodes", "allowed"), [(2, True), (3, False)])
+def test_a_namespace_that_cannot_be_read_may_lift_the_template_but_no_ancestor(nodes, allowed):
+    parent = queue("p", most=16, parent=True, childtemplate={"resources": {"max": {GPU: 8}}})
+    tree = config(parent, rules=[BY_NAMESPACE | {"parent": fixed("p")}])
+    known = environment_of([on_yunikorn(), tree])
+    stale = replace(known, cluster=known.cluster.knowing([NAMESPACE], complete=False))
+    result = review(Request(train_job(nodes)), stale, TODAY)
+    assert ([each.rule for each in result.findings], result.allowed) == (TOO_SMALL, allowed)
 
 
 def test_a_created_leaf_has_its_ancestors_max_and_none_of_their_properties():

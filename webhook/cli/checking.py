@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from hashlib import sha256
 from typing import NamedTuple
 
 from webhook.cli.collector import collector_paused
@@ -23,6 +24,7 @@ from webhook.model.wording import printable
 from webhook.policy.schema import GANG_POLICY
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.systems.table import HANDLERS
+from webhook.systems.yunikorn.pod_keys import OFFLINE_UID
 
 _ORDERS = {handler.kind: handler.order for handler in HANDLERS.values()}
 
@@ -64,7 +66,9 @@ def check_manifests(
             obj, ref = manifest.obj, ref_of(kind, manifest.obj, namespace)
             old = stored.obj if (stored := before.get(ref)) else None
             if kind in schemas:
-                request = Request(obj, old, namespace, user)
+                request = Request(
+                    obj, old, namespace, user, uid="" if ref.name else _uid(index, obj)
+                )
                 result = _admit(manifest, request, schemas[kind], environment, day)
                 checked[index], obj = Checked(manifest, ref, result), result.object
             elif kind_of(obj) is None:
@@ -74,6 +78,11 @@ def check_manifests(
                 applied[ref] = _over(old, obj) if old else obj
         environment = replace(environment, cluster=environment.cluster.with_objects(applied))
     return [checked[index] for index in sorted(checked)], environment
+
+
+def _uid(index: int, obj: Json) -> str:
+    """It tells objects without a name apart, and is the same in every run."""
+    return OFFLINE_UID + sha256(ascii((index, obj)).encode()).hexdigest()
 
 
 def _schemas(kind: Kind, environment: Environment) -> Schemas:

@@ -63,6 +63,9 @@ class Gang(NamedTuple):
     lacks: str = ""
     can_grow: bool = False  # More pods than the minimum may join, as with any PodGroup.
     takes_queue: bool = True
+    # For limits: queues that only some of its pods name, and room that it may hold at one time.
+    other_queues: tuple[QueueRef, ...] = ()
+    reserved: tuple[PodSet, ...] = ()
 
     @property
     def constraint(self) -> Constraint:

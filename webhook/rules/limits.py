@@ -28,12 +28,14 @@ def _limited(subject: Subject, context: Context) -> Iterator[tuple[str, Limits, 
         raise Unknown(f"Namespaces are not known, so {listed(undecided)} could not be applied")
 
 
-def _at_one_time(gang: Gang) -> list[list[PodSet]]:
-    """The pod sets that run with the main one, and those of each phase."""
+def _at_one_time(gangs: list[Gang]) -> list[list[PodSet]]:
+    """The pod sets that run with the main one, those of each phase, and those that are reserved."""
+    pod_sets = gangs[0].pod_sets
     phases: dict[int, list[PodSet]] = {}
-    for pod_set in gang.pod_sets:
+    for pod_set in pod_sets:
         phases.setdefault(pod_set.phase, []).append(pod_set)
-    return [[each for each in gang.pod_sets if each.is_concurrent], *phases.values()]
+    reserved = [list(gang.reserved) for gang in gangs if gang.reserved]
+    return [[each for each in pod_sets if each.is_concurrent], *phases.values(), *reserved]
 
 
 @rule(
@@ -44,9 +46,10 @@ def _at_one_time(gang: Gang) -> list[list[PodSet]]:
     is_limit=True,
 ).on(Subject)
 def limit_pods(subject: Subject, context: Context) -> Iterator[Problem]:
-    for policy, limits, (gang, *_) in _limited(subject, context):
+    for policy, limits, gangs in _limited(subject, context):
+        gang = gangs[0]
         pods = (
-            max(sum(each.pods for each in sets) for sets in _at_one_time(gang)) or gang.min_member
+            max(sum(each.pods for each in sets) for sets in _at_one_time(gangs)) or gang.min_member
         )
         pods = max(pods, gang.min_member) if gang.can_grow else pods
         if limits.max_pods is not None and pods > limits.max_pods:
@@ -63,11 +66,12 @@ def limit_pods(subject: Subject, context: Context) -> Iterator[Problem]:
 ).on(Subject)
 def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
     unmeasured = ""
-    for policy, limits, (gang, *_) in _limited(subject, context):
+    for policy, limits, gangs in _limited(subject, context):
+        gang = gangs[0]
         if not limits.max_resources:
             continue
         # The minimum of an elastic gang is less than all that it will hold.
-        sums = (total(each.total for each in sets) for sets in _at_one_time(gang))
+        sums = (total(each.total for each in sets) for sets in _at_one_time(gangs))
         peak = largest([gang.min_resources, *sums])
         is_unstated = not peak and not gang.pod_sets
         unmeasured = gang.lacks or (
@@ -138,7 +142,25 @@ def _levels_too_wide(gang: Gang, limits: Limits) -> int | None:
     if required is None:
         return 2**32  # Wider than any tier.
     widest = _widest_level(limits, gang.topology)
-    return max(required.rank - widest.rank, 0) if widest else None
+    if widest is None:
+        return _by_order_of_policy(required, gang.topology, limits)
+    return max(required.rank - widest.rank, 0)
+
+
+def _by_order_of_policy(required: Level, topology: Topology, limits: Limits) -> int | None:
+    """The topology lacks the widest level, but may have others that the policy lists around it."""
+    stated = limits.levels  # Widest first.
+    names = ((level.name, level.label) for level in stated)
+    bound = next((i for i, words in enumerate(names) if limits.widest_level in words), None)
+    if bound is None:
+        return None
+    for place, own in enumerate(stated):
+        level = topology.level(own.label or own.name)
+        if level and place < bound and required.rank >= level.rank:
+            return bound - place
+        if level and place >= bound and required.rank <= level.rank:
+            return 0
+    return None
 
 
 def _widest_level(limits: Limits, topology: Topology) -> Level | None:
@@ -161,11 +183,15 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
         if limits.queues is None:
             continue
         hint = f"Use one of: {listed(limits.queues)}."
-        refs = [gang.queue for gang in gangs if gang.queue]
+        refs = [ref for gang in gangs for ref in (gang.queue, *gang.other_queues) if ref]
         if not refs and gangs[0].lacks:
             raise Unknown(gangs[0].lacks)
         if not refs and gangs[0].takes_queue:
-            yield Problem(gangs[0].at, "the gang is in no queue", hint, policy=policy)
+            # The policy meant to give it one, so the user is not to blame.
+            own = next(each for each in context.policy.policies if each.name == policy)
+            certain = not own.settings.get("defaults.queue")
+            message = "the gang is in no queue"
+            yield Problem(gangs[0].at, message, hint, certain=certain, policy=policy)
         # Behind Kueue, the scheduler's own default queue is not a choice that anyone made.
         for ref in [ref for ref in refs if ref.source != "default"] or refs:
             if not ref.name:

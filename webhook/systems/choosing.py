@@ -11,7 +11,7 @@ from webhook.capacity.tree import label_levels, label_topology
 from webhook.cluster.core import NODE
 from webhook.contracts import Context
 from webhook.kube.fields import Field
-from webhook.model.annotations import TOPOLOGY_PREFERRED, TOPOLOGY_REQUIRED
+from webhook.model.annotations import TOPOLOGY_PREFERRED, TOPOLOGY_REQUIRED, TOPOLOGY_WISHES
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang
 from webhook.model.job import Stage
@@ -50,6 +50,12 @@ def policy_levels(context: Context) -> tuple[Level, ...]:
 def plain_topology(context: Context) -> Topology:
     """For a scheduler that can be given no constraint."""
     return label_topology(policy_levels(context), context.cluster)
+
+
+def only_policy_prefers(obj: Field, context: Context) -> bool:
+    """Whether no more is asked for than a policy's preference."""
+    is_annotated = any(obj["metadata", "annotations", key] for key in TOPOLOGY_WISHES)
+    return not is_annotated and context.policy.setting("topology.required", NONE).value == NONE
 
 
 def choose(
@@ -104,8 +110,10 @@ def _grant(
     first = required or preferred
     assert first is not None
     nothing = Constraint(None, None, source, first.at, first.policy)
-    wishes = [wish for wish in (required, preferred) if wish and wish.word != NONE]
     topology, dialect = gang.topology, gang.topology.dialect
+    if preferred and preferred.policy and not (dialect.preferred or dialect.obstacle):
+        preferred = None  # It is meant for the schedulers that can prefer, and is no news here.
+    wishes = [wish for wish in (required, preferred) if wish and wish.word != NONE]
     if not wishes:
         return Choice(nothing)
     if not dialect.required and not dialect.preferred:
@@ -118,7 +126,12 @@ def _grant(
         # A cluster-wide default is not news to a job that no gang scheduler handles.
         return Choice(nothing, unmet=() if first.policy and not gang.scheduler else (unmet,))
     if lost := [w for w in wishes if w.word != AUTO and topology.level(w.word) is None]:
-        return _untranslatable(lost, topology, nothing, context, scope)
+        if lost != [preferred] or not first.policy or not topology.known or not topology.levels:
+            return _untranslatable(lost, topology, nothing, context, scope)
+        # Topologies differ in their levels, and a policy's preference is no reason to refuse.
+        rest = _grant(gang, required, None, source, context, scope) if required else Choice(nothing)
+        message = f"{quoted(lost[0].word)} cannot be preferred: there is no such level{scope}"
+        return rest._replace(unmet=(*rest.unmet, _unmet(lost[0], message)))
 
     if topology.faults and any(wish.word == AUTO for wish in wishes):
         unmet = _unmet(wishes[0], "auto cannot be applied while the cluster's topology is broken")
@@ -159,6 +172,7 @@ def _in_dialect(wanted: Constraint, wishes: list[_Wish], gang: Gang) -> Choice:
     contradictions = tuple(preferred_wider_in(wanted))
     if contradictions:
         given = wanted._replace(preferred=None)
+        contradictions = tuple(each._replace(at=wishes[-1].at) for each in contradictions)
         return Choice(given, contradictions=contradictions if is_spelt_out else ())
     if wanted.preferred and not dialect.preferred:
         why = f"{gang.scheduler} cannot prefer a level"
@@ -179,7 +193,8 @@ def _untranslatable(
     # A default must not refuse every job of a scheduler that simply has no topology.
     is_mistake = topology.known and first.word != AUTO and (topology.levels or not first.policy)
     if is_mistake:
-        unknown = tuple(unknown_level(w.word, w.at, topology, context, w.policy) for w in wishes)
+        refused = wishes[:1] if first.policy else wishes  # Never a policy's preference.
+        unknown = tuple(unknown_level(w.word, w.at, topology, context, w.policy) for w in refused)
         if scope:
             hint = (
                 "" if topology.levels else "Use a queue that has a topology, or ask for no level."
@@ -190,9 +205,13 @@ def _untranslatable(
         return Choice(nothing, unknown_levels=unknown)
     why = f"there are no levels{scope}" if topology.known else "the cluster's levels are not known"
     hint = "Supply the cluster's topology objects, or list the levels in a GangPolicy."
+    if scope and topology.known:
+        hint = "Use a queue with a flavor that has a topologyName, or ask an operator to add one."
     unmet = _unmet(first, f"{quoted(first.word)} cannot be applied: {why}", hint)
     return Choice(nothing, unmet=(unmet,), unknown="" if topology.known else why)
 
 
 def _unmet(wish: _Wish, message: str, hint: str = "") -> Problem:
+    if wish.policy and not hint:  # The rule's own remedy speaks of an annotation.
+        hint = "Ask an operator to make the policy and the cluster's topology agree."
     return Problem(wish.at, message, hint, policy=wish.policy)

@@ -55,7 +55,8 @@ def _settings(gang: Gang, context: Context) -> Iterator[Json]:
         if queue.name == default.value and (queue.source == "policy" or is_ours(queue.at)):
             yield setting("queue", queue.name, "policy", default.policy)
         else:
-            yield setting("queue", queue.name or "unknown", queue.source)
+            is_label = queue.source == "annotation" and "labels" in queue.at.path
+            yield setting("queue", queue.name or "unknown", "native" if is_label else queue.source)
     constraint = gang.constraint
     source = constraint.source
     source = "default" if source == "native" and is_ours(constraint.at) else source

@@ -1,16 +1,15 @@
 """A PodCliqueSet's defaults. Grove lets no constraint change, so they are chosen on CREATE only."""
 
-from webhook.cluster.state import Lookups
 from webhook.contracts import Completion, Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.patch import get, put, update
 from webhook.model.topology import Constraint
 from webhook.systems.grove.bindings import Form, fabric_of_set, form_of, written_name
-from webhook.systems.grove.gangs import admitted_pods, gangs_of, scheduler_of, written_queues
+from webhook.systems.grove.gangs import admitted_pods, full_base_gang, scheduler_of, written_queues
 from webhook.systems.grove.reading import choice_for, nameless_packs
 from webhook.systems.grove.template import CliqueSet, read_set
 from webhook.systems.kai.fabric import is_wished_for
-from webhook.systems.kai.kinds import QUEUE, QUEUE_LABEL, SCHEDULER_NAME
+from webhook.systems.kai.kinds import QUEUE_LABEL, SCHEDULER_NAME
 
 _LABELS = ("metadata", "labels")
 
@@ -24,16 +23,15 @@ def complete_clique_set(obj: Field, context: Context) -> Completion:
     fabric = fabric_of_set(clique_set, context)
     name, completed = fabric.topology.name, obj.value
     if not clique_set.pack.at:
-        base = gangs_of(clique_set, fabric, admitted_pods(clique_set, context), context)[0]
+        base = full_base_gang(clique_set, fabric, admitted_pods(clique_set, context))
         constraint = choice_for(clique_set, base, context).constraint
         if constraint.is_set:
             written = _written(constraint, name, form_of(clique_set, context.cluster))
             completed = put(completed, clique_set.pack.at.path, written)
     if not fabric.topology.dialect.obstacle:
         completed = _with_names(completed, name, context)
-    queue = context.policy.default_queue
-    if queue and not written_queues(clique_set) and _wants(queue, clique_set, context.cluster):
-        completed = update(completed, _LABELS, {QUEUE_LABEL: queue})
+    if _gets_a_queue(clique_set, context):
+        completed = update(completed, _LABELS, {QUEUE_LABEL: context.policy.default_queue})
     return Completion(completed)
 
 
@@ -50,10 +48,9 @@ def _with_names(obj: Json, name: str, context: Context) -> Json:
     return obj
 
 
-def _wants(queue: str, clique_set: CliqueSet, cluster: Lookups) -> bool:
-    """With no scheduler named, only a KAI queue of that name suggests that it is KAI."""
-    scheduler = scheduler_of(clique_set)
-    return scheduler == SCHEDULER_NAME or (not scheduler and queue in cluster[QUEUE].names())
+def _gets_a_queue(clique_set: CliqueSet, context: Context) -> bool:
+    is_on_kai = scheduler_of(clique_set, context) == SCHEDULER_NAME
+    return is_on_kai and bool(context.policy.default_queue) and not written_queues(clique_set)
 
 
 def _restored(now: CliqueSet, was: CliqueSet, context: Context) -> Json:
@@ -63,7 +60,7 @@ def _restored(now: CliqueSet, was: CliqueSet, context: Context) -> Json:
         obj = put(obj, now.pack.at.path, was.pack.at.value)
     if (name := written_name(was)) and not nameless_packs(was, context):
         obj = _with_names(obj, name.text(), context)
-    queue = context.policy.default_queue
-    if queue == get(was.obj.value, (*_LABELS, QUEUE_LABEL)) and not written_queues(now):
+    queue = get(was.obj.value, (*_LABELS, QUEUE_LABEL))  # The default may have changed since.
+    if queue and _gets_a_queue(now, context):
         obj = update(obj, _LABELS, {QUEUE_LABEL: queue})
     return obj

@@ -14,17 +14,26 @@ from webhook.model.queue import QueueRef
 from webhook.systems.grove.kinds import NAME
 from webhook.systems.grove.template import Clique, CliqueSet, ScalingGroup
 from webhook.systems.kai.fabric import Fabric
-from webhook.systems.kai.kinds import PROJECT_LABEL, QUEUE_LABEL, SCHEDULER_NAME
+from webhook.systems.kai.kinds import PROJECT_LABEL, QUEUE, QUEUE_LABEL, SCHEDULER_NAME
 from webhook.systems.kai.queues import DEFAULT_QUEUE, queue_ref
 
 # Fit compares every kind of pod with every other. Beyond this it is reported as skipped.
 _MOST_CLIQUES = 128
 
 
-def scheduler_of(clique_set: CliqueSet) -> str:
-    """Empty where it is left to the operator's default, which we cannot see."""
+def _named_scheduler(clique_set: CliqueSet) -> str:
     names = (each.at["spec", "podSpec", "schedulerName"].text() for each in clique_set.cliques)
     return next(filter(None, names), "")
+
+
+def scheduler_of(clique_set: CliqueSet, context: Context) -> str:
+    """We cannot see the operator's default, so any sign of KAI decides. Empty with none."""
+    signs = (
+        written_queues(clique_set),
+        context.cluster[QUEUE].objects,
+        context.policy.default_queue,
+    )
+    return _named_scheduler(clique_set) or (SCHEDULER_NAME if any(signs) else "")
 
 
 def written_queues(clique_set: CliqueSet) -> list[Field]:
@@ -37,10 +46,11 @@ def written_queues(clique_set: CliqueSet) -> list[Field]:
 
 
 def _queue(clique_set: CliqueSet, context: Context) -> QueueRef | None:
-    scheduler, written = scheduler_of(clique_set), written_queues(clique_set)
-    if written and scheduler in ("", SCHEDULER_NAME):
-        return queue_ref(written[0].text(), written[0], "native", context, bool(scheduler))
-    if scheduler != SCHEDULER_NAME:
+    if scheduler_of(clique_set, context) != SCHEDULER_NAME:
+        return None
+    if written := written_queues(clique_set):
+        return queue_ref(written[0].text(), written[0], "native", context)
+    if not _named_scheduler(clique_set):  # Grove's own examples name neither.
         return None
     # Older versions leave the choice to KAI's pod-grouper, and newer ones refuse the set.
     at = clique_set.obj["metadata", "labels", QUEUE_LABEL]
@@ -139,6 +149,17 @@ def gangs_of(
 
     A set with no replicas has them too, since scaling it up is not reviewed.
     """
-    takes_queue = scheduler_of(clique_set) in ("", SCHEDULER_NAME)
+    takes_queue = scheduler_of(clique_set, context) in ("", SCHEDULER_NAME)
     builder = _Builder(clique_set, fabric, pods, _queue(clique_set, context), takes_queue)
     return [builder.base(), *(builder.scaled(g) for g in clique_set.groups if g.can_scale)]
+
+
+def full_base_gang(clique_set: CliqueSet, fabric: Fabric, pods: Mapping[str, AdmittedPod]) -> Gang:
+    """With all replicas of its cliques, since a level binds those that join later too."""
+
+    def full(cliques: tuple[Clique, ...]) -> tuple[Clique, ...]:
+        return tuple(each._replace(min_available=each.replicas) for each in cliques)
+
+    groups = tuple(group._replace(cliques=full(group.cliques)) for group in clique_set.groups)
+    grown = clique_set._replace(standalone=full(clique_set.standalone), groups=groups)
+    return _Builder(grown, fabric, pods, None, takes_queue=False).base()

@@ -9,9 +9,9 @@ from webhook.model.topology import Dialect
 from webhook.policy.validation import AUTO
 from webhook.rules.topology import Choice
 from webhook.rules.values import Count
-from webhook.systems.choosing import choose
+from webhook.systems.choosing import choose, only_policy_prefers
 from webhook.systems.grove.bindings import Form, fabric_of_set, form_of, written_name
-from webhook.systems.grove.gangs import admitted_pods, gangs_of, scheduler_of
+from webhook.systems.grove.gangs import admitted_pods, full_base_gang, gangs_of, scheduler_of
 from webhook.systems.grove.kinds import BINDING
 from webhook.systems.grove.rules import Expanded
 from webhook.systems.grove.template import CliqueSet, Pack, read_set
@@ -40,8 +40,11 @@ def choice_for(clique_set: CliqueSet, base: Gang, context: Context) -> Choice:
 
 
 def _dialect(clique_set: CliqueSet, at_best: Dialect, context: Context) -> Dialect:
-    scheduler, form = scheduler_of(clique_set), form_of(clique_set, context.cluster)
-    if scheduler not in ("", SCHEDULER_NAME):
+    scheduler, form = scheduler_of(clique_set, context), form_of(clique_set, context.cluster)
+    is_elsewhere = scheduler not in ("", SCHEDULER_NAME)
+    if (is_elsewhere or form is Form.NONE) and only_policy_prefers(clique_set.obj, context):
+        return Dialect()
+    if is_elsewhere:
         why = f"Grove passes no constraint on to {scheduler}"
         return obstructed(why, f"Use schedulerName: {SCHEDULER_NAME}.")
     if form is Form.NONE:
@@ -88,11 +91,17 @@ def _topology_parts(clique_set: CliqueSet, fabric: Fabric, context: Context) -> 
     return parts + [Nameless(pack.placement, certain) for pack in nameless]
 
 
+def _priority_class(clique_set: CliqueSet, gang: Gang) -> Field:
+    """The set's, or else the one that its pods agree on."""
+    own, named = clique_set.template["priorityClassName"], gang.priority_classes
+    return own if own.text() or len({at.text() for at in named}) != 1 else named[0]
+
+
 def read_clique_set(obj: Field, context: Context) -> Subject:
     clique_set = read_set(obj)
     fabric, pods = fabric_of_set(clique_set, context), admitted_pods(clique_set, context)
     base, *scaled = gangs_of(clique_set, fabric, pods, context)
-    choice = choice_for(clique_set, base, context)
+    choice = choice_for(clique_set, full_base_gang(clique_set, fabric, pods), context)
     if choice.constraint.is_set and choice.constraint.ranks == base.constraint.ranks:
         base = base.constrained(choice.constraint)  # It says who asked for it.
 
@@ -108,6 +117,6 @@ def read_clique_set(obj: Field, context: Context) -> Subject:
         # Only older versions pass the label on, so it can excuse a gang but not accuse it.
         label = obj["metadata", "labels", PREEMPTIBILITY_LABEL]
         excuse = label if label.value == PREEMPTIBLE else ABSENT
-        parts.append(Charged(base, excuse, clique_set.template["priorityClassName"]))
+        parts.append(Charged(base, excuse, _priority_class(clique_set, base)))
         parts += (Placed(gang) for gang in (base, *scaled))
     return Subject((base, *scaled), tuple(parts))

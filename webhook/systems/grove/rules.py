@@ -56,9 +56,9 @@ def parts_contradict(expanded: Expanded, _: Context) -> Iterator[Problem]:
 
 
 @SUBGROUP_NAME_INVALID.on(Expanded)
-def dot_in_name(expanded: Expanded, _: Context) -> Iterator[Problem]:
+def dot_in_name(expanded: Expanded, context: Context) -> Iterator[Problem]:
     owner = expanded.clique_set
-    scheduler, metadata = scheduler_of(owner), owner.obj["metadata"]
+    scheduler, metadata = scheduler_of(owner, context), owner.obj["metadata"]
     if scheduler not in ("", SCHEDULER_NAME):
         return
     parts = (*(each.at for each in owner.cliques), *(each.at for each in owner.groups))
@@ -75,15 +75,14 @@ def dot_in_name(expanded: Expanded, _: Context) -> Iterator[Problem]:
     summary="The parts of a PodCliqueSet name different queues or topologies, and it has one.",
     remedy="Name it once, at the top of the set.",
 ).on(Expanded)
-def clique_set_conflict(expanded: Expanded, _: Context) -> Iterator[Problem]:
+def clique_set_conflict(expanded: Expanded, context: Context) -> Iterator[Problem]:
     owner = expanded.clique_set
-    scheduler = scheduler_of(owner)
-    queues = written_queues(owner) if scheduler in ("", SCHEDULER_NAME) else []
+    queues = written_queues(owner) if scheduler_of(owner, context) == SCHEDULER_NAME else []
     topologies = [pack.placement.name for pack in owner.packs if pack.placement.name.text()]
-    for noun, names, certain in (("queue", queues, scheduler), ("topology", topologies, True)):
+    for noun, names in (("queue", queues), ("topology", topologies)):
         if other := next((at for at in names if at.value != names[0].value), None):
             message = f"the set names {noun} {quoted(names[0].value)} and {quoted(other.value)}"
-            yield Problem(other, message, offender=other.text(), certain=bool(certain))
+            yield Problem(other, message, offender=other.text())
 
 
 @SUBGROUP_WIDER.on(Expanded)

@@ -52,7 +52,9 @@ class Placement(NamedTuple):
         if not self.levels:
             return Constraint()
         required, preferred = (fabric.spellings.get(at.text()) for at in self[1:])
-        return Constraint(required, preferred, source, self.levels[0])
+        is_preferred_at_fault = required and preferred and preferred.rank > required.rank
+        at = self.preferred if is_preferred_at_fault else self.levels[0]
+        return Constraint(required, preferred, source, at)
 
 
 class Reference(NamedTuple):

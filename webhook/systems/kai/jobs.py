@@ -1,5 +1,7 @@
 """TrainJobs whose pods name KAI's scheduler. KAI makes their PodGroups from the JobSet."""
 
+from collections.abc import Iterator
+
 from webhook.contracts import Context, Scheduler, Subject
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.patch import get
@@ -60,11 +62,24 @@ def _queue(keys: Keys, context: Context) -> QueueRef | None:
     if job.is_template or job.is_estimate:
         return None
     if (project := _label(keys, PROJECT_LABEL)).text():
-        pool = next(filter(None, _pod_labels(job, _NODE_POOL)), ABSENT)
-        name = project.text() + (f"-{pool.text()}" if pool else "")
+        name = _project_queue(project, next(filter(None, _pod_labels(job, _NODE_POOL)), ABSENT))
         source = "native" if job.is_own(project) else "runtime"
         return queue_ref(name, project, source, context)
     return queue_ref(DEFAULT_QUEUE, keys.get("labels", QUEUE_LABEL), "default", context)
+
+
+def _project_queue(project: Field, pool: Field) -> str:
+    return project.text() + (f"-{pool.text()}" if pool else "")
+
+
+def _queues_of_pods(keys: Keys, context: Context) -> Iterator[QueueRef]:
+    """Where the job names no queue, whichever pod comes first decides."""
+    for stage in () if keys.get("labels", QUEUE_LABEL) else stages_on_kai(keys.job):
+        label = stage.pod_metadata.label
+        if (at := label(QUEUE_LABEL)).text():
+            yield queue_ref(at.text(), at, "native", context)
+        elif (at := keys.get("labels", PROJECT_LABEL) or label(PROJECT_LABEL)).text():
+            yield queue_ref(_project_queue(at, label(_NODE_POOL)), at, "native", context)
 
 
 def _placement(keys: Keys) -> Placement:
@@ -127,6 +142,9 @@ def _read(job: Job, gang: Gang, context: Context) -> Subject:
         group=group._replace(constraint=constraint),
         topology=fabric.topology,
         queue=queue,
+        other_queues=tuple(
+            each for each in _queues_of_pods(keys, context) if queue and each.name != queue.name
+        ),
         priority_classes=classes,
     )
     gang = without_stranding(gang, job.obj, context)

@@ -17,7 +17,7 @@ from webhook.systems import podgroups
 from webhook.systems.kai.fabric import Placed, Placement
 from webhook.systems.kai.kinds import NAME
 from webhook.systems.kai.queues import Charged, queue_ref
-from webhook.systems.kai.subgroups import nested, read_tree
+from webhook.systems.kai.subgroups import all_members, nested, read_tree
 from webhook.systems.kai.topology import kai_fabric, placement_parts, subgroup_constraint
 
 
@@ -68,6 +68,7 @@ def read_kai_group(obj: Field, context: Context) -> Subject:
         queue=queue_ref(queue.text(), queue, "native", context) if queue.text() else None,
         priority_classes=(priority_class,) if priority_class.text() else (),
         can_grow=True,
+        reserved=(PodSet("pods", all_members(tree), per_pod or {}),),
     )
     parts += (Charged(gang, spec["preemptibility"], priority_class), Placed(gang))
     return Subject((gang,), tuple(parts))

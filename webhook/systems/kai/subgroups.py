@@ -79,6 +79,12 @@ def nested(
     return groups[None], pods[None]
 
 
+def all_members(tree: Tree) -> int:
+    """The pods of every subgroup, even where a few of them are enough to start."""
+    leaves = (item for name, item in tree.by_name.items() if name not in tree.children)
+    return sum(max(item["minMember"].integer(1), 0) for item in leaves)
+
+
 @SUBGROUP_NAME_INVALID.on(Tree)
 def name_invalid(tree: Tree, _: Context) -> Iterator[Problem]:
     for name, item in tree.by_name.items():

@@ -94,8 +94,8 @@ def default_would_strand(placed: Placed, context: Context) -> bool:
     if not word or not topology.levels or route.queue is None:
         return False
     level = topology.levels[0] if word == AUTO else topology.level(word)
-    if level is None:  # Queues differ in their levels, and a preference is no reason to refuse.
-        return topology.known and word != required
+    if level is None:
+        return False
     plan = {main.stage.name: {REQUIRED: level.label}}
     return _works({}, requests, route, context) and not (
         _gets_a_flavor(main, route) and _works(plan, requests, route, context)

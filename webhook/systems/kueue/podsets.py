@@ -148,6 +148,20 @@ def podset_annotation_invalid(asked: Requests, _: Context) -> Iterator[Problem]:
         yield from (problem._replace(certain=False) for problem in _bad_groups(asked.requests))
 
 
+@rule(
+    "podset-annotation-misplaced",
+    "warning",
+    summary="One of Kueue's topology annotations is on the job, and Kueue reads only the pods'.",
+    remedy="Move it to a pod template, or use the annotation gangkeeper.dev/topology-required.",
+).on(Requests)
+def podset_annotation_misplaced(asked: Requests, _: Context) -> Iterator[Problem]:
+    job = asked.job
+    for key in _KEYS:
+        for at in (job.metadata.annotation(key), job.jobset_metadata.annotation(key)):
+            if at and job.is_own(at) and all(r.at(key).value != at.value for r in asked.requests):
+                yield Problem(at, f"{_short(key)} has no effect here: Kueue reads it from pods")
+
+
 def _short(key: str) -> str:
     return key.partition("/")[2]
 

@@ -25,11 +25,15 @@ from webhook.systems.kueue.objects import Holder, LocalQueue, Route, read_local_
 from webhook.systems.kueue.podsets import Request
 
 _LIMIT_NOUN = "quota with borrowing"
+_NO_COHORTS = Collection(complete=True)
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 def cohorts_in(cluster: Lookups) -> Cohorts:
-    return cohorts_of(cluster[CLUSTER_QUEUE], cluster[COHORT])
+    # A live cache has an entry for each kind, even one that it cannot read. Files that hold the
+    # ClusterQueues and do not mention Cohorts describe a cluster that has none.
+    cohorts = cluster.state.collections.get(COHORT, _NO_COHORTS)
+    return cohorts_of(cluster[CLUSTER_QUEUE], cohorts)
 
 
 def _branch(queue: Holder, name: str, cohorts: Cohorts) -> Iterator[Queue]:

@@ -37,6 +37,10 @@ def complete_train_job(obj: Field, context: Context) -> Completion:
 def _create(obj: Field, context: Context) -> Completion:
     merged = merge(obj, context, with_ours=False)
     views = views_of(merged.job, context)
+    if len(views) > 1 and (earlier := _written_earlier(obj, views, context)):
+        obj = _without(obj, earlier)
+        merged = merge(obj, context, with_ours=False)
+        views = views_of(merged.job, context)
     injection = _injection([(view, view.chosen) for view in views], context)
     notes = []
     needs_entry = injection.jobset_labels or injection.jobset_annotations or injection.pods
@@ -50,6 +54,39 @@ def _create(obj: Field, context: Context) -> Completion:
     is_as_read = job is obj.value and len(views) == 1 and injection == _NOTHING
     subject = subject_of(merged, views, NO_RECORD, context) if is_as_read else None
     return Completion(update(job, _ANNOTATIONS, record), tuple(notes), subject)
+
+
+def _without(obj: Field, keys: list[str]) -> Field:
+    return Field(update(obj.value, _ANNOTATIONS, dict.fromkeys(keys)))
+
+
+def _written_earlier(obj: Field, views: list[View], context: Context) -> list[str]:
+    """The annotations in which an earlier pass wrote the recorded constraint.
+
+    A scheduler in front may have claimed the job since, and must not take them for the user's.
+    """
+    recorded = read_record(obj).topology or {}
+    view = next((v for v in views if v.gang.scheduler == recorded.get("scheduler")), None)
+    if not (view and view.scheduler) or recorded.get("source") not in ("annotation", "policy"):
+        return []
+    constraint = _as_recorded(view, recorded).constraint
+    levels = filter(None, (constraint.required, constraint.preferred))
+    values = {view.gang.topology.name, *(level.label for level in levels)}
+    stored = obj[_ANNOTATIONS].strings()
+    suspects = [k for k, value in stored.items() if value in values and k not in annotations.ALL]
+    if not suspects:
+        return []
+    # Of those, ours are the ones that the scheduler would write again.
+    bare = merge(_without(obj, suspects), context, with_ours=False).job
+    written = _injection(
+        [
+            (each, each.gang.constrained(constraint))
+            for each in views_of(bare, context)
+            if each.scheduler is view.scheduler
+        ],
+        context,
+    )
+    return [key for key in suspects if written.annotations.get(key) == stored[key]]
 
 
 def _record(merged: Merged, views: list[View]) -> dict[str, str | None]:

@@ -9,19 +9,20 @@ from webhook.contracts import Context, Scheduler, Subject
 from webhook.kube.fields import Field
 from webhook.kube.resources import total
 from webhook.model.annotations import TOPOLOGY_REQUIRED, encode
-from webhook.model.gang import Gang
+from webhook.model.gang import Gang, PodSet
 from webhook.model.job import Injection, Job, PodInjection, Stage
 from webhook.model.queue import QueueRef, QueueTree
 from webhook.model.topology import Constraint
+from webhook.systems.choosing import only_policy_prefers
 from webhook.systems.yunikorn import affinity, kinds
 from webhook.systems.yunikorn.config import ROOT, Config
 from webhook.systems.yunikorn.installation import Installation, installation_for
 from webhook.systems.yunikorn.kinds import NAME
 from webhook.systems.yunikorn.placement import (
-    Applicant,
     Placement,
     applicant,
     lineage,
+    may_hide_amounts,
     place,
     qualified,
 )
@@ -127,14 +128,40 @@ def _with_topology(
     if level := affinity.level_in_force(members, app_id, topology):
         at = job.obj["metadata", "annotations", TOPOLOGY_REQUIRED] or job.obj["spec"]
         gang = gang.constrained(Constraint(level, None, "native", at))
-    elif written(TASK_GROUPS, job, stages):
+    elif written(TASK_GROUPS, job, stages) and not only_policy_prefers(job.obj, context):
         topology = topology._replace(dialect=_OWN_GROUPS)
     return gang._replace(topology=topology)
 
 
 def _placed(application: Application, context: Context) -> Application:
+    job, stages = application.job, application.stages
+    first = effective(QUEUE, job, stages)
+    queue, placement = _queue(first, application, context)
+    named = {at.text(): at for stage in stages if (at := effective(QUEUE, job, [stage]))}
+    others = (
+        _queue(at, application, context)[0] for at in named.values() if at.value != first.value
+    )
+    gang = application.gang._replace(
+        queue=queue, other_queues=tuple(others), reserved=_reserved(job, stages)
+    )
+    return application._replace(gang=gang, placement=placement)
+
+
+def _reserved(job: Job, stages: Sequence[Stage]) -> tuple[PodSet, ...]:
+    """The placeholders of task groups that a person wrote. Each application makes its own."""
+    texts = {
+        (APP_ID.on_pod(stage.pod_metadata).text(), at.text()): None
+        for stage in stages
+        if (at := effective(TASK_GROUPS, job, [stage])) and not job.is_injected(at)
+    }
+    groups = (group for _, text in texts for group in read_task_groups(text).groups)
+    return tuple(PodSet(group.name, group.members, group.resources) for group in groups)
+
+
+def _queue(
+    at: Field, application: Application, context: Context
+) -> tuple[QueueRef, Placement | None]:
     job, config = application.job, application.installation.config
-    at = effective(QUEUE, job, application.stages)
     name = at.text()
     if not at or job.is_injected(at):
         source, at = "policy" if at else "default", job.obj["metadata", "labels", kinds.QUEUE]
@@ -144,17 +171,15 @@ def _placed(application: Application, context: Context) -> Application:
     ref = QueueRef(name and qualified(name), at, _NO_QUEUES, source, certain=False)
     placement = None
     if config and not job.is_estimate:
-        who = applicant(name, job.namespace, context.cluster)
-        placement = place(config, who)
-        ref = _resolved(ref, placement, config, who, application)
+        placement = place(config, applicant(name, job.namespace, context.cluster))
+        ref = _resolved(ref, placement, config, application, context)
     # A policy that serves every scheduler has no reason to spell out the root.
     aliases = (ref.name.removeprefix(f"{ROOT}."), name if ref.source != "default" else "")
-    queue = ref._replace(aliases=tuple(filter(None, aliases)))
-    return application._replace(gang=application.gang._replace(queue=queue), placement=placement)
+    return ref._replace(aliases=tuple(filter(None, aliases))), placement
 
 
 def _resolved(
-    ref: QueueRef, placement: Placement, config: Config, who: Applicant, application: Application
+    ref: QueueRef, placement: Placement, config: Config, application: Application, context: Context
 ) -> QueueRef:
     certain = placement.is_certain and application.is_certain
     if not placement.queues:
@@ -169,9 +194,14 @@ def _resolved(
     if queue.name not in config.queues:
         path = {each.name: each.normalised() for each in lineage(config, queue)}
         tree = replace(tree, queues=path)
-        if who.namespace_annotations is None:  # They would replace the template's max.
-            too_small = overruns(tree, queue.name, application.gang.min_resources)
-            certain &= all(each.queue.name != queue.name for each in too_small)
+        if may_hide_amounts(application.job.namespace, context.cluster):
+            # They would replace the template's max, and none above it.
+            lifted = replace(tree, queues=path | {queue.name: path[queue.name]._replace(limits={})})
+            needs = application.gang.min_resources
+            if any(overruns(lifted, queue.name, needs)):
+                tree = lifted
+            else:
+                certain &= not any(overruns(tree, queue.name, needs))
     source = ref.source if placement.is_as_named else "default"
     return QueueRef(queue.name, ref.at, tree, source, certain)
 

@@ -74,6 +74,16 @@ def applicant(queue: str, namespace: str, cluster: Lookups) -> Applicant:
     return Applicant(queue, namespace, annotations)
 
 
+def may_hide_amounts(namespace: str, cluster: Lookups) -> bool:
+    """Whether a Namespace that could not be read may replace the max of a created leaf.
+
+    A live cache has an entry even for a kind that it cannot read. Files list what matters.
+    """
+    namespaces = cluster.state.collections.get(NAMESPACE)
+    is_unread = namespaces is not None and not namespaces.complete
+    return is_unread and cluster.find(NAMESPACE, namespace) is None
+
+
 def qualified(name: str) -> str:
     """The path that a name stands for where no rule puts a parent before it."""
     path = name if name.startswith(f"{ROOT}.") else f"{ROOT}.{name.replace('.', '_dot_')}"

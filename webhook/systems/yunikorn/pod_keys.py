@@ -15,9 +15,13 @@ from webhook.systems.yunikorn import kinds
 
 LABEL_VALUE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?")
 
-# The length of its digest tells an id that came from a name from one that came from a request.
+# Starts the uid of a request that never was. Its file may be submitted any number of times.
+OFFLINE_UID = "offline-"
+
+# The length of its digest tells an id that came from a real request from one that did not.
 _NAME_DIGEST, _REQUEST_DIGEST = 10, 16
-_FROM_A_NAME = re.compile(rf".*-[0-9a-f]{{{_NAME_DIGEST}}}")
+_OURS = re.compile(rf"(.*)-([0-9a-f]{{{_NAME_DIGEST}}}|[0-9a-f]{{{_REQUEST_DIGEST}}})")
+_GENERATED_SUFFIX, _LONGEST_NAME_PREFIX = 5, 58
 
 
 class Key(NamedTuple):
@@ -69,20 +73,35 @@ def spread(key: Key, job: Job, stages: Sequence[Stage], default: str = "") -> It
 
 
 def application_id(job: Job, request_uid: str) -> str:
-    """Unique in the cluster, and a DNS label, since placeholders are named after it.
-
-    An earlier id is kept, unless it came from a name: a renamed copy of a job must get its own.
-    """
+    """Unique in the cluster, and a DNS label, since placeholders are named after it."""
+    is_offline = request_uid.startswith(OFFLINE_UID)
     for metadata in job.injected:
         earlier = metadata.label(kinds.APP_ID).text()
-        if LABEL_VALUE.fullmatch(earlier) and not _FROM_A_NAME.fullmatch(earlier):
+        if LABEL_VALUE.fullmatch(earlier) and _still_holds(earlier, job, is_offline):
             return earlier
-    name = job.obj["metadata", "name"].text()
+    name, prefix = (job.obj["metadata", key].text() for key in ("name", "generateName"))
     seed = f"{job.namespace}/{name or request_uid}".encode(errors="replace")
-    digest = sha256(seed).hexdigest()[: _NAME_DIGEST if name else _REQUEST_DIGEST]
-    words = f"{job.namespace}-{name or job.obj['metadata', 'generateName'].text()}"
-    readable = re.sub("[^a-z0-9]+", "-", words.lower())[: 62 - len(digest)].strip("-")
-    return f"{readable or 'job'}-{digest}"
+    digest = sha256(seed).hexdigest()[: _NAME_DIGEST if name or is_offline else _REQUEST_DIGEST]
+    return f"{_readable(job.namespace, name or prefix, digest)}-{digest}"
+
+
+def _readable(namespace: str, name: str, digest: str) -> str:
+    words = re.sub("[^a-z0-9]+", "-", f"{namespace}-{name}".lower())
+    return words[: 62 - len(digest)].strip("-") or "job"
+
+
+def _still_holds(earlier: str, job: Job, is_offline: bool) -> bool:
+    """A copy of a job must get its own id, and so must each submission of what `check` printed."""
+    ours = _OURS.fullmatch(earlier)
+    if ours is None:
+        return True
+    readable, digest = ours.groups()
+    name, prefix = (job.obj["metadata", key].text() for key in ("name", "generateName"))
+    if readable != _readable(job.namespace, prefix, digest):
+        return False
+    if len(digest) == _NAME_DIGEST:
+        return is_offline and not name
+    return not name or name[:-_GENERATED_SUFFIX] == prefix[:_LONGEST_NAME_PREFIX]
 
 
 def is_one_application(ids: Sequence[str]) -> bool:

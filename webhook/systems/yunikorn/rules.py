@@ -6,28 +6,33 @@ from webhook.capacity.queues import overruns
 from webhook.cluster.core import admitted
 from webhook.contracts import Context
 from webhook.kube.fields import ABSENT, Field
+from webhook.kube.patch import get
 from webhook.kube.pods import Amount, Container, Pod, Requirements
 from webhook.kube.quantity import ZERO
 from webhook.kube.resources import Resources
 from webhook.kube.selectors import ANY_NODE
+from webhook.model.annotations import decode
 from webhook.model.finding import Problem, Unknown
 from webhook.model.gang import Gang
 from webhook.model.job import Stage
 from webhook.model.wording import counted, listed, quoted, suggestion
 from webhook.rules.queues import QUEUE_TOO_SMALL
 from webhook.rules.registry import rule
+from webhook.systems.trainer.runtime import PLACEMENT
 from webhook.systems.yunikorn.jobs import Application
 from webhook.systems.yunikorn.kinds import TASK_GROUP_NAME
-from webhook.systems.yunikorn.placement import Placement
+from webhook.systems.yunikorn.placement import Placement, may_hide_amounts
 from webhook.systems.yunikorn.pod_keys import APP_ID, KEYS, QUEUE, TASK_GROUPS, effective
 from webhook.systems.yunikorn.task_groups import (
     TaskGroup,
     members_by_name,
     read_task_groups,
     reserved_by,
+    task_group,
 )
 
 _MOST_FAULTS = 8
+_OVERRIDES = (("spec", "runtimePatches"), ("spec", "podTemplateOverrides"))
 
 
 def _placement(application: Application) -> Iterator[Placement]:
@@ -139,7 +144,7 @@ def queue_takes_no_gangs(application: Application, context: Context) -> Iterator
 
 
 @QUEUE_TOO_SMALL.on(Application)
-def reservation_too_large(application: Application, _: Context) -> Iterator[Problem]:
+def reservation_too_large(application: Application, context: Context) -> Iterator[Problem]:
     """YuniKorn measures the task groups, which count pods too, and may exceed the job."""
     gang = application.gang
     if gang.queue is None or not _has_gangs(application):
@@ -149,6 +154,8 @@ def reservation_too_large(application: Application, _: Context) -> Iterator[Prob
     reserved = reserved_by(application.groups.groups)
     at = application.groups_at
     config = application.installation.config
+    is_created = config is None or name not in config.queues
+    may_be_lifted = is_created and may_hide_amounts(context.namespace, context.cluster)
     for resource, limit, binding in overruns(tree, name, reserved):
         if resource not in reported:
             yield Problem(
@@ -157,8 +164,7 @@ def reservation_too_large(application: Application, _: Context) -> Iterator[Prob
                 f"but the max of queue {quoted(binding.name)} is {limit}",
                 offender=f"{binding.name} {resource}",
                 excess=reserved[resource].nanos - limit.nanos,
-                # A created leaf has the limits of whichever namespace used it last.
-                certain=gang.queue.certain and bool(config and binding.name in config.queues),
+                certain=gang.queue.certain and not (may_be_lifted and binding.name == name),
             )
 
 
@@ -212,6 +218,25 @@ def task_group_too_small(application: Application, context: Context) -> Iterator
                     f"{stage.name}, so YuniKorn discards its placeholders"
                 )
                 yield Problem(at, message)
+
+
+@rule(
+    "task-groups-stale",
+    "warning",
+    summary="An update changes where the pods may run, and their task groups stay as they were.",
+    remedy="Delete the job and create it again, so that its placeholders go where its pods do.",
+).on(Application)
+def task_groups_stale(application: Application, context: Context) -> Iterator[Problem]:
+    job, old, at = application.job, context.request.old_object, application.groups_at
+    if old is None or not job.is_injected(at) or not application.groups.groups:
+        return
+    edited = [job.obj[path] for path in _OVERRIDES if job.obj[path].value != get(old, path)]
+    stored = {group.get("name"): group for group in decode(at.text())}
+    for stage in application.members if edited else ():
+        was, now = stored.get(stage.name), task_group(stage, {}, context.cluster)
+        if was and (stale := [key for key in PLACEMENT if was.get(key) != now.get(key)]):
+            message = f"the placeholders of {stage.name} keep their old {listed(stale)}"
+            yield Problem(edited[0], message)
 
 
 def _placeholder_size(group: TaskGroup, context: Context) -> Resources:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.kai_support import (
+from tests.kai.builders import (
     BLOCK,
     HARD,
     NAME,

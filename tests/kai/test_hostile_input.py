@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.kai_support import (
+from tests.grove.test_sets_and_podgangs import BASE_CONFIGS, IN_BASE, member, pod_gang
+from tests.kai.builders import (
     BLOCK,
     HARD,
     NAME,
@@ -18,9 +19,8 @@ from tests.kai_support import (
     pack,
     scaling_group,
 )
+from tests.kai.test_jobs_and_podgroups import kai_group, leaf, placed
 from tests.support import GPU, REQUIRED, errors, policy, rack_nodes, reviewed, train_job
-from tests.test_grove import BASE_CONFIGS, IN_BASE, member, pod_gang
-from tests.test_kai import kai_group, leaf, placed
 from webhook.kube.patch import put
 
 VALUES = (None, "", "x", -1, 2**31 - 1, float("inf"), [], [None], {})

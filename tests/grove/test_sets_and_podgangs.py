@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.kai_support import (
+from tests.kai.builders import (
     BLOCK,
     QUEUE,
     RACK,
@@ -253,9 +253,16 @@ def test_a_set_that_would_not_run_is_denied_once(obj, rule):
     assert errors(result) == [rule]
 
 
-def test_kais_rules_only_warn_where_the_scheduler_is_not_named():
-    result = reviewed(clique_set(clique("a.b", scheduler=None)), kai_queue())
-    assert sorted(warnings(result)) == ["queue-missing", "subgroup-name-invalid"]
+def test_a_set_that_names_no_scheduler_is_kais_on_any_sign_of_kai():
+    def unnamed(queue):
+        return clique_set(clique("a.b", scheduler=None), queue=queue)
+
+    dot = ["subgroup-name-invalid"]
+    assert sorted(errors(reviewed(unnamed("gone"), kai_queue()))) == ["queue-missing", *dot]
+    assert errors(reviewed(unnamed("research"))) == dot
+    assert errors(reviewed(unnamed(None), kai_queue("other"))) == dot
+    assert errors(reviewed(unnamed(None), policy(defaults={"queue": "research"}))) == dot
+    assert warnings(reviewed(unnamed(None))) == dot
     assert not reviewed(clique_set(clique("a.b", scheduler="volcano")), kai_queue()).findings
 
 
@@ -413,3 +420,41 @@ def test_a_podgang_that_contradicts_itself_is_denied_except_to_the_operator(gang
     assert errors(reviewed(gang, binding())) == [rule]
     operator = "system:serviceaccount:grove-system:grove-operator"
     assert reviewed(gang, binding(), user=operator).allowed
+
+
+def test_a_set_that_names_no_scheduler_gets_the_default_queue_that_its_policy_allows():
+    rules = policy(defaults={"queue": "research"}, limits={"queues": ["research"]})
+    result = settled(clique_set(clique(scheduler=None), queue=None), rules)
+    assert (result.object["metadata"]["labels"], result.findings) == ({QUEUE: "research"}, ())
+
+
+def test_the_queue_is_restored_after_the_default_has_changed():
+    obj = clique_set(queue=None)
+    stored = reviewed(obj, policy(defaults={"queue": "research"})).object
+    assert reviewed(obj, policy(defaults={"queue": "other"}), old=stored).object == stored
+
+
+@pytest.mark.parametrize("groups", [(), [scaling_group()]])
+def test_auto_leaves_room_for_all_replicas_of_a_clique(groups):
+    elastic = clique(replicas=4, minAvailable=1)
+    obj = clique_set(elastic, groups=groups, annotations={REQUIRED: "auto"})
+    result = settled(obj, binding(), *rack_nodes())
+    assert (top_constraint(result), result.findings) == (pack("block"), ())
+
+
+def test_the_priority_class_of_the_pods_counts_against_the_quota():
+    obj = clique_set()
+    obj["spec"]["template"]["cliques"][0]["spec"]["podSpec"]["priorityClassName"] = "inference"
+    cluster = (
+        kai_queue("research", gpu={"quota": 8, "limit": -1}),
+        priority_class("inference", 125),
+    )
+    assert errors(reviewed(obj, *cluster)) == ["queue-quota-too-small"]
+
+
+def test_a_preference_that_is_too_wide_is_the_field_at_fault():
+    for obj, field in (
+        (clique_set(constraint=pack("rack", "block")), "preferred"),
+        (clique_set(annotations={REQUIRED: "rack", PREFERRED: "block"}), PREFERRED),
+    ):
+        assert finding(reviewed(obj, binding()), "topology-preferred-wider").path[-1] == field

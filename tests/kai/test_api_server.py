@@ -1,7 +1,8 @@
 """What is injected for KAI and Grove is stored by a real API server, and survives a replace."""
 
 from sandbox.control_plane import USER
-from tests.kai_support import (
+from tests.grove.test_sets_and_podgangs import IN_SCALED, member, pod_gang
+from tests.kai.builders import (
     BLOCK,
     HARD,
     NAME,
@@ -16,9 +17,8 @@ from tests.kai_support import (
     pack,
     scaling_group,
 )
+from tests.kai.test_jobs_and_podgroups import kai_group, seen_by_kai
 from tests.support import PREFERRED, REQUIRED, policy, train_job
-from tests.test_grove import IN_SCALED, member, pod_gang
-from tests.test_kai import kai_group, seen_by_kai
 from webhook.kube.patch import update
 
 
