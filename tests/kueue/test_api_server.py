@@ -129,5 +129,8 @@ def test_on_trainer_2_1_it_is_a_pod_template_override(old_plane, tmp_path):
     state = write(tmp_path / "cluster.yaml", plain_runtime(), *with_topology(), *crds)
     with serve("--cluster", state):
         stored = create(plane, defaulted(queued(2, "rack"), has_patches=False))
-        assert len(stored["spec"]["podTemplateOverrides"]) == 1
-        assert_kueue_can_start_and_stop(plane, stored)
+        try:
+            assert len(stored["spec"]["podTemplateOverrides"]) == 1
+            assert_kueue_can_start_and_stop(plane, stored)
+        finally:
+            plane.remove(stored)
