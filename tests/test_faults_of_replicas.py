@@ -155,7 +155,10 @@ class TestWhileTheWebhookIsDown:
     def test_a_job_is_suspended_but_not_changed_on_the_way(self, plane, store):
         job = store(train_job())
         assert patch(plane, job, {"spec": {"suspend": True}}).ok
-        overridden = {"suspend": False, "runtimePatches": [{"manager": "example.com/x"}]}
+        applied = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "{}"}}
+        assert patch(plane, job, {"metadata": applied, "spec": {"suspend": False}}).ok
+        assert self.is_sent(patch(plane, job, {"metadata": {"annotations": {"a": "b"}}}))
+        overridden = {"suspend": True, "runtimePatches": [{"manager": "example.com/x"}]}
         assert self.is_sent(patch(plane, job, {"spec": overridden}))
 
     def test_a_deletion_finishes(self, plane, group):

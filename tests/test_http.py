@@ -65,6 +65,14 @@ def test_pipelined_requests_are_answered_in_order(wire):
     assert statuses == [b"200", b"400"] * 200 + [b"404"]
 
 
+def test_a_refusal_waits_for_the_answers_before_it(wire):
+    wire.sendall(post() + b"hello\r\n\r\n")
+    answers = b""
+    while b"HTTP/1.1 400" not in answers:
+        answers += wire.recv(65536) or pytest.fail("closed without the refusal")
+    assert answers.startswith(b"HTTP/1.1 200")
+
+
 def test_a_client_that_asks_first_is_told_to_continue(wire):
     wire.sendall(post(b"", f"Content-Length: {len(REVIEW)}", "Expect: 100-continue"))
     assert wire.recv(100).startswith(b"HTTP/1.1 100 ")
@@ -87,8 +95,17 @@ def test_head_has_no_body_and_http_1_0_is_closed(wire):
         (post(b"", f"Content-Length: {LARGEST_BODY + 1}"), 413),
         (post(chunk(b" " * 2**20) * 8, "Transfer-Encoding: chunked"), 413),
         (b"GET /healthz HTTP/1.1\r\nX: " + b"x" * 2**20, 431),
+        (post(REVIEW, f"Content-Length: {len(REVIEW)}", "X: " + "x" * 2**16), 431),
     ],
-    ids=["no HTTP", "negative length", "two lengths", "announced", "chunked", "headers"],
+    ids=[
+        "no HTTP",
+        "negative length",
+        "two lengths",
+        "announced",
+        "chunked",
+        "endless header",
+        "long header",
+    ],
 )
 def test_what_is_refused_gets_its_status_and_the_next_client_is_served(wire, webhook, sent, status):
     wire.sendall(sent)

@@ -71,7 +71,11 @@ BAD_BODIES = {
     "numeric uid": ({**review_of({}), "request": {"uid": 1}}, 400, "request.uid must be a string"),
     "one level too deep": (nested(DEEPEST_NESTING + 1), 400, "nested deeper than 254"),
     "very deep": (b"[" * 10**5, 400, "not JSON"),
-    "millions of mappings": (b"[" + b"{}," * (LARGEST_BODY // 3 - 2) + b"1]", 400, "brackets"),
+    "millions of mappings": (
+        b"[" + b"{}," * (LARGEST_BODY // 3 - 2) + b"1]",
+        400,
+        "lists and mappings",
+    ),
     "as many as may be": (
         (b"[" + b'{"a":"bc"},' * (MOST_CONTAINERS - 1) + b'"de",' * 300_000 + b"1]"),
         400,
@@ -95,6 +99,11 @@ def test_a_bad_body_gets_a_4xx_with_a_reason_and_the_next_review_is_served(webho
 def test_bodies_at_the_limits_are_reviewed(webhook):
     for body in (nested(DEEPEST_NESTING), nested(5).ljust(LARGEST_BODY)):
         assert webhook.call("POST", "/mutate", body).body["response"]["allowed"]
+
+
+def test_brackets_in_a_string_are_only_text(webhook):
+    group = pod_group(annotations={"script": '\\"[{' * MOST_CONTAINERS})
+    assert webhook.review("/validate", group)["allowed"]
 
 
 def test_a_chunked_body_larger_than_memory_is_refused(webhook):
@@ -236,15 +245,17 @@ def test_with_a_client_ca_reviews_need_a_certificate_and_probes_do_not(tmp_path)
             status_with_certificate("stranger")
 
 
-def test_it_runs_with_no_arguments_and_cleans_up_after_sigterm(tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+def test_it_runs_with_no_arguments_and_cleans_up(tmp_path, ending):
     process = Process(COMMAND, tmp_path / "log", {"GANGKEEPER_BIND": "127.0.0.1:0"})
     try:
         started = json.loads(wait_for(process.log.read_text, "the first line").splitlines()[0])
         port, ca = int(started["url"].rpartition(":")[2]), Path(started["ca"])
         assert request(port, ca, "POST", "/validate", review_of(train_job())).ok
         assert ca.with_name("tls.key").stat().st_mode & 0o777 == 0o600
-        process.popen.send_signal(signal.SIGTERM)
+        process.popen.send_signal(ending)
         assert process.popen.wait(30) == 0
+        assert "SIGKILL" not in process.log.read_text()
         assert not ca.parent.exists()
     finally:
         process.kill()

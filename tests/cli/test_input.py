@@ -211,6 +211,14 @@ UNREADABLE = {
     "missing separator": (JOB + SERVICE, 17, "---"),
     "bare list": (json.dumps([OBJECT]), 1, "kind: List"),
     "items that are no list": (f"kind: List\nitems: {json.dumps(OBJECT['spec'])}", 1, "items"),
+    "helm api version": (
+        JOB.replace("trainer.kubeflow.org/v1alpha1", '"{{ .Values.api }}"'),
+        1,
+        "helm template",
+    ),
+    "list in lower case": (json.dumps({"kind": "list", "items": [OBJECT]}), 1, "kind: List"),
+    "list without a kind": (json.dumps({"items": [OBJECT]}), 1, "kind: List"),
+    "items in upper case": (json.dumps({"kind": "List", "Items": [OBJECT]}), 1, "`items`"),
     "infinity": (JOB.replace("numNodes: 2", "numNodes: .inf"), 12, "quotes"),
     "alias to itself": ("a: &a [*a]", 1, "anchor"),
     "deep nesting": ("[" * 100_000, 1, "nest"),
@@ -272,6 +280,7 @@ def findings_of(text):
         ("TrainJob", "".join(chr(ord(c) + 0xFEE0) for c in "TrainJob"), 2),  # Full width.
         ("kind:", "Kind:", 1),
         ("apiVersion:", "apiversion:", 1),
+        (JOB[: JOB.index("TrainJob")], "apiversion: trainer.kubeflow.org/v1alpha1\nKind: ", 1),
         ("v1alpha1", "v1", 1),
         ("/v1alpha1", "", 1),
         ("trainer.kubeflow.org/v1alpha1", "kubeflow.org/v1", 1),

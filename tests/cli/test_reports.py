@@ -36,6 +36,14 @@ def repository(tmp_path, monkeypatch):
     return tmp_path
 
 
+def test_a_full_disk_is_exit_2():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "webhook", "check", GOOD, *STATE]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "cannot write to standard output" in done.stderr
+
+
 def report(output, *more):
     done = gangkeeper("check", Path.cwd(), *STATE, "-o", output, *more)
     assert done.exit_code == 2

@@ -12,6 +12,7 @@ from tests.support import (
     QUEUE_KEY,
     TRAINER_USER,
     gangkeeper,
+    make,
     none_of,
     pod_group,
     policy,
@@ -57,6 +58,25 @@ def test_an_object_that_the_state_holds_is_an_update(run):
     assert run(pod_group(), cluster=[SMALL]).exit_code == 1
     assert run(pod_group(), cluster=[SMALL, pod_group()]).exit_code == 0
     assert run(pod_group(3), cluster=[SMALL, pod_group()]).exit_code == 1
+
+
+def test_a_bare_namespace_keeps_the_labels_that_choose_its_policy(run):
+    def namespace(**labels):
+        return make("v1", "Namespace", "team-a", {"labels": labels} if labels else None)
+
+    selector = {"matchLabels": {"size": "small"}}
+    small = policy(match={"namespaceSelector": selector}, limits={"maxPods": 1})
+    cluster = [small, namespace(size="small")]
+    assert run(namespace(), pod_group(), cluster=cluster).exit_code == 1
+    assert run(namespace(size="large"), pod_group(), cluster=cluster).exit_code == 0
+
+
+@pytest.mark.parametrize("namespace", ["kube-system", "gangkeeper-system"])
+def test_only_the_structure_counts_where_the_webhook_is_never_asked(run, namespace):
+    group = put(pod_group(), ("metadata", "namespace"), namespace)
+    assert run(group, cluster=[SMALL]).exit_code == 0
+    assert run(put(group, ("spec", "minMembers"), 2)).exit_code == 1
+    assert run(cluster=[SMALL, group], command="audit").exit_code != 1
 
 
 def test_a_checked_policy_is_validated_but_not_applied(run):

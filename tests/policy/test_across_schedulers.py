@@ -69,9 +69,9 @@ def test_the_queue_of_every_stage_must_be_allowed(scheduler, key):
         assert errors(reviewed(train_job(), runtime, policy(limits={"queues": queues}))) == expected
 
 
-def test_a_job_that_could_not_be_given_the_default_queue_is_only_warned():
+def test_leaving_out_the_label_of_kueue_is_no_way_round_the_allowed_queues():
     rules = policy(defaults={"queue": "a"}, limits={"queues": ["a"]})
-    assert warnings(reviewed(train_job(), kueue.plain_runtime(), rules)) == ["limit-queue"]
+    assert errors(reviewed(train_job(), kueue.plain_runtime(), rules)) == ["limit-queue"]
 
 
 def test_limits_count_all_that_task_groups_and_subgroups_may_hold():

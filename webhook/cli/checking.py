@@ -12,6 +12,7 @@ from webhook.cli.near_misses import meant_kind
 from webhook.cli.progress import with_progress
 from webhook.cli.state import BadInput
 from webhook.cli.structure import Schemas, check_structure, duplicate_keys, mistyped, schemas_of
+from webhook.cluster.core import NAMESPACE
 from webhook.engine import Environment, Result, mutate, review
 from webhook.environment import kind_of
 from webhook.judging import in_order
@@ -25,6 +26,9 @@ from webhook.policy.schema import GANG_POLICY
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.systems.table import HANDLERS
 from webhook.systems.yunikorn.pod_keys import OFFLINE_UID
+
+# The registrations leave these out, so the API server never asks about them.
+EXCLUDED_NAMESPACES = ("kube-system", "gangkeeper-system")
 
 _ORDERS = {handler.kind: handler.order for handler in HANDLERS.values()}
 
@@ -69,13 +73,13 @@ def check_manifests(
                 request = Request(
                     obj, old, namespace, user, uid="" if ref.name else _uid(index, obj)
                 )
-                result = _admit(manifest, request, schemas[kind], environment, day)
+                result = _admit(manifest, ref, request, schemas[kind], environment, day)
                 checked[index], obj = Checked(manifest, ref, result), result.object
             elif kind_of(obj) is None:
                 checked[index] = Checked(manifest, ref, Result(obj, [], (mistyped(obj, kind),)))
             # A policy is judged but not applied, so that a change cannot exempt itself.
             if ref.name and kind is not GANG_POLICY and kind_of(obj):
-                applied[ref] = _over(old, obj) if old else obj
+                applied[ref] = _over(old, obj, kind) if old else obj
         environment = replace(environment, cluster=environment.cluster.with_objects(applied))
     return [checked[index] for index in sorted(checked)], environment
 
@@ -93,7 +97,12 @@ def _schemas(kind: Kind, environment: Environment) -> Schemas:
 
 
 def _admit(
-    manifest: Manifest, request: Request, schemas: Schemas, environment: Environment, day: date
+    manifest: Manifest,
+    ref: Ref,
+    request: Request,
+    schemas: Schemas,
+    environment: Environment,
+    day: date,
 ) -> Result:
     obj = request.object
     if (schema := schemas.of(obj)) is None:
@@ -104,7 +113,9 @@ def _admit(
         if schema.is_ours:
             raise
         raise BadInput(f"the CRD {schemas.kind.resource} has an invalid schema: {error}") from None
-    if received is obj or received == obj:
+    if ref.namespace in EXCLUDED_NAMESPACES:
+        result = Result(obj, [])
+    elif received is obj or received == obj:
         result = review(request, environment, day)
     else:  # The verdict rests on the CRD's defaults, but they are not ours to put in the patch.
         ours = mutate(request, environment, day)
@@ -131,7 +142,12 @@ def _in_dependency_order(manifests: Sequence[Manifest]) -> Iterator[list[tuple[i
     return (batches[order] for order in sorted(batches))
 
 
-def _over(stored: Json, obj: Json) -> Json:
+def _over(stored: Json, obj: Json, kind: Kind) -> Json:
     """Applying a manifest changes neither an object's uid nor its status."""
     kept = update(obj, ("metadata",), {"uid": get(stored, ("metadata", "uid"))})
+    if kind is NAMESPACE:  # Charts restate theirs bare, and operators' labels choose its policies.
+        for path in (("metadata", "labels"), ("metadata", "annotations")):
+            theirs, ours = get(stored, path), get(obj, path) or {}
+            if isinstance(theirs, dict) and isinstance(ours, dict):
+                kept = update(kept, path, theirs | ours)
     return {**kept, "status": stored["status"]} if "status" in stored else kept

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from click import format_filename
 
 from webhook.cli.collector import collector_paused
-from webhook.cli.near_misses import meant_kind
+from webhook.cli.near_misses import REVIEWED_KINDS, meant_kind
 from webhook.cli.progress import with_progress
 from webhook.cli.yaml_reader import (
     BadSyntax,
@@ -24,7 +24,7 @@ from webhook.cli.yaml_reader import (
     read_documents,
 )
 from webhook.engine import handler_for
-from webhook.environment import is_list, items_of
+from webhook.environment import is_list, items_of, kind_of
 from webhook.kube import fields
 from webhook.kube.fields import Json
 from webhook.kube.kinds import group_and_kind
@@ -33,6 +33,7 @@ from webhook.model.wording import quoted
 MOST_MEBIBYTES = 128
 STDIN = "<stdin>"
 
+_REVIEWED_NAMES = [kind.name for kind in REVIEWED_KINDS]
 _SUFFIXES = (".yaml", ".yml", ".json")
 # Other tools' {{placeholders}} are left alone: a job's arguments may well hold some.
 _HELM_ACTION = r'\{\{[^{}\n]{0,200}?(\.(Values|Release|Chart)\b|\b(include|template) ")'
@@ -178,7 +179,7 @@ def _objects(
         raise Unreadable(cause, line)
     if not isinstance(value, dict):
         found.other_documents += value is not None
-    elif is_list(value):
+    elif is_list(value) and "Items" not in value:
         items = value.get("items") or []
         if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
             raise Unreadable("items must be a list of objects", line)
@@ -187,10 +188,25 @@ def _objects(
             item.update(typed)  # In place, because lines are kept by identity.
             at = document.line_of(value, ("items", index), line)
             yield from _objects(item, file, at, document, found)
+    elif cause := _why_unrecognised(value):
+        raise Unreadable(cause, line)
     elif group_and_kind(value)[1] or meant_kind(value):
         yield Manifest(value, file, line, document, _duplicates(value, document))
     else:
         found.other_documents += 1
+
+
+def _why_unrecognised(value: Json) -> str:
+    """Why a document that holds objects of our kinds would be passed over."""
+    if kind_of(value):
+        return ""
+    folded = {key.lower(): each for key, each in value.items()}
+    if "{{" in str(folded.get("apiversion")) and folded.get("kind") in _REVIEWED_NAMES:
+        return _UNRENDERED
+    items, kind = folded.get("items"), str(folded.get("kind", "list")).lower()
+    if kind.endswith("list") and isinstance(items, list) and any(map(handler_for, items)):
+        return "a list of objects needs `apiVersion: v1`, `kind: List` and `items`, spelt so"
+    return ""
 
 
 def _duplicates(obj: Json, document: Document) -> tuple[tuple[fields.Path, Duplicate], ...]:

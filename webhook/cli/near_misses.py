@@ -24,6 +24,13 @@ def _names(obj: Json) -> tuple[str, str]:
 
 def meant_kind(obj: Json) -> Kind | None:
     """The kind of ours whose group or name this object gets wrong, but not by far."""
+    if "apiVersion" not in obj and "kind" not in obj:
+        folded = {key.lower(): value for key, value in obj.items()}
+        return (
+            _meant("", name)
+            if isinstance(name := folded.get("kind"), str) and "apiversion" in folded
+            else None
+        )
     return _meant(*_names(obj))
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from webhook.kube.fields import Field, Json
 from webhook.kube.patch import update
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 # Which fields to keep: True for a whole value, a mapping to descend. Lists are looked through.
 Mask = Mapping[str, "Mask | bool"]
@@ -32,7 +32,7 @@ def keeping(metadata: tuple[str, ...] = (), **mask: Mask | bool) -> Callable[[Js
 
     def trim(obj: Json) -> Json:
         # kubectl's copy of the whole object would bring back all that the mask leaves out.
-        return update(pick(obj, whole), ("metadata", "annotations"), {_LAST_APPLIED: None})
+        return update(pick(obj, whole), ("metadata", "annotations"), {LAST_APPLIED: None})
 
     return trim
 
@@ -50,6 +50,8 @@ class Kind:
     trim: Callable[[Json], Json] | None = None
     # Read only objects of these names, and so never learn that there are no others.
     only: tuple[str, ...] = ()
+    # Without its CRD there are none. For other kinds, that means that we cannot tell.
+    is_optional: bool = False
 
     def __repr__(self) -> str:
         return f"{self.name}.{self.group}" if self.group else self.name

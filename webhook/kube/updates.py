@@ -3,6 +3,7 @@
 from typing import Any
 
 from webhook.kube.fields import Json
+from webhook.kube.kinds import LAST_APPLIED
 from webhook.kube.patch import get
 from webhook.kube.resources import amount
 
@@ -18,14 +19,18 @@ def is_bookkeeping(old: Json, new: Json) -> bool:
     old_spec, new_spec = old.get("spec") or {}, new.get("spec") or {}
     if not isinstance(old_spec, dict) or not isinstance(new_spec, dict):
         return False
-    return all(
-        (get(old, ("metadata", key)) or None) == (get(new, ("metadata", key)) or None)
-        for key in _METADATA_WE_READ
-    ) and all(
+    return all(_metadata(old, key) == _metadata(new, key) for key in _METADATA_WE_READ) and all(
         _same(key, old_spec.get(key), new_spec.get(key))
         for key in old_spec.keys() | new_spec.keys()
         if key != "suspend"
     )
+
+
+def _metadata(obj: Json, key: str) -> Any:
+    value = get(obj, ("metadata", key))
+    if isinstance(value, dict) and LAST_APPLIED in value:  # It changes with every apply.
+        value = {name: each for name, each in value.items() if name != LAST_APPLIED}
+    return value or None
 
 
 def _same(key: str, old: Any, new: Any) -> bool:

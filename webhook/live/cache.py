@@ -94,7 +94,7 @@ class Cache:
         built_from = self._built_from.get(kind)
         self._built_from[kind] = sources
         if sources is None:
-            is_removed = kind is GANG_POLICY and watchers[0].health == "not-installed"
+            is_removed = kind.is_optional and watchers[0].health == "not-installed"
             return (
                 before
                 if not before.objects and before.complete == is_removed

@@ -67,6 +67,8 @@ def read_state(
                 objects |= listing.objects
     finally:  # A cluster that does not answer need not be waited for once per kind.
         pool.shutdown(cancel_futures=True)
-    for kind in (kind for kind, status in failed.items() if status == 403):
+    forbidden = [kind for kind, status in failed.items() if status == 403]
+    for kind in forbidden:
         warn(f"may not list {kind.resource}, so the checks that need them are skipped")
-    return ClusterState().with_objects(objects).knowing({k for k, _ in wanted} - failed.keys())
+    state = ClusterState().with_objects(objects).knowing({k for k, _ in wanted} - failed.keys())
+    return state.knowing(forbidden, complete=False)

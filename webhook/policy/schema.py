@@ -14,6 +14,7 @@ GANG_POLICY = Kind(
     "gangpolicies",
     # Everything but the metadata is kept, or a mistyped key would go unnoticed.
     trim=lambda obj: {**obj, "metadata": {"name": obj["metadata"]["name"]}},
+    is_optional=True,
 )
 
 

@@ -187,11 +187,7 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
         if not refs and gangs[0].lacks:
             raise Unknown(gangs[0].lacks)
         if not refs and gangs[0].takes_queue:
-            # The policy meant to give it one, so the user is not to blame.
-            own = next(each for each in context.policy.policies if each.name == policy)
-            certain = not own.settings.get("defaults.queue")
-            message = "the gang is in no queue"
-            yield Problem(gangs[0].at, message, hint, certain=certain, policy=policy)
+            yield Problem(gangs[0].at, "the gang is in no queue", hint, policy=policy)
         # Behind Kueue, the scheduler's own default queue is not a choice that anyone made.
         for ref in [ref for ref in refs if ref.source != "default"] or refs:
             if not ref.name:

@@ -1,5 +1,6 @@
 """AdmissionReview v1: reading the request, and writing the response."""
 
+import re
 from base64 import b64encode
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ _LONGEST_LINE = 1024
 
 DEEPEST_NESTING = 254  # As deep as orjson writes, and far less than Python can recurse.
 MOST_CONTAINERS = 500_000  # Each takes two bytes to send, and some 200 to hold.
+_MOST_STRINGS_SKIPPED = 100_000
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 
 class NotAReview(Exception):
@@ -37,8 +40,8 @@ class Call(NamedTuple):
 
 def read_call(body: bytes) -> Call:
     containers = body.count(b"{") + body.count(b"[")
-    if containers > MOST_CONTAINERS:
-        raise NotAReview(f"the body has more than {MOST_CONTAINERS} opening brackets and braces")
+    if containers > MOST_CONTAINERS and _containers_outside_strings(body) > MOST_CONTAINERS:
+        raise NotAReview(f"the body has more than {MOST_CONTAINERS} lists and mappings")
     try:
         review = Field(orjson.loads(body))
         if containers > DEEPEST_NESTING:
@@ -52,6 +55,12 @@ def read_call(body: bytes) -> Call:
         raise NotAReview(f"the body is nested deeper than {DEEPEST_NESTING} levels") from None
     except Malformed as error:
         raise NotAReview(f"{dotted(error.at.path) or 'the body'} {error}") from None
+
+
+def _containers_outside_strings(body: bytes) -> int:
+    """Only so many strings are looked at, since that takes memory too."""
+    bare = _STRING.sub(b"", body, count=_MOST_STRINGS_SKIPPED)
+    return bare.count(b"{") + bare.count(b"[")
 
 
 def _call(request: Field) -> Call:

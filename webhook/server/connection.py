@@ -55,16 +55,24 @@ class _Refused(Exception):
         self.status = status
 
 
+def _check_head(size: int) -> None:
+    if size > _LARGEST_HEAD:
+        raise _Refused(431, f"the headers are larger than {_LARGEST_HEAD} bytes")
+
+
 class Connection(asyncio.Protocol):
     def __init__(self, shared: Connections) -> None:
         self.deadline = time.monotonic() + _IDLE_SECONDS  # To get a whole request in.
         self._shared = shared
         self._parser = httptools.HttpRequestParser(self)
         self._url = b""
-        self._chunks: list[bytes] = []
-        self._body_size = 0
-        self._unparsed = 0  # Bytes since the last piece of a body, which bounds the headers.
-        self._is_refused = self._is_congested = False
+        self._body = bytearray()
+        self._head_size = 0
+        self._unparsed = (
+            0  # Since the last piece of a body: the parser holds a header until it ends.
+        )
+        self._refusal: Reply | None = None
+        self._is_congested = False
         # Each request that awaits its answer, and whether the connection lives on after it.
         self._waiting: deque[tuple[HttpRequest, bool]] = deque()
         self._answering: asyncio.Task[None] | None = None
@@ -95,13 +103,12 @@ class Connection(asyncio.Protocol):
         self._transport.resume_reading()
 
     def data_received(self, data: bytes) -> None:
-        if self._is_refused:
+        if self._refusal:
             return
         self._unparsed += len(data)
         try:
             self._parser.feed_data(data)
-            if self._unparsed > _LARGEST_HEAD:
-                raise _Refused(431, f"the headers are larger than {_LARGEST_HEAD} bytes")
+            _check_head(self._unparsed)
         except (_Refused, httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             cause = error.__context__ or error  # The parser wraps what its callbacks raise.
             if not isinstance(cause, _Refused):
@@ -112,25 +119,28 @@ class Connection(asyncio.Protocol):
         self._url += piece
 
     def on_header(self, name: bytes, value: bytes) -> None:
+        self._head_size += len(name) + len(value)
         name = name.lower()
         if name == b"content-length":
             self._check_size(int(value))
         elif name == b"expect" and not self._waiting:
             self._transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
+    def on_headers_complete(self) -> None:
+        _check_head(len(self._url) + self._head_size)
+
     def on_body(self, chunk: bytes) -> None:
-        self._chunks.append(chunk)
-        self._body_size += len(chunk)
+        self._body += chunk
         self._shared.bytes_arriving += len(chunk)
         self._unparsed = 0
-        self._check_size(self._body_size)
+        self._check_size(len(self._body))
 
     def on_message_complete(self) -> None:
         method, path = self._parser.get_method(), self._url.partition(b"?")[0]
         request = HttpRequest(
             method.decode(), path.decode("latin-1"), self._take_body(), self._has_certificate
         )
-        self._url, self._unparsed = b"", 0
+        self._url, self._head_size, self._unparsed = b"", 0, 0
         self.deadline = time.monotonic() + _IDLE_SECONDS
         self._waiting.append((request, self._parser.should_keep_alive()))
         if len(self._waiting) == 1:
@@ -145,18 +155,17 @@ class Connection(asyncio.Protocol):
             raise _Refused(429, "too many large bodies are arriving at once")
 
     def _take_body(self) -> bytes:
-        body = b"".join(self._chunks)
-        self._shared.bytes_arriving -= self._body_size
-        self._chunks, self._body_size = [], 0
+        body, self._body = bytes(self._body), bytearray()
+        self._shared.bytes_arriving -= len(body)
         return body
 
     def _refuse(self, refused: _Refused) -> None:
         """Closing on a client that is still sending would reset it before it reads the answer."""
-        self._is_refused, self._url = True, b""
+        self._refusal, self._url = refusal(refused.status, str(refused)), b""
         self._take_body()
         self.deadline = time.monotonic() + _DISCARDING_SECONDS
         if not self._waiting:  # Or it would pass for the answer to an earlier request.
-            self._write(refusal(refused.status, str(refused)), stays_open=False)
+            self._write(self._refusal, stays_open=False)
 
     async def _answer_in_order(self) -> None:
         while self._waiting and not self._transport.is_closing():
@@ -173,6 +182,8 @@ class Connection(asyncio.Protocol):
                 self._transport.close()
             elif not self._waiting and not self._is_congested:
                 self._transport.resume_reading()
+        if self._refusal:
+            self._write(self._refusal, stays_open=False)
 
     def _write(self, reply: Reply, *, stays_open: bool, with_body: bool = True) -> None:
         closing = "" if stays_open else "Connection: close\r\n"

@@ -53,6 +53,9 @@ class _Worker(Worker):  # type: ignore[misc]
         listener = self.sockets[0].sock
         serve(self.wsgi, listener, self.app.context, is_wanted, self.app.shutdown_delay)
 
+    def handle_quit(self, _signal: int, _frame: object) -> None:
+        os._exit(0)  # gunicorn's SystemExit would wait for the threads that are under way.
+
 
 class _Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, options: Options, descriptor: int, on_exit: Callable[[], None]) -> None:

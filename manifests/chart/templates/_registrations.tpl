@@ -54,7 +54,9 @@ matchConditions:
       object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
       && oldObject.spec.all(key, key == "suspend" || key in object.spec))
     || object.metadata.?labels != oldObject.metadata.?labels
-    || object.metadata.?annotations != oldObject.metadata.?annotations
+    || [object, oldObject].exists(each, each.metadata.?annotations.orValue({}).exists(key,
+      key != "kubectl.kubernetes.io/last-applied-configuration"
+      && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
     || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
     || request.resource.resource == "podgroups"
     && request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.trainer | indent 4 | trim }}

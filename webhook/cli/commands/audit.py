@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import click
 
-from webhook.cli.checking import Checked, today
+from webhook.cli.checking import EXCLUDED_NAMESPACES, Checked, today
 from webhook.cli.collector import collector_paused
 from webhook.cli.manifests import without_file
 from webhook.cli.progress import with_progress
@@ -70,6 +70,8 @@ def audit(
 
 def _is_submitted(stored: Stored) -> bool:
     """A controller's PodGroup is never denied: the verdict falls on the job that it came from."""
+    if stored.ref.namespace in EXCLUDED_NAMESPACES:
+        return False
     try:
         is_generated = stored.ref.kind in GROUP_KINDS and controller_of(stored.field)
     except Malformed:  # The review will say so.

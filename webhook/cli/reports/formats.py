@@ -1,5 +1,6 @@
 """Choosing formats, and sending each report where it should go."""
 
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
@@ -74,8 +75,14 @@ def publish(run: Run, output: str, reports: Sequence[Report]) -> None:
         except OSError as error:
             failures.append(f"cannot write {file}: {error.strerror}")
     text = _rendered(output, run)
-    # Only a terminal's own encoding suits text. The other formats are UTF-8 everywhere.
-    click.echo(text if output in ("text", "diff") else text.encode(), nl=False)
+    try:
+        # Only a terminal's own encoding suits text. The other formats are UTF-8 everywhere.
+        click.echo(text if output in ("text", "diff") else text.encode(), nl=False)
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects.
+    except OSError as error:
+        sys.stdout = None  # Or Python would fail again as it flushes on exit.
+        raise BadInput(*failures, f"cannot write to standard output: {error.strerror}") from None
     if output in _WITHOUT_FINDINGS:
         click.echo(as_text(run), nl=False, err=True)
     elif output not in ("text", "json", "github"):

@@ -31,7 +31,12 @@ CLUSTER_QUEUE = Kind(
     ),
 )
 COHORT = Kind(
-    GROUP, _VERSIONS, "Cohort", "cohorts", trim=keeping(spec={**_QUOTAS, "parentName": True})
+    GROUP,
+    _VERSIONS,
+    "Cohort",
+    "cohorts",
+    trim=keeping(spec={**_QUOTAS, "parentName": True}),
+    is_optional=True,
 )
 FLAVOR = Kind(GROUP, _VERSIONS, "ResourceFlavor", "resourceflavors", trim=keeping(spec=True))
 TOPOLOGY = Kind(GROUP, _VERSIONS, "Topology", "topologies", trim=keeping(spec={"levels": True}))
