@@ -146,7 +146,11 @@ class _Builder:
                 key = _as_key(key, line)
             elif type(event) is ScalarEvent and not (event.style or event.tag):
                 words[key] = key
-            value = value_of(next_event(), depth)
+            child = next_event()
+            if type(child) is MappingStartEvent and depth < MOST_NESTING and not child.anchor:
+                value = self.mapping(depth + 1)  # What `value_of` would come to, a call sooner.
+            else:
+                value = value_of(child, depth)
             if key == "<<" and not getattr(event, "style", None):
                 merged |= self.merge(mapping, value, line)
                 continue

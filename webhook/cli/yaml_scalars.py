@@ -28,7 +28,7 @@ def plain_scalar(text: str) -> Any:
     """The value of a scalar with no quotes and no tag. ValueError: JSON has no such value."""
     if text in _WORDS:
         return _WORDS[text]
-    if text[0] not in "+-.0123456789" or text.startswith("._"):
+    if text[0] not in "+-.0123456789" or text.startswith(("._", "--")):
         return text
     if _NOT_FINITE.fullmatch(text):
         raise ValueError(f"{text} is a number that JSON cannot hold: put it in quotes")

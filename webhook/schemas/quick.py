@@ -21,9 +21,8 @@ _TYPES = {
 
 def quick_test(schema: Json) -> Test:
     """Its True is certain, and means no unlisted key either. False leaves the verdict open."""
-    tests = [
-        _BUILDERS[key](argument, schema) for key, argument in schema.items() if key in _BUILDERS
-    ]
+    keywords = [key for key in schema if key in _BUILDERS and not _is_implied(key, schema)]
+    tests = [_BUILDERS[key](schema[key], schema) for key in keywords]
     if len(tests) == 1:
         return tests[0]
 
@@ -34,6 +33,15 @@ def quick_test(schema: Json) -> Test:
         return True
 
     return passes_all
+
+
+def _is_implied(keyword: str, schema: Json) -> bool:
+    """The test of `properties` passes only a mapping, and only with listed keys."""
+    argument = schema[keyword]
+    return "properties" in schema and (
+        (keyword == "type" and argument == "object")
+        or (keyword == "additionalProperties" and isinstance(argument, bool))
+    )
 
 
 def _of_type(names: str | list[str], _: Json) -> Test:
@@ -59,9 +67,9 @@ def _with_properties(properties: Json, _: Json) -> Test:
     return test
 
 
-def _with_values(inner: Json | bool, schema: Json) -> Test:
+def _with_values(inner: Json | bool, _: Json) -> Test:
     if isinstance(inner, bool):
-        return lambda _: inner or "properties" in schema
+        return lambda _: inner
     test = quick_test(inner)
     return lambda value: type(value) is dict and all(map(test, value.values()))
 
