@@ -110,6 +110,8 @@ class Field:
         return self.value
 
     def texts(self) -> tuple[str, ...]:
+        if type(self.value) is list and set(map(type, self.value)) <= {str}:
+            return tuple(self.value)
         return tuple([item.text() for item in self.each()])
 
     def strings(self) -> Mapping[str, str]:

@@ -19,7 +19,7 @@ def put(node: Any, path: Path, value: Any) -> Any:
     if isinstance(step, int):
         child = put(node[step], path[1:], value)
         return node if child is node[step] else [*node[:step], child, *node[step + 1 :]]
-    parent = Field(node).mapping()
+    parent = node if type(node) is dict else Field(node).mapping()
     child = put(parent.get(step), path[1:], value)
     return node if step in parent and child is parent[step] else {**parent, step: child}
 

@@ -46,7 +46,8 @@ def read_call(body: bytes) -> Call:
         review = Field(orjson.loads(body))
         if containers > DEEPEST_NESTING:
             orjson.dumps(review.value)  # The cheapest way to measure its depth.
-        if (review["apiVersion"].value, review["kind"].value) != (API_VERSION, "AdmissionReview"):
+        header = review.mapping()
+        if header.get("apiVersion") != API_VERSION or header.get("kind") != "AdmissionReview":
             raise NotAReview(f"the body is not an AdmissionReview of {API_VERSION}")
         return _call(review["request"])
     except orjson.JSONDecodeError as error:
@@ -67,7 +68,7 @@ def _call(request: Field) -> Call:
     uid, operation = request["uid"].text(), request["operation"].text("CREATE")
     if not uid:
         raise NotAReview("the review has no request.uid")
-    obj, old = request["object"].value, request["oldObject"].value
+    obj, old = request.value.get("object"), request.value.get("oldObject")
     is_dry_run = request["dryRun"].flag()
     if (
         operation not in ("CREATE", "UPDATE")

@@ -67,8 +67,8 @@ def _log_decision(route: str, call: Call, kind: Kind, result: Result, seconds: f
         user=_name(call.request.user),
         allowed=result.allowed,
         patched=bool(result.patch),
-        rules=list(dict.fromkeys(finding.rule for finding in result.findings)),
-        audited=list(dict.fromkeys(each.rule for each in result.findings if each.audited)),
+        rules=list({each.rule: None for each in result.findings}),
+        audited=list({each.rule: None for each in result.findings if each.audited}),
         seconds=round(seconds, 6),
     )
 
