@@ -32,5 +32,6 @@ with subprocess.Popen(
         patch = b64decode(json.load(answer)["response"]["patch"]).decode()
     finally:
         server.terminate()
+        server.communicate()  # It logs as it drains, so the pipe must stay open.
 assert server.returncode == 0
 print(f"gangkeeper {started['version']} ran as user {os.getuid()} and answered {patch}")
