@@ -4,7 +4,6 @@ import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -17,6 +16,7 @@ from webhook.kube.kinds import Kind
 from webhook.live.listing import KEPT_KINDS
 from webhook.policy.schema import policy_crd
 from webhook.registry import HANDLERS, KINDS, names_to_read
+from webhook.structs import replace
 
 ROOT = Path(__file__).parent.parent
 CHART = ROOT / "manifests/chart"

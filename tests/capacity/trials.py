@@ -11,6 +11,7 @@ from webhook.engine.admission import context_of, review
 from webhook.engine.environment import environment_of
 from webhook.model.topology import Constraint, Domain
 from webhook.planning.proving import doubt_about
+from webhook.structs import replace
 
 REFUSED, PROVED, OPEN = "cannot fit", "proved", "neither"
 _SIZES = range(1, 10)
@@ -60,8 +61,8 @@ def _proved_domain(gang, word, context):
         return None
     root = topology.root
     for domain in sorted(root.within(level.rank), key=lambda d: len(d.nodes)) if level else ():
-        alone = topology._replace(root=Domain(root.name, root.level, root.nodes, (domain,)))
-        if not doubt_about(gang._replace(topology=alone), Constraint(level), context):
+        alone = replace(topology, root=Domain(root.name, root.level, root.nodes, (domain,)))
+        if not doubt_about(replace(gang, topology=alone), Constraint(level), context):
             return domain
     assert level is None, "the level is proved, and none of its domains is"
     return root

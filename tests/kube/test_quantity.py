@@ -55,3 +55,10 @@ def test_what_would_take_long_to_compute_is_refused(huge):
 @given(st.integers(-(10**27), 10**27), st.sampled_from(["decimal", "binary", "exponent"]))
 def test_a_printed_quantity_reads_back_as_itself(nanos, style):
     assert parse_quantity(str(Quantity(nanos, style))).nanos == nanos
+
+
+def test_quantities_of_one_value_are_equal_in_any_format():
+    binary, decimal = parse_quantity("1Ki"), parse_quantity("1024")
+    assert binary == decimal
+    assert (binary != decimal) is False
+    assert len({binary, decimal}) == 1

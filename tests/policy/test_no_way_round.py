@@ -1,7 +1,5 @@
 """The ways round a limit that do not depend on the kind."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.support import (
@@ -25,6 +23,7 @@ from tests.support import (
 from webhook import Request, environment_of, review
 from webhook.cluster.state import ClusterState
 from webhook.kube.patch import put
+from webhook.structs import replace
 
 SOFT = policy(builtinMode="warn", limits={"maxPods": 4})
 NO_RUNTIMES = none_of("trainer.kubeflow.org/v1alpha1", "ClusterTrainingRuntime")

@@ -10,6 +10,7 @@ from tests.support import gangkeeper
 from webhook.server.certificates import fill_directory, hosts_of, is_issued_by
 from webhook.server.options import Managing
 from webhook.server.rotation import next_entries
+from webhook.structs import replace
 
 DAY = timedelta(days=1)
 START = datetime(2027, 1, 1, tzinfo=UTC)
@@ -80,7 +81,7 @@ def test_what_expired_while_nothing_ran_is_replaced_at_once():
 
 def test_another_service_name_gets_a_new_leaf_from_the_same_ca():
     before = step({})
-    after = step(before, managing=MANAGING._replace(service="renamed"))
+    after = step(before, managing=replace(MANAGING, service="renamed"))
     assert "renamed.system.svc" in hosts_of(leaf(after))
     assert cas(after) == cas(before)
 

@@ -8,13 +8,14 @@ largest, or as it is. The rounded views are tiny and nearly always agree, which 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from webhook.capacity.demand import Shape, offered
 from webhook.capacity.spare import Spare
 from webhook.kube.nodes import Node
 from webhook.kube.selectors import NodeFilter
 from webhook.model.topology import Domain
+from webhook.structs import Struct
 
 Rounding = Literal["down", "up", "exact"]
 
@@ -22,7 +23,7 @@ _SAME_KIND_PERCENT = 5
 _FEW_VALUES = 16
 
 
-class Batch(NamedTuple):
+class Batch(Struct, frozen=True):
     """Nodes that are interchangeable in one view."""
 
     room: Mapping[str, int]
@@ -33,9 +34,9 @@ class Batch(NamedTuple):
 
 def places_for(shape: Shape, batches: Iterable[Batch]) -> int:
     places = 0
-    for room, admits, nodes, _ in batches:
-        if shape.node_filter in admits:
-            places += nodes * shape.count_in(room)
+    for batch in batches:
+        if shape.node_filter in batch.admits:
+            places += batch.nodes * shape.count_in(batch.room)
     return places
 
 
@@ -43,7 +44,7 @@ def may_land(shape: Shape, batches: Iterable[Batch]) -> bool:
     return any(shape.node_filter in each.admits and shape.may_fit_in(each.room) for each in batches)
 
 
-class _Size(NamedTuple):
+class _Size(Struct, frozen=True):
     down: Mapping[str, int]
     up: Mapping[str, int]
 
@@ -90,7 +91,7 @@ class _Index:
 index_of = lru_cache(maxsize=12)(_Index)
 
 
-class Looks(NamedTuple):
+class Looks(Struct, frozen=True):
     """What a set of filters can tell nodes apart by."""
 
     labels: frozenset[tuple[str, frozenset[str] | None]]  # Each key, and the values that matter.

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from webhook.capacity.budget import Budget
 from webhook.kube.quantity import NANO
@@ -10,6 +9,7 @@ from webhook.kube.resources import Resources
 from webhook.kube.selectors import ANY_NODE, NodeFilter
 from webhook.model.gang import Group, PodSet
 from webhook.model.needs import DEVICES, SLOTS, Spacing
+from webhook.structs import Struct
 
 Amounts = tuple[tuple[str, int], ...]  # Resource and nano-units.
 
@@ -29,7 +29,7 @@ def offered(room: Mapping[str, int], resource: str) -> int:
     return NANO if resource.startswith(SLOTS) else 0
 
 
-class Shape(NamedTuple):
+class Shape(Struct, frozen=True, order=True):
     requests: Amounts
     node_filter: NodeFilter
     spacing: tuple[Spacing, ...] = ()
@@ -71,7 +71,7 @@ class Shape(NamedTuple):
         )
 
 
-class Demand(NamedTuple):
+class Demand(Struct, frozen=True):
     shapes: tuple[tuple[Shape, int], ...]  # All pods, those of the parts too.
     # For each shape, the pods that are at least as demanding: each takes a place of that shape.
     places: tuple[tuple[Shape, int], ...]

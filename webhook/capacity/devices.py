@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.capacity.demand import PLENTY
 from webhook.cluster.device_selectors import Verdict, verdict_on
@@ -21,11 +20,12 @@ from webhook.cluster.state import ClusterState, Collection
 from webhook.kube.nodes import Node
 from webhook.kube.selectors import NodeTerm
 from webhook.model.needs import DeviceChoice, DeviceRequest
+from webhook.structs import Struct
 
 _MOST_REMEMBERED = 16  # Lists of selectors, on each slice.
 
 
-class Matches(NamedTuple):
+class Matches(Struct, frozen=True):
     """The devices that pass a list of selectors."""
 
     sure: Mapping[str, int]  # By node: those that a pod is certain to be able to get.
@@ -84,7 +84,7 @@ def matches_of(choice: DeviceChoice, classes: Collection, slices: Collection) ->
     return matches_in(slices, found.selectors + choice.selectors)
 
 
-class Offer(NamedTuple):
+class Offer(Struct, frozen=True):
     """What the nodes have for one request."""
 
     request: DeviceRequest

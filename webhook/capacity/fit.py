@@ -6,7 +6,6 @@ pods are bin packing, so there "yes" only means that no bound rules it out.
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from webhook.capacity.budget import Budget
 from webhook.capacity.census import Batch, Census, Rounding, places_for
@@ -16,9 +15,10 @@ from webhook.capacity.spacing import spaced_places
 from webhook.kube.quantity import NANO
 from webhook.model.needs import Spacing
 from webhook.model.topology import Domain, Level
+from webhook.structs import Struct
 
 
-class Room(NamedTuple):
+class Room(Struct, frozen=True):
     """What one domain offers a group, in the measure by which it comes off worst."""
 
     domain: Domain
@@ -45,7 +45,7 @@ def _supply(resource: str, demand: Demand, batches: Sequence[Batch]) -> int:
     )
 
 
-class Fit(NamedTuple):
+class Fit(Struct, frozen=True):
     """One group against one tree."""
 
     demand: Demand

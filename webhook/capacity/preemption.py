@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
+
+from webhook.structs import Struct, field
 
 Amounts = Mapping[str, int]  # In any one unit for each resource.
 
 _HOUR = 3600
 
 
-@dataclass(frozen=True, slots=True)
-class QueueState:
+class QueueState(Struct, frozen=True):
     name: str  # The whole path, with dots.
     is_leaf: bool
     maximum: Amounts = field(default_factory=dict)  # Its own. The root's is the cluster's size.
@@ -31,7 +31,7 @@ class QueueState:
         return self.allocated.get(resource, 0) - self.leaving.get(resource, 0)
 
 
-class Allocation(NamedTuple):
+class Allocation(Struct, frozen=True):
     """A pod that holds resources."""
 
     name: str
@@ -50,7 +50,7 @@ class Allocation(NamedTuple):
         return shares_a_resource and not self.is_pinned and not self.is_leaving
 
 
-class Ask(NamedTuple):
+class Ask(Struct, frozen=True):
     """One pending pod. Each pod of a gang preempts by itself."""
 
     queue: str
@@ -58,8 +58,7 @@ class Ask(NamedTuple):
     priority: int = 0
 
 
-@dataclass(frozen=True, eq=False)
-class Partition:
+class Partition(Struct, frozen=True, eq=False, dict=True):
     queues: Mapping[str, QueueState]
     allocations: Sequence[Allocation]
 
@@ -85,7 +84,7 @@ class Breach(NamedTuple):
     set_by: str
 
 
-class Fence(NamedTuple):
+class Fence(Struct, frozen=True):
     """The queue outside which nothing is preempted."""
 
     queue: QueueState

@@ -18,6 +18,7 @@ from webhook.kube.selectors import NodeFilter
 from webhook.model.gang import Group, PodSet
 from webhook.model.needs import DeviceChoice, DeviceRequest, Needs
 from webhook.model.topology import CLUSTER, Domain, Level
+from webhook.structs import replace
 
 
 def unmodelled_in(group: Group) -> str:
@@ -42,19 +43,19 @@ def unmodelled_in(group: Group) -> str:
 
 def mapped(group: Group, change: Callable[[PodSet], PodSet]) -> Group:
     subgroups = tuple(mapped(each, change) for each in group.subgroups)
-    return group._replace(pod_sets=tuple(map(change, group.pod_sets)), subgroups=subgroups)
+    return replace(group, pod_sets=tuple(map(change, group.pod_sets)), subgroups=subgroups)
 
 
 def _unaided(pod_set: PodSet) -> PodSet:
     nodes, assumed = pod_set.node_filter, set(pod_set.needs.assumed)
     own = tuple(each for each in nodes.tolerations if each not in assumed)
-    return pod_set._replace(node_filter=nodes._replace(tolerations=own))
+    return replace(pod_set, node_filter=replace(nodes, tolerations=own))
 
 
 def as_largest(group: Group) -> Group:
     """Make every pod as large as the largest, in each resource."""
     most = largest(each.requests for each in pod_sets_in(group))
-    return mapped(group, lambda each: each._replace(requests=most))
+    return mapped(group, lambda each: replace(each, requests=most))
 
 
 def _as_one_shape(group: Group) -> Group | None:
@@ -73,7 +74,7 @@ def _as_one_shape(group: Group) -> Group | None:
     )
     slots = tuple(sorted({slot for each in pod_sets for slot in each.needs.slots}))
     needs = Needs(slots, devices.pop() if devices else ())
-    return mapped(as_largest(group), lambda each: each._replace(node_filter=nodes, needs=needs))
+    return mapped(as_largest(group), lambda each: replace(each, node_filter=nodes, needs=needs))
 
 
 def _loss(
@@ -86,10 +87,10 @@ def _loss(
     """
     mine = {**dict(shape.requests), POD_SLOTS: NANO}
     theirs = {**dict(other.requests), POD_SLOTS: NANO}
-    for (room, admits, *_), at_most in batches:
-        if shape.node_filter not in admits or not may_land(other, [at_most]):
+    for batch, at_most in batches:
+        if shape.node_filter not in batch.admits or not may_land(other, [at_most]):
             continue
-        pods = shape.count_in(room)
+        room, pods = batch.room, shape.count_in(batch.room)
         names = (name for name in mine if name != POD_SLOTS or name in room)
         if pods and any(offered(room, n) - pods * mine[n] < beside.get(n, 0) for n in names):
             return max(-(-theirs.get(name, 0) // need) for name, need in mine.items())
@@ -220,7 +221,7 @@ def has_room_to_grow(first: Group, whole: Group, root: Domain, supply: Supply) -
         return False
     least, fit = (
         demand_of(first, supply.budget),
-        fit._replace(demand=demand_of(whole, supply.budget)),
+        replace(fit, demand=demand_of(whole, supply.budget)),
     )
     return all(
         _holds_in_any_order(fit, alike[0], "down")

@@ -17,11 +17,12 @@ from webhook.kube.quantity import NANO
 from webhook.kube.selectors import Taint
 from webhook.model.needs import APART, DeviceChoice, DeviceRequest
 from webhook.model.topology import Domain
+from webhook.structs import Struct
 
 _NO_ROOM = {POD_SLOTS: 0}
 
 
-class Site(NamedTuple):
+class Site(Struct, frozen=True):
     """All that decides a node's room, beside the node. Trees are cached by it."""
 
     daemons: tuple[Daemon, ...]

@@ -1,14 +1,13 @@
 """How many pods a domain takes if they must share, or keep out of, the domains of a node label."""
 
-from typing import NamedTuple
-
 from webhook.capacity.census import Batch, Census, Rounding, by_label, may_land, places_for
 from webhook.capacity.demand import PLENTY, Shape
 from webhook.model.needs import Spacing
 from webhook.model.topology import Domain
+from webhook.structs import Struct
 
 
-class _Part(NamedTuple):
+class _Part(Struct, frozen=True):
     """Nodes with one value of the label, and how many such parts there are."""
 
     places: int

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.capacity.budget import STEPS, Budget
 from webhook.capacity.census import Census, looks_of, survey_of
@@ -19,9 +18,10 @@ from webhook.model.gang import Group, PodSet
 from webhook.model.needs import DEVICES, DeviceChoice, DeviceRequest
 from webhook.model.pools import NodePool
 from webhook.model.topology import CLUSTER, Domain
+from webhook.structs import Struct, replace
 
 
-class Supply(NamedTuple):
+class Supply(Struct, frozen=True):
     """What one review has to fit gangs into."""
 
     cluster: Lookups
@@ -82,7 +82,7 @@ def fit_of(
     if not root.nodes and not spare:
         return None
     if demand.parts and not root.children:  # With no tree, a subgroup's level is unknown.
-        demand = demand._replace(parts=())
+        demand = replace(demand, parts=())
     filters = demand.filters
     spaced = frozenset(each.key for shape, _ in demand.shapes for each in shape.spacing)
     looks = looks_of(root, filters, spaced)

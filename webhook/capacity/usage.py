@@ -1,7 +1,6 @@
 """The tree as it is now, with running pods subtracted. Only `explain` asks."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
 
 from webhook.capacity.demand import POD_SLOTS
 from webhook.capacity.tree import with_nodes
@@ -11,6 +10,7 @@ from webhook.kube.nodes import Node
 from webhook.kube.pods import defaulted, effective_request, read_pod
 from webhook.kube.quantity import NANO
 from webhook.model.topology import Domain
+from webhook.structs import replace
 
 
 def _footprint(pod: Field) -> tuple[str, dict[str, int]]:

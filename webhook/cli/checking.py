@@ -1,11 +1,10 @@
 """Reviewing a set of manifests as `kubectl apply` would have them reviewed."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import cache, partial
 from hashlib import sha256
-from typing import NamedTuple
 
 from webhook.cli.collector import collector_paused
 from webhook.cli.exits import BadInput
@@ -27,11 +26,12 @@ from webhook.model.wording import printable
 from webhook.policy.schema import GANG_POLICY
 from webhook.registry import HANDLERS
 from webhook.rules.values import STRUCTURE_INVALID
+from webhook.structs import Struct, replace
 
 _ORDERS = {handler.kind: handler.order for handler in HANDLERS.values()}
 
 
-class Checked(NamedTuple):
+class Checked(Struct, frozen=True):
     manifest: Manifest
     ref: Ref
     result: Result
@@ -138,7 +138,7 @@ def _admit(
         result = review(request, environment, day)
     else:  # The verdict rests on the CRD's defaults, but they are not ours to put in the patch.
         ours = mutate(request, environment, day)
-        result = review(replace(request, object=received), environment, day)
+        result = review(dataclasses.replace(request, object=received), environment, day)
         result = result._replace(object=ours.object, patch=ours.patch)
     faults += duplicate_keys(manifest)
     return result._replace(findings=_together(faults, result.findings)) if faults else result

@@ -6,7 +6,6 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,6 +37,7 @@ from webhook.kube.yaml.reader import (
 )
 from webhook.model.wording import quoted
 from webhook.registry import KINDS
+from webhook.structs import Struct, field
 
 MOST_MEBIBYTES = 128
 STDIN = "<stdin>"
@@ -47,7 +47,7 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 _OUR_KINDS = "|".join(sorted({kind.name for kind in KINDS.values()}))
 
 
-class Manifest(NamedTuple):
+class Manifest(Struct, frozen=True):
     obj: Json
     file: str  # Empty for an object that was read from a cluster.
     line: int
@@ -82,8 +82,7 @@ class InputError(NamedTuple):
         return f"{self.file}{f':{self.line}' if self.line else ''}: {self.cause}"
 
 
-@dataclass
-class Input:
+class Input(Struct):
     manifests: list[Manifest] = field(default_factory=list)
     lists: list[Json] = field(default_factory=list)  # Without their items, which are above.
     errors: list[InputError] = field(default_factory=list)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
@@ -11,6 +10,7 @@ import click
 from webhook.cli.kubectl_flags import chosen_target
 from webhook.live.target import Target
 from webhook.model.request import Settings
+from webhook.structs import Struct
 from webhook.workloads.trainer.kinds import OLDEST
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -19,8 +19,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 ANY_PATH = click.Path(readable=False, allow_dash=True)
 
 
-@dataclass(frozen=True)
-class StateOptions:
+class StateOptions(Struct, frozen=True):
     cluster: tuple[str, ...]
     live: bool
     policy: tuple[str, ...]

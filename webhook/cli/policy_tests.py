@@ -22,6 +22,7 @@ from webhook.model.wording import listed, quoted, suggestion
 from webhook.rules.registry import RULES
 from webhook.schemas import vocabulary as v
 from webhook.schemas.validation import validator_of
+from webhook.structs import replace
 
 _TEXTS = v.list_of(v.STRING)
 _OBJECT = {"type": "object"}
@@ -109,8 +110,8 @@ def _checked(
 ) -> list[Checked]:
     """Return the case's gangs. Other objects in its file, such as a runtime, are only applied."""
     manifests = [
-        test._replace(
-            obj=case["object"].value, line=test.line_of(case["object"].path), duplicates=()
+        replace(
+            test, obj=case["object"].value, line=test.line_of(case["object"].path), duplicates=()
         )
     ]
     if case["file"]:

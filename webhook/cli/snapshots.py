@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from webhook.cluster.core import EVENT, NODE, POD
 from webhook.cluster.crds import CRD, abridged, without_descriptions
@@ -15,6 +15,7 @@ from webhook.kube.patch import get, update
 from webhook.kube.pod_fields import trim_pod_spec
 from webhook.model.wording import counted, quoted
 from webhook.registry import HANDLERS, KINDS, REGISTRY, VERSIONED
+from webhook.structs import Struct
 from webhook.workloads.grove.kinds import POD_CLIQUE_SET
 
 FORMAT_VERSION = 1
@@ -69,7 +70,7 @@ _NODE_CONDITION: Mask = {
 }
 
 
-class Snapshot(NamedTuple):
+class Snapshot(Struct, frozen=True):
     file: str
     taken_at: datetime
 

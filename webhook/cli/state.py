@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.cli.exits import BadInput, warn
@@ -24,6 +23,7 @@ from webhook.policy.validation import policy_problems
 from webhook.registry import REGISTRY
 from webhook.rules.policies import unknown_kinds, unknown_levels
 from webhook.rules.registry import RULES
+from webhook.structs import replace
 
 
 class Loaded(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from jsonschema_rs import Draft7Validator
 
@@ -27,6 +26,7 @@ from webhook.schemas.keys import unlisted_key
 from webhook.schemas.metadata import with_metadata
 from webhook.schemas.validation import validator_of, value_problems
 from webhook.schemas.vocabulary import ANYTHING, PRESERVE, closed
+from webhook.structs import Struct, replace
 
 
 class Schema:
@@ -44,7 +44,7 @@ class Schema:
         return validator_of(self.root, refuses_unlisted=True)
 
 
-class Schemas(NamedTuple):
+class Schemas(Struct, frozen=True):
     """Of one kind."""
 
     kind: Kind
@@ -85,7 +85,7 @@ def _finding(rule: Rule, problem: Problem) -> Finding:
 def mistyped(obj: Json, kind: Kind, served: Sequence[str] = ()) -> Finding:
     problem = near_miss(obj, kind)
     if served and kind.versions[0] not in served:
-        problem = problem._replace(hint=f"The cluster serves {kind.name} in: {listed(served)}.")
+        problem = replace(problem, hint=f"The cluster serves {kind.name} in: {listed(served)}.")
     return _finding(KIND_MISTYPED, problem)
 
 
@@ -126,4 +126,4 @@ def _wrong_values(obj: Json, old: Json | None, schema: Schema) -> Iterator[Probl
     for problem, is_storable in value_problems(obj, schema.root, schema.validator):
         # The API server lets an update keep a value that its CRD has come to refuse.
         is_kept = is_storable and old and get(old, problem.at.path) == get(obj, problem.at.path)
-        yield problem._replace(certain=not is_kept)
+        yield replace(problem, certain=not is_kept)

@@ -4,14 +4,13 @@ Anyone can create one of the same name in their own namespace, so that must deci
 never even read.
 """
 
-from typing import NamedTuple
-
 from webhook.kube.kinds import Kind, Ref, keeping
+from webhook.structs import Struct
 
 CONFIG_MAP = Kind("", ("v1",), "ConfigMap", "configmaps", True, keeping(data=True, binaryData=True))
 
 
-class ConfigMaps(NamedTuple):
+class ConfigMaps(Struct, frozen=True):
     """Where one scheduler's are."""
 
     names: tuple[str, ...]

@@ -15,6 +15,7 @@ from webhook.kube.pod_fields import trim_pod_spec
 from webhook.kube.pods import LimitRangeItem, Pod, defaulted, effective_request, read_limit_range
 from webhook.kube.resources import Resources, is_extended, read_resources
 from webhook.kube.selectors import NodeFilter, Toleration, pinned, read_node_filter
+from webhook.structs import Struct
 
 
 def _trim_node(obj: Json) -> Json:
@@ -108,7 +109,7 @@ def limit_ranges_in(collection: Collection) -> Mapping[str, tuple[LimitRangeItem
     return dict(by_namespace)
 
 
-class RuntimeClass(NamedTuple):
+class RuntimeClass(Struct, frozen=True):
     overhead: Resources
     scheduling: NodeFilter
 
@@ -137,7 +138,7 @@ def admitted(pod: Pod, nodes: NodeFilter, namespace: str, cluster: Lookups) -> A
     pod = defaulted(pod, ranges)
     overhead = None
     if runtime_class := runtime_class_of(pod, cluster):
-        overhead, added = runtime_class
+        overhead, added = runtime_class.overhead, runtime_class.scheduling
         nodes = NodeFilter(
             nodes.selector + added.selector, nodes.terms, nodes.tolerations + added.tolerations
         )

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.cluster.core import DAEMON_SET, LIMIT_RANGE, PRIORITY_CLASS, RUNTIME_CLASS, admitted
 from webhook.cluster.dra import CLAIM_TEMPLATE, read_claim
@@ -17,6 +15,7 @@ from webhook.kube.pods import Pod, Port, read_pod
 from webhook.kube.quantity import NANO
 from webhook.kube.selectors import NodeFilter, Taint, Toleration, read_node_filter
 from webhook.model.needs import PORT, DeviceRequest
+from webhook.structs import Struct, replace
 
 _SOURCES = (DAEMON_SET, LIMIT_RANGE, PRIORITY_CLASS, RUNTIME_CLASS, CLAIM_TEMPLATE)
 # With any of these, a pod may stay pending on a node that has room for it.
@@ -26,7 +25,7 @@ _CONDITIONS = (
 )
 
 
-class Daemon(NamedTuple):
+class Daemon(Struct, frozen=True):
     name: str
     nodes: NodeFilter
     takes: tuple[tuple[str, int], ...]  # In nano-units, with its pod slot and its host ports.
@@ -37,11 +36,10 @@ class Daemon(NamedTuple):
 
     def on_node_with(self, taints: Iterable[Taint]) -> "Daemon":
         own = NodeFilter(tolerations=tuple(set(self.nodes.tolerations) - set(self.assumed)))
-        return self if all(map(own.tolerates, taints)) else self._replace(is_certain=False)
+        return self if all(map(own.tolerates, taints)) else replace(self, is_certain=False)
 
 
-@dataclass(frozen=True, eq=False)
-class Daemons:
+class Daemons(Struct, frozen=True, eq=False):
     all: tuple[Daemon, ...]  # In the order in which they get room: by falling priority.
 
     def not_below(self, priority: int | None) -> tuple[Daemon, ...]:
@@ -54,7 +52,7 @@ def port_slot(port: Port) -> str:
     return f"{PORT}{port.host}/{port.protocol}{address}"
 
 
-class _Template(NamedTuple):
+class _Template(Struct, frozen=True):
     pod: Pod
     nodes: NodeFilter
     class_name: str
@@ -67,7 +65,7 @@ def _read(obj: Field) -> _Template:
     spec = obj["spec", "template", "spec"]
     pod = read_pod(spec)
     # A port on one address also keeps out a pod that wants it on all.
-    ports = (each for port in pod.host_ports() for each in (port, port._replace(host_ip="")))
+    ports = (each for port in pod.host_ports() for each in (port, replace(port, host_ip="")))
     return _Template(
         pod,
         read_node_filter(spec),

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Kind, Mask, keeping
 from webhook.kube.selectors import NodeTerm, read_node_terms
 from webhook.model.needs import DeviceChoice, DeviceRequest
+from webhook.structs import Struct, field
 
 _GROUP = "resource.k8s.io"
 # These differ on every device, and would be most of the cache. A selector on one may match.
@@ -95,7 +95,7 @@ def classes_in(classes: Collection) -> Mapping[str, DeviceClass]:
     return {ref.name: each for ref, each in classes.read_all(_read_class)[0]}
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True):
     requests: tuple[DeviceRequest, ...]
     has_constraints: bool = False
 
@@ -129,7 +129,7 @@ def channel_templates(domains: Collection) -> frozenset[tuple[str, str]]:
     return frozenset((ref.namespace, name) for ref, name in domains.read_all(_channel_template)[0])
 
 
-class Device(NamedTuple):
+class Device(Struct, frozen=True):
     driver: str
     attributes: Json
     capacity: Json
@@ -139,8 +139,7 @@ class Device(NamedTuple):
     is_plain: bool  # It is one node's, untainted, and overlaps no other device.
 
 
-@dataclass(frozen=True, eq=False)
-class Slice:
+class Slice(Struct, frozen=True, eq=False):
     pool: tuple[str, str]
     generation: int
     siblings: int  # How many slices the pool has.

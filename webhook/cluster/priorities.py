@@ -1,16 +1,16 @@
 """The priority that the API server gives a pod."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.cluster.core import PRIORITY_CLASS
 from webhook.cluster.state import Collection, Lookups
 from webhook.kube.fields import Field
+from webhook.structs import Struct
 
 HIGHEST = 2**31
 
 
-class Priority(NamedTuple):
+class Priority(Struct, frozen=True):
     class_name: str
     value: int
     preempts: bool = True

@@ -1,11 +1,11 @@
 """An immutable picture of the cluster, in which "none" and "not known" are different things."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.kinds import Kind, Ref
+from webhook.structs import Struct, field
 
 T = TypeVar("T")
 
@@ -38,8 +38,7 @@ class Stored:
             return None
 
 
-@dataclass(frozen=True, eq=False)
-class Collection:
+class Collection(Struct, frozen=True, eq=False):
     """The objects of one kind. A change makes a new collection, so indexes cache by identity."""
 
     objects: Mapping[Ref, Stored] = field(default_factory=dict)
@@ -59,8 +58,7 @@ class Collection:
 _UNKNOWN = Collection()
 
 
-@dataclass(frozen=True, eq=False)
-class ClusterState:
+class ClusterState(Struct, frozen=True, eq=False):
     collections: Mapping[Kind, Collection] = field(default_factory=dict)
 
     def __getitem__(self, kind: Kind) -> Collection:

@@ -1,7 +1,7 @@
 """The review. It does no I/O and reads no clock, so the server and the CLI cannot disagree."""
 
+import dataclasses
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
 
@@ -35,6 +35,7 @@ from webhook.rules.registry import RULES, Rule
 from webhook.rules.size import MOST_FIELDS, TOO_LARGE, fields_in, steps_for, too_large
 from webhook.rules.topology import LevelChoice
 from webhook.rules.values import STRUCTURE_INVALID
+from webhook.structs import Struct, field, replace
 
 # All annotations of an object share 256 KiB, and ours must never be what overflows them.
 _MOST_STORED_WARNINGS = 16
@@ -42,8 +43,7 @@ _LONGEST_STORED_WARNING = 512
 _ANNOTATIONS = ("metadata", "annotations")
 
 
-@dataclass(frozen=True, slots=True)
-class Environment:
+class Environment(Struct, frozen=True):
     """What an object is reviewed against."""
 
     cluster: ClusterState = field(default_factory=ClusterState)
@@ -98,8 +98,8 @@ def review(request: Request, environment: Environment, today: date) -> Result:
 def examine(request: Request, environment: Environment, today: date) -> Result:
     """Judge a stored object as it is, even one that is never reviewed, and excuse nothing."""
     handler, obj = HANDLERS[group_and_kind(request.object)], request.object
-    context = context_of(replace(request, old_object=obj), environment, today)
-    context = context._replace(is_settled=bool(get(obj, (*_ANNOTATIONS, annotations.MIN_MEMBER))))
+    context = context_of(dataclasses.replace(request, old_object=obj), environment, today)
+    context = replace(context, is_settled=bool(get(obj, (*_ANNOTATIONS, annotations.MIN_MEMBER))))
     subject, judgement = _judge_object(handler, obj, context)
     return Result(obj, [], judgement.findings, judgement.skipped, subject)
 
@@ -117,11 +117,11 @@ def _run(
         return Result(obj, [])
     completion, size = None, fields_in(obj)
     steps = steps_for(size)
-    context = context._replace(budget=Budget(steps))
+    context = replace(context, budget=Budget(steps))
     if mutating and context.policy.mutates and not is_being_deleted(obj) and size <= MOST_FIELDS:
         completion = _complete(handler, obj, context)
     obj, problems, known_subject = completion or Completion(obj)
-    context = context._replace(budget=Budget(steps))  # As when the other route is called by itself.
+    context = replace(context, budget=Budget(steps))  # As when the other route is called by itself.
     notes = _as_notes(problems, context) if problems else ()
     is_recorded = handler.scope.is_core or get(obj, (*_ANNOTATIONS, annotations.MIN_MEMBER))
     stores_warnings = (
@@ -134,8 +134,8 @@ def _run(
         gaps = _gaps(subject, judgement, context)
         if environment.current is not None:
             judgement = _on_current_state(judgement, handler, obj, context, environment.current)
-        judgement = judgement._replace(
-            findings=_excused(judgement.findings, handler, obj, context, environment)
+        judgement = replace(
+            judgement, findings=_excused(judgement.findings, handler, obj, context, environment)
         )
     everything = in_order((*judgement.findings, *notes)) if notes else judgement.findings
     if stores_warnings:
@@ -164,8 +164,8 @@ def _gaps(subject: Subject, judgement: Judgement, context: Context) -> tuple[str
 def _on_current_state(
     on_copy: Judgement, handler: Handler, obj: Json, context: Context, current: ClusterState
 ) -> Judgement:
-    careful = context._replace(
-        cluster=context.cluster.over(current), budget=Budget(steps_for(fields_in(obj)))
+    careful = replace(
+        context, cluster=context.cluster.over(current), budget=Budget(steps_for(fields_in(obj)))
     )
     _, others = _judge_object(handler, obj, careful)
     findings = [each for each in on_copy.findings if RULES[each.rule].is_limit]
@@ -251,7 +251,7 @@ def _read_and_judge(
     except Malformed as malformed:
         return _unread(STRUCTURE_INVALID, as_problem(malformed), context)
     written = Annotations(Field(obj)["metadata", "annotations"])
-    return subject, judge(subject._replace(parts=(*subject.parts, written)), context)
+    return subject, judge(replace(subject, parts=(*subject.parts, written)), context)
 
 
 def _unread(rule: Rule, problem: Problem, context: Context) -> tuple[Subject, Judgement]:
@@ -284,11 +284,13 @@ def _excused(
         return in_order(as_warning(finding) for finding in findings)
     if old is None:
         return findings
-    before = context_of(replace(request, object=old), environment, context.today)
-    before = before._replace(
-        cluster=context.cluster, budget=Budget(steps_for(fields_in(old)))
+    before = context_of(dataclasses.replace(request, object=old), environment, context.today)
+    before = replace(
+        before, cluster=context.cluster, budget=Budget(steps_for(fields_in(old)))
     )  # Its misses count too.
-    if not is_in_scope(handler, before._replace(request=replace(before.request, old_object=None))):
+    if not is_in_scope(
+        handler, replace(before, request=dataclasses.replace(before.request, old_object=None))
+    ):
         return findings  # The update makes it a gang, so all that is wrong with it is new.
     return in_order(tolerate_existing(findings, _judge_object(handler, old, before)[1].findings))
 

@@ -1,7 +1,6 @@
 """What the engine, the workloads, the schedulers and the rules hand each other."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
@@ -20,10 +19,10 @@ from webhook.model.waiting import GroupStatus, Word
 from webhook.model.workload import Injection, Place, Role, Workload
 from webhook.policy.matching import Coverage, coverage_of
 from webhook.policy.model import Policy
-from webhook.schemas.vocabulary import ANYTHING
+from webhook.structs import Struct, replace
 
 
-class Context(NamedTuple):
+class Context(Struct, frozen=True):
     """Everything about a review other than the object, and the only way to the cluster."""
 
     request: Request
@@ -52,10 +51,10 @@ class Context(NamedTuple):
     def about(self, other: Field) -> "Context":
         """Switch to the policies that cover another object of the namespace, such as an owner."""
         covering = coverage_of(other, self.namespace, self.policies, self.cluster, self.today)
-        return self._replace(policy=covering)
+        return replace(self, policy=covering)
 
 
-class Subject(NamedTuple):
+class Subject(Struct, frozen=True):
     """An object, read into the model."""
 
     gangs: tuple[Gang, ...] = ()
@@ -68,7 +67,7 @@ class Subject(NamedTuple):
     preview: Callable[[], Json | None] | None = None
 
 
-class Doubted(NamedTuple):
+class Doubted(Struct, frozen=True):
     """A part of a subject whose problems rest on something unseen, and so only warn."""
 
     part: object
@@ -83,17 +82,17 @@ class Completion(NamedTuple):
     subject: Subject | None = None  # What `read` would make of it, where that is known already.
 
 
-class SpecSchema(NamedTuple):
+class SpecSchema(Struct, frozen=True):
     """The `spec` of a kind, which `check` holds a manifest to where it has no CRD."""
 
-    any_version: Json = ANYTHING
+    any_version: Json
     # Returns a narrower schema where the installed version is known.
     installed: Callable[[Lookups, Settings], Json | None] = lambda *_: None
     # Hints for keys that people expect and the kind lacks, by name or by dotted path.
     advice: Mapping[str, str] = EMPTY
 
 
-class Scope(NamedTuple):
+class Scope(Struct, frozen=True):
     """Which requests about a kind are reviewed. The others pass untouched."""
 
     includes: Callable[[Field, Context], bool] = lambda *_: True
@@ -107,7 +106,7 @@ class Scope(NamedTuple):
 CORE = Scope(is_core=True)
 
 
-class Handler(NamedTuple):
+class Handler(Struct, frozen=True):
     """How to review one kind."""
 
     kind: Kind
@@ -121,14 +120,14 @@ class Handler(NamedTuple):
     is_limited: bool = True  # False: it is no gang, so no limit binds it.
 
 
-class Outline(NamedTuple):
+class Outline(Struct, frozen=True):
     """A line of text and those under it, which `explain` draws as a tree."""
 
     text: str
     children: tuple["Outline", ...] = ()
 
 
-class Section(NamedTuple):
+class Section(Struct, frozen=True):
     """Something that an integration adds to `explain`."""
 
     key: str  # Under which `data` stands in the JSON output.
@@ -136,7 +135,7 @@ class Section(NamedTuple):
     data: Json
 
 
-class Overrides(NamedTuple):
+class Overrides(Struct, frozen=True):
     """How to write on a kind whose pod templates are in another object."""
 
     # Reads the object as if gangkeeper had written no override on it.
@@ -146,7 +145,7 @@ class Overrides(NamedTuple):
     path_of: Callable[[Workload, Place, Context], Path | None]
 
 
-class Adapter(NamedTuple):
+class Adapter(Struct, frozen=True):
     """How one kind is read as a workload. The pipeline in `planning/` does the rest."""
 
     kind: Kind
@@ -164,7 +163,7 @@ class Adapter(NamedTuple):
     follows_size: tuple[Path, ...] = ()  # What we wrote under these is recomputed on a resize.
 
 
-class UpstreamAdmission(NamedTuple):
+class UpstreamAdmission(Struct, frozen=True):
     """What a scheduler that only admits workloads means for the one that places their pods."""
 
     picks_nodes: bool  # It does so even if we give it no constraint.
@@ -182,7 +181,7 @@ class SchedulerView(NamedTuple):
     upstream_admission: UpstreamAdmission | None = None
 
 
-class Waiting(NamedTuple):
+class Waiting(Struct, frozen=True):
     """How to read what a scheduler is doing now. Only commands ask, and never a review."""
 
     group_kind: Kind  # It keeps one of these for each gang.
@@ -194,8 +193,7 @@ class Waiting(NamedTuple):
     unused: Callable[[Sequence[GroupStatus], Context], Mapping[Ref, Json]] = lambda *_: {}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Integration:
+class Integration(Struct, frozen=True, kw_only=True, eq=False):
     """What any upstream project brings along."""
 
     name: str
@@ -208,15 +206,13 @@ class Integration:
     explain: Callable[[Subject, Context], Iterable[Section]] = lambda *_: ()
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Operator(Integration):
+class Operator(Integration, frozen=True, kw_only=True, eq=False):
     """A project that turns what people submit into pods."""
 
     adapters: tuple[Adapter, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Scheduler(Integration):
+class Scheduler(Integration, frozen=True, kw_only=True, eq=False):
     """A project that places gangs, or admits them. It never learns a workload's kind."""
 
     scheduler_names: frozenset[str]  # Its usual values of a pod's schedulerName.
@@ -245,7 +241,7 @@ class Scheduler(Integration):
     explain_queue: Callable[[str, Context], Iterable[Section]] = lambda *_: ()
 
 
-class Registry(NamedTuple):
+class Registry(Struct, frozen=True):
     """Through this, code finds workloads and schedulers that it may not import."""
 
     workloads: tuple[Operator, ...]

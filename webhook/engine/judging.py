@@ -1,8 +1,7 @@
 """Running the rules on a subject, and deciding what each problem leads to."""
 
+import dataclasses
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context, Doubted, Subject
 from webhook.kube.fields import Malformed, dotted
@@ -12,11 +11,12 @@ from webhook.policy.consequences import Consequence
 from webhook.rules.limits import unmeasurable
 from webhook.rules.registry import CHECKS, Rule
 from webhook.rules.values import STRUCTURE_INVALID
+from webhook.structs import Struct, replace
 
 _ORDER = {"error": 0, "warning": 1, "info": 2}
 
 
-class Judgement(NamedTuple):
+class Judgement(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     unmeasured: Problem | None = None  # A value that kept a limit from being checked.
@@ -29,7 +29,7 @@ def judge(subject: Subject, context: Context) -> Judgement:
     has_policies = context.policy.policies or context.policy.undecided
     # The subject has the limits. They spend no steps, so a spent budget never skips them.
     for each in (*subject.parts, *subject.gangs, subject):
-        part, doubt = each if type(each) is Doubted else (each, getattr(each, "doubt", ""))
+        part, doubt = each.part if type(each) is Doubted else each, getattr(each, "doubt", "")
         for rule, check in CHECKS.get(type(part), ()):
             if rule.is_limit and not has_policies:
                 continue
@@ -55,11 +55,11 @@ def with_limits_broken(
         for policy in context.policy.policies
         for finding in weigh(unmeasurable(policy, cause), subject, context)[:1]
     ]
-    return judgement._replace(findings=in_order((*judgement.findings, *broken)))
+    return replace(judgement, findings=in_order((*judgement.findings, *broken)))
 
 
 def _doubted(problem: Problem, rule: Rule, doubt: str) -> Problem:
-    return problem._replace(certain=False, hint=f"{problem.hint or rule.remedy} {doubt}")
+    return replace(problem, certain=False, hint=f"{problem.hint or rule.remedy} {doubt}")
 
 
 def as_problem(malformed: Malformed) -> Problem:
@@ -126,8 +126,10 @@ def tolerate_existing(findings: Iterable[Finding], before: Iterable[Finding]) ->
 
 def as_warning(finding: Finding) -> Finding:
     if finding.audited:  # It would not have been denied either.
-        return replace(finding, audited=False)
-    return replace(finding, severity="warning") if finding.severity == "error" else finding
+        return dataclasses.replace(finding, audited=False)
+    return (
+        dataclasses.replace(finding, severity="warning") if finding.severity == "error" else finding
+    )
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, overload
 
+from webhook.structs import Struct
+
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
 
@@ -41,19 +43,16 @@ class Malformed(Exception):
         self.at = at
 
 
-class Field:
+class Field(Struct, frozen=True, eq=False):
     """A value, its path, and the object it came from when that is not the one under review.
 
     An absent field and a null one both have the value None, and so have their children.
     Reading a value as the wrong type raises `Malformed`.
     """
 
-    __slots__ = ("origin", "path", "value")
-
-    def __init__(self, value: Any, path: Path = (), origin: str = "") -> None:
-        self.value = value
-        self.path = path
-        self.origin = origin
+    value: Any
+    path: Path = ()
+    origin: str = ""
 
     def __repr__(self) -> str:
         return f"Field({dotted(self.path)})"

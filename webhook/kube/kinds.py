@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from webhook.kube.fields import Field, Json, Path
 from webhook.kube.patch import get, update
+from webhook.structs import Struct
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # Ours, and those of the projects that we know. KAI has a few without a prefix.
@@ -46,8 +46,7 @@ def keeping(metadata: tuple[str, ...] = (), **mask: Mask | bool) -> Callable[[Js
     return trim
 
 
-@dataclass(frozen=True, eq=False)
-class Kind:
+class Kind(Struct, frozen=True, eq=False):
     """A kind that gangkeeper reviews or reads. Each exists once, so identity is equality."""
 
     group: str

@@ -1,11 +1,11 @@
 """Nodes, as far as fit is concerned."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from webhook.kube.fields import Field, Json
 from webhook.kube.resources import amount, is_extended, read_resources
 from webhook.kube.selectors import Taint, read_taints
+from webhook.structs import Struct
 
 HOSTNAME = "kubernetes.io/hostname"
 
@@ -24,8 +24,7 @@ _PASSING_TAINTS = (
 )
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Node:
+class Node(Struct, frozen=True, eq=False):
     name: str
     labels: Mapping[str, str]
     taints: tuple[Taint, ...]  # Those that keep pods off for good.

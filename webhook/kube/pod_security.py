@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from webhook.kube.fields import Field
 from webhook.kube.pods import Pod
+from webhook.structs import Struct
 
 _BASELINE_CAPABILITIES = [
     "AUDIT_WRITE",
@@ -50,7 +51,7 @@ class Violation(NamedTuple):
     is_omission: bool = False  # Another webhook may fill it in.
 
 
-class _Context(NamedTuple):
+class _Context(Struct, frozen=True):
     """One container's securityContext: as it was written, and then each override of it."""
 
     layers: list[Field]

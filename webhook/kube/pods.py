@@ -6,6 +6,7 @@ from typing import NamedTuple
 from webhook.kube.fields import ABSENT, EMPTY, Field
 from webhook.kube.quantity import Quantity
 from webhook.kube.resources import Resources, amount, is_hugepages, largest, read_resources, total
+from webhook.structs import Struct, replace
 
 
 class Amount(NamedTuple):
@@ -30,7 +31,7 @@ def quantities(amounts: Amounts) -> dict[str, Quantity]:
     return {name: each.quantity for name, each in amounts.items()}
 
 
-class Requirements(NamedTuple):
+class Requirements(Struct, frozen=True):
     """One `resources` block."""
 
     requests: Amounts = EMPTY
@@ -52,7 +53,7 @@ def read_requirements(block: Field) -> Requirements:
     return Requirements(requests, limits, tuple(unusable))
 
 
-class Port(NamedTuple):
+class Port(Struct, frozen=True):
     at: Field
     name: str
     container: int
@@ -67,7 +68,7 @@ def _read_port(at: Field) -> Port:
     return Port(at, at["name"].text(), next(numbers), next(numbers), protocol, address)
 
 
-class Container(NamedTuple):
+class Container(Struct, frozen=True):
     name: str
     resources: Requirements
     is_init: bool = False
@@ -80,7 +81,7 @@ class Container(NamedTuple):
         return self.is_sidecar or not self.is_init
 
 
-class LimitRangeItem(NamedTuple):
+class LimitRangeItem(Struct, frozen=True):
     type: str
     default: Amounts
     default_request: Amounts
@@ -101,7 +102,7 @@ def read_limit_range(obj: Field) -> tuple[LimitRangeItem, ...]:
     return tuple(items)
 
 
-class Pod(NamedTuple):
+class Pod(Struct, frozen=True):
     """One pod of a template."""
 
     containers: tuple[Container, ...]  # Init containers first, in order.
@@ -128,7 +129,7 @@ class Pod(NamedTuple):
         """On the host's network, every declared port is a host port."""
         ports = [port for each in self.containers for port in each.ports if each.runs_on]
         if ports and self.setting("hostNetwork").flag():
-            return [port._replace(host=port.container) for port in ports]
+            return [replace(port, host=port.container) for port in ports]
         return [port for port in ports if port.host > 0]
 
     def blocks(self) -> list[Requirements]:
@@ -171,9 +172,9 @@ def defaulted(pod: Pod, limit_ranges: tuple[LimitRangeItem, ...]) -> Pod:
         filled = {**requests, **own.limits, **own.requests}
         return Requirements(filled, {**limits, **own.limits}, own.unusable)
 
-    containers = tuple(each._replace(resources=fill(each.resources)) for each in pod.containers)
+    containers = tuple(replace(each, resources=fill(each.resources)) for each in pod.containers)
     pod_level = _with_pod_level_requests(pod)
-    return pod._replace(containers=containers, pod_level=pod_level, limit_ranges=limit_ranges)
+    return replace(pod, containers=containers, pod_level=pod_level, limit_ranges=limit_ranges)
 
 
 def _with_pod_level_requests(pod: Pod) -> Requirements:
@@ -188,7 +189,7 @@ def _with_pod_level_requests(pod: Pod) -> Requirements:
         for name, quantity in asked.items()
         if name in ("cpu", "memory")
     }
-    return level._replace(requests={**level.limits, **implied, **level.requests})
+    return replace(level, requests={**level.limits, **implied, **level.requests})
 
 
 def aggregate(pod: Pod, side: Callable[[Requirements], Amounts]) -> Resources:

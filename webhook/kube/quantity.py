@@ -1,9 +1,10 @@
 """Kubernetes quantities: exact, immutable and compared by value."""
 
 import re
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
+
+from webhook.structs import Struct
 
 Style = Literal["decimal", "binary", "exponent"]
 
@@ -26,10 +27,24 @@ class QuantityError(ValueError):
     """The value is not a quantity that Kubernetes clients can decode."""
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class Quantity:
+class Quantity(Struct, frozen=True, eq=False):
     nanos: int
-    style: Style = field(default="decimal", compare=False)
+    style: Style = "decimal"  # Comparisons leave it out: 1Ki equals 1024.
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Quantity and self.nanos == other.nanos
+
+    def __ne__(self, other: object) -> bool:  # A Struct does not derive it from `__eq__`.
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.nanos)
+
+    def __lt__(self, other: "Quantity") -> bool:
+        return self.nanos < other.nanos
+
+    def __le__(self, other: "Quantity") -> bool:
+        return self.nanos <= other.nanos
 
     def __bool__(self) -> bool:
         return self.nanos != 0

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from webhook.kube.fields import Field
+from webhook.structs import Struct
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
@@ -108,7 +109,7 @@ def read_tolerations(field: Field) -> tuple[Toleration, ...]:
     )
 
 
-class NodeTerm(NamedTuple):
+class NodeTerm(Struct, frozen=True, order=True):
     labels: Selector
     fields: Selector
 
@@ -118,7 +119,7 @@ class NodeTerm(NamedTuple):
         return matches(self.labels, labels) and matches(self.fields, {"metadata.name": name})
 
 
-class NodeFilter(NamedTuple):
+class NodeFilter(Struct, frozen=True, order=True):
     """Which nodes a pod may use."""
 
     selector: Selector = ()

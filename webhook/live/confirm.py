@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 
 import gevent
 from gevent.lock import BoundedSemaphore
@@ -15,6 +14,7 @@ from webhook.live.client import Client
 from webhook.live.decoding import kept
 from webhook.live.errors import ApiError
 from webhook.live.listing import list_kind
+from webhook.structs import replace
 
 _READERS = BoundedSemaphore(16)  # For all reviews together, to spare the API server.
 

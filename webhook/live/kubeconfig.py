@@ -7,7 +7,7 @@ import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 from kubernetes.client import Configuration
@@ -17,13 +17,14 @@ from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 from webhook.kube.fields import Json
 from webhook.live.errors import ApiError
 from webhook.live.target import Target
+from webhook.structs import Struct
 
 Headers = list[tuple[str, str]]
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
-class Access(NamedTuple):
+class Access(Struct, frozen=True):
     settings: Any  # The kubernetes package's Configuration: the host, and the files for TLS.
     headers: Callable[[], Headers]  # Asked for each request, since tokens expire.
     namespace: str

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NamedTuple
 
 from webhook.cluster.core import DAEMON_SET, EVENT, NAMESPACE, POD
 from webhook.cluster.crds import CRD
@@ -17,6 +16,7 @@ from webhook.live.listing import list_kind, selections_of, spoils_the_kind
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
 from webhook.registry import KINDS, VERSIONED
+from webhook.structs import Struct
 
 # Those of other namespaces take room too, so one namespace's are never all that matter.
 _SHARING_NODES = (POD, DAEMON_SET)
@@ -24,7 +24,7 @@ _SHARING_NODES = (POD, DAEMON_SET)
 _FIELDS = {EVENT: ["type=Warning", "reason=Unschedulable"]}
 
 
-class Wanted(NamedTuple):
+class Wanted(Struct, frozen=True):
     """What to read beside the kinds that the webhook keeps."""
 
     whole: Collection[Kind] = ()  # These are not trimmed.
@@ -35,7 +35,7 @@ class Wanted(NamedTuple):
     policies: Sequence[Policy] | None = None  # Those that replace the cluster's.
 
 
-class _Read(NamedTuple):
+class _Read(Struct, frozen=True):
     objects: dict[Ref, Json]
     status: int = 200
     is_all: bool = True

@@ -7,9 +7,7 @@ does it, with no leader. Each write names the version that it read, so only one 
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from datetime import date
-from typing import NamedTuple
 from urllib.parse import quote
 
 import structlog
@@ -27,6 +25,7 @@ from webhook.model.request import Request
 from webhook.planning.reservations import correction
 from webhook.registry import REGISTRY
 from webhook.schedulers.volcano.kinds import POD_GROUP
+from webhook.structs import Struct, replace
 
 _OWNERS = {
     (each.kind.group, each.kind.name): each.kind
@@ -67,7 +66,7 @@ def _change(group: Json, job: Json | None, environment: Environment) -> Resource
     return wanted if context_of(request, environment, date.today()).policy.mutates else {}
 
 
-class _Attempt(NamedTuple):
+class _Attempt(Struct, frozen=True):
     is_release: bool
     pause: float
     next_at: float

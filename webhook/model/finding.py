@@ -5,11 +5,12 @@ from typing import Literal, NamedTuple
 
 from webhook.kube.fields import Field, Path, dotted
 from webhook.model.wording import printable
+from webhook.structs import Struct
 
 Severity = Literal["error", "warning", "info"]
 
 
-class Problem(NamedTuple):
+class Problem(Struct, frozen=True):
     """A fact found by a rule. It does not know whether it will deny."""
 
     at: Field

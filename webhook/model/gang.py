@@ -10,9 +10,10 @@ from webhook.kube.selectors import ANY_NODE, NodeFilter
 from webhook.model.needs import NO_NEEDS, Needs
 from webhook.model.queue import QueueRef
 from webhook.model.topology import UNCONSTRAINED, Constraint, Domain, Objection, Topology
+from webhook.structs import Struct, replace
 
 
-class PodSet(NamedTuple):
+class PodSet(Struct, frozen=True):
     """A number of equal pods."""
 
     name: str
@@ -31,7 +32,7 @@ class PodSet(NamedTuple):
         return times(self.requests, self.pods)
 
 
-class Group(NamedTuple):
+class Group(Struct, frozen=True):
     """Pods that one constraint holds together, with the subgroups nested in it."""
 
     name: str
@@ -51,7 +52,7 @@ class Group(NamedTuple):
             yield from subgroup.walk()
 
 
-class Attempt(NamedTuple):
+class Attempt(Struct, frozen=True):
     """One way in which a scheduler tries to place a group: the pods that it counts, and where."""
 
     group: Group
@@ -59,7 +60,7 @@ class Attempt(NamedTuple):
     note: str = ""  # How that differs from the plain facts, as a clause for findings.
 
 
-class Gang(NamedTuple):
+class Gang(Struct, frozen=True):
     """One gang as one scheduler sees it.
 
     A workload that two schedulers handle has a gang for each, and both have the same name.
@@ -105,7 +106,7 @@ class Gang(NamedTuple):
         return self.group.constraint
 
     def constrained(self, constraint: Constraint) -> "Gang":
-        return self._replace(group=self.group._replace(constraint=constraint))
+        return replace(self, group=replace(self.group, constraint=constraint))
 
 
 class Metadata(NamedTuple):

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from webhook.kube.selectors import Toleration
+from webhook.structs import Struct
 
 # Fit counts these like resources. A node has one of each, and a pod takes it whole.
 PORT, APART, CHANNEL = "port:", "anti-affinity:", "channel:"
@@ -48,7 +49,7 @@ class Spacing(NamedTuple):
     is_open: bool = False  # It does not name the job, so other pods may count and open up room.
 
 
-class Needs(NamedTuple):
+class Needs(Struct, frozen=True):
     slots: tuple[str, ...] = ()
     devices: tuple[DeviceRequest, ...] = ()
     spacing: tuple[Spacing, ...] = ()

@@ -1,16 +1,15 @@
 """What Volcano's, coscheduling's and KAI's PodGroups share: `minMember` and `minResources`."""
 
-from typing import NamedTuple
-
 from webhook.kube.fields import Field
 from webhook.kube.kinds import controller_of
 from webhook.kube.resources import Resources, is_quota_key, read_resources, times
 from webhook.model.annotations import POD_RESOURCES, decode
+from webhook.structs import Struct
 
 MIN_RESOURCES_PATH = ("spec", "minResources")
 
 
-class PodGroup(NamedTuple):
+class PodGroup(Struct, frozen=True):
     obj: Field
     min_member: int
     written: Resources  # minResources, without the keys in quota style.

@@ -1,9 +1,9 @@
 """Nodes that an autoscaler may add."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from webhook.kube.selectors import NodeFilter, Requirement, Selector, Taint, is_satisfiable
+from webhook.structs import Struct
 
 # The kubelet, the cloud or a discovery agent labels a node with these, so no pool lists them all.
 _ADDED_LABELS = (
@@ -12,8 +12,7 @@ _ADDED_LABELS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class NodePool:
+class NodePool(Struct, frozen=True, eq=False):
     name: str
     requirements: Selector  # On the labels of its nodes.
     taints: tuple[Taint, ...]

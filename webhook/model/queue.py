@@ -1,15 +1,14 @@
 """Queues, in one form for every scheduler."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from webhook.kube.fields import EMPTY, Field
 from webhook.kube.resources import Resources
+from webhook.structs import Struct
 
 
-class Queue(NamedTuple):
+class Queue(Struct, frozen=True):
     name: str
     parent: str = ""
     # In Kubernetes' names and units. An absent resource is unlimited, and zero is zero.
@@ -18,8 +17,7 @@ class Queue(NamedTuple):
     is_parent: bool = False  # Takes no jobs, even while it has no children.
 
 
-@dataclass(frozen=True, eq=False)
-class QueueTree:
+class QueueTree(Struct, frozen=True, eq=False, dict=True):
     queues: Mapping[str, Queue]
     complete: bool  # False: a queue that is not here may still exist.
     noun: str = "queue"  # The scheduler's words, for messages.
@@ -34,7 +32,7 @@ class QueueTree:
 NO_QUEUES = QueueTree({}, complete=False)
 
 
-class QueueRef(NamedTuple):
+class QueueRef(Struct, frozen=True):
     """The queue that a gang will land in."""
 
     name: str

@@ -3,19 +3,19 @@
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import Node
+from webhook.structs import Struct
 
 Source = Literal["native", "annotation", "runtime", "policy", "default", "none"]
 
 _TIER = re.compile(r"[0-9]{1,9}")
 
 
-class Level(NamedTuple):
+class Level(Struct, frozen=True):
     name: str
     rank: int  # Lower is tighter. For Volcano it is the tier.
     label: str = ""  # The node label, where the scheduler works with labels.
@@ -30,8 +30,7 @@ def numbered_level(tier: int) -> Level:
     return Level(str(tier), tier, tier=tier)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Domain:
+class Domain(Struct, frozen=True, eq=False):
     """A set of nodes that are close to each other: a rack, a block, the whole cluster."""
 
     name: str
@@ -58,7 +57,7 @@ class Objection(NamedTuple):
     hint: str
 
 
-class TopologySupport(NamedTuple):
+class TopologySupport(Struct, frozen=True):
     """Which constraints a scheduler can be given."""
 
     required: bool = False
@@ -71,7 +70,7 @@ class TopologySupport(NamedTuple):
     picks_blindly: bool = False  # The first pod chooses the domain, with no regard for the rest.
 
 
-class Topology(NamedTuple):
+class Topology(Struct, frozen=True):
     """The cluster as one scheduler sees it."""
 
     root: Domain  # Has no nodes where none are known, and no children where no tree is.
@@ -100,7 +99,7 @@ class Topology(NamedTuple):
         return f"tier {level.tier}" + ("" if level.name.isdigit() else f" ({level.name})")
 
 
-class Constraint(NamedTuple):
+class Constraint(Struct, frozen=True):
     required: Level | None = None
     preferred: Level | None = None
     source: Source = "none"

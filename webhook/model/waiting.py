@@ -1,9 +1,10 @@
 """What a scheduler says about a gang that it has been given."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from webhook.kube.fields import EMPTY, Json
 from webhook.kube.resources import Resources
+from webhook.structs import Struct
 
 Cause = Literal[
     "never-starts",
@@ -18,14 +19,14 @@ Cause = Literal[
 ]
 
 
-class Word(NamedTuple):
+class Word(Struct, frozen=True):
     """One statement of a scheduler's, and the cause that it amounts to."""
 
     text: str
     cause: Cause = "other"
 
 
-class GroupStatus(NamedTuple):
+class GroupStatus(Struct, frozen=True):
     """A PodGroup, or Kueue's Workload."""
 
     obj: Json

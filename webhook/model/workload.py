@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
 from webhook.kube.fields import ABSENT, EMPTY, Field, Json, Path
 from webhook.kube.patch import get
@@ -13,13 +13,14 @@ from webhook.kube.selectors import NodeFilter, read_node_filter
 from webhook.model.gang import NO_METADATA, Gang, Metadata, read_metadata
 from webhook.model.needs import NO_NEEDS, Needs, Spacing
 from webhook.model.topology import Objection
+from webhook.structs import Struct
 
 PLACEMENT = ("nodeSelector", "affinity", "tolerations")
 DEFAULT_SCHEDULER = ("", "default-scheduler")
 EACH_ROLE = "*"  # As the role of a Place: the pod template of every role in the gang.
 
 
-class Wait(NamedTuple):
+class Wait(Struct, frozen=True):
     """A role's pods are created only once another role's are Scheduled, Ready or Complete."""
 
     role: str
@@ -27,14 +28,14 @@ class Wait(NamedTuple):
     at: Field
 
 
-class Bound(NamedTuple):
+class Bound(Struct, frozen=True):
     """A number of pods, and the field that sets it. That field may be absent, with a default."""
 
     pods: int
     at: Field
 
 
-class Subgroups(NamedTuple):
+class Subgroups(Struct, frozen=True):
     """Equal parts of a role, each of which the scheduler keeps in a domain of its own."""
 
     size: int
@@ -44,7 +45,7 @@ class Subgroups(NamedTuple):
     written: tuple[Field, ...]
 
 
-class Role(NamedTuple):
+class Role(Struct, frozen=True):
     """The pods of one template: a replicated job, a task, a worker group or a clique."""
 
     name: str
@@ -103,7 +104,7 @@ def read_role(name: str, at: Field, spec: Field, metadata: Field, parallelism: i
     )
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """Where a value is read or written. The path starts at the object, unless it says otherwise."""
 
     path: Path
@@ -122,7 +123,7 @@ def annotation(key: str, role: str = "", *, in_child: bool = False) -> Place:
 Injection = Mapping[Place, Any]  # What gangkeeper wants written on a workload.
 
 
-class LevelPlaces(NamedTuple):
+class LevelPlaces(Struct, frozen=True):
     """Where a level goes for a scheduler that takes a mode and a tier, both as text."""
 
     mode: Place
@@ -130,7 +131,7 @@ class LevelPlaces(NamedTuple):
     needs_mode: bool = False  # Without the mode, the tier is ignored.
 
 
-class Pairing(NamedTuple):
+class Pairing(Struct, frozen=True):
     """The facts about one workload on one scheduler, which the workload's kind supplies."""
 
     # None leaves it to the scheduler, which knows its own labels and scheduler names.
@@ -161,7 +162,7 @@ class Pairing(NamedTuple):
     objection: Objection | None = None
 
 
-class Workload(NamedTuple):
+class Workload(Struct, frozen=True):
     """An object that describes pods, such as a TrainJob merged with its runtime."""
 
     obj: Field
@@ -224,8 +225,9 @@ class Workload(NamedTuple):
 
     def misplaced(self, *places: Place) -> Field:
         """Return the first key that is set in these places, where people often put it wrongly."""
-        for (_, side, key), _, in_child in places:
-            labels, annotations = self.child_metadata if in_child else self.metadata
+        for place in places:
+            _, side, key = place.path
+            labels, annotations = self.child_metadata if place.in_child else self.metadata
             if (at := (labels if side == "labels" else annotations).get(str(key), ABSENT)).text():
                 return at
         return ABSENT

@@ -21,6 +21,7 @@ from webhook.planning.written import (
     written_annotation,
     written_of,
 )
+from webhook.structs import replace
 
 _ANNOTATIONS = ("metadata", "annotations")
 
@@ -31,7 +32,7 @@ def handler_of(adapter: Adapter) -> Handler:
     def read(obj: Field, context: Context) -> Subject:
         workload = adapter.read(obj, context)
         if context.policy.mutates and (ours := pod_metadata_of(workload, read_written(obj))):
-            workload = workload._replace(injected=ours)
+            workload = replace(workload, injected=ours)
         return subject_of(workload, views_of(workload, context), read_record(obj), context)
 
     def complete(obj: Field, context: Context) -> Completion:
@@ -53,7 +54,7 @@ def _as_submitted(adapter: Adapter, obj: Field, context: Context) -> tuple[Workl
     workload = read(obj, context)
     if entries := read_written(obj):
         injected = workload.injected or pod_metadata_of(workload, entries)
-        workload = read(Field(without(workload, entries)), context)._replace(injected=injected)
+        workload = replace(read(Field(without(workload, entries)), context), injected=injected)
         return workload, views_of(workload, context)
     views = views_of(workload, context)
     bare = without_recorded_level(adapter, obj, views, context) if adapter.scope.is_core else None

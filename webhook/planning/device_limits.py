@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.capacity.devices import matches_of
 from webhook.cluster.dra import CLAIM, DEVICE_CLASS, MOST_DEVICES, SLICE, classes_in
@@ -18,9 +17,10 @@ from webhook.policy.model import Limits
 from webhook.rules.limits import at_one_time, limited, over_limit
 from webhook.rules.references import not_known
 from webhook.rules.registry import Rule
+from webhook.structs import Struct, replace
 
 
-class _Claimed(NamedTuple):
+class _Claimed(Struct, frozen=True):
     devices: Counter[str]  # By class, at most.
     unknown: list[PodClaim]
 
@@ -56,7 +56,8 @@ def _at_most(request: DeviceRequest, context: Context) -> Counter[str]:
 def _over(
     limits: Limits, gang: Gang, pod_sets: list[PodSet], context: Context
 ) -> Iterator[Problem]:
-    classes, (devices, _) = classes_in(context.cluster[DEVICE_CLASS]), _claimed(pod_sets, context)
+    classes = classes_in(context.cluster[DEVICE_CLASS])
+    devices = _claimed(pod_sets, context).devices
     requested = {
         name: each.nanos // NANO for name, each in total(s.total for s in pod_sets).items()
     }
@@ -65,14 +66,14 @@ def _over(
         count = devices[name] + requested.get(alias, 0) + requested.get(DEVICES + name, 0)
         if count > most:
             problem = over_limit(gang, "needs", f"{count} devices of class {name}", most)
-            yield problem._replace(offender=name, excess=count - most)
+            yield replace(problem, offender=name, excess=count - most)
     for resource, limit in limits.max_resources.items():
         served = [name for name, each in classes.items() if each.extended_name == resource]
         claimed = sum(devices[name] + requested.get(DEVICES + name, 0) for name in served)
         if claimed and (excess := (claimed + requested.get(resource, 0)) * NANO - limit.nanos) > 0:
             count = claimed + requested.get(resource, 0)
             what = f"{count} {resource}, {claimed} of them through claims"
-            yield over_limit(gang, "needs", what, limit)._replace(offender=resource, excess=excess)
+            yield replace(over_limit(gang, "needs", what, limit), offender=resource, excess=excess)
         for name in sorted(devices.keys() - limits.max_devices.keys()):
             is_uncounted = name not in classes or not classes[name].extended_name
             if (
@@ -105,7 +106,7 @@ def limit_devices(subject: Subject, context: Context) -> Iterator[Problem]:
             continue
         found = (p for sets in at_one_time(gangs) for p in _over(limits, gangs[0], sets, context))
         worst = {each.offender: each for each in sorted(found, key=lambda each: each.excess)}
-        yield from (problem._replace(policy=policy) for problem in worst.values())
+        yield from (replace(problem, policy=policy) for problem in worst.values())
         binds = limits.max_devices or not aliases.isdisjoint(limits.max_resources)
         for name, kind, *_ in _claimed(
             list(gangs[0].at_most or gangs[0].pod_sets), context

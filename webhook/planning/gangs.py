@@ -17,6 +17,7 @@ from webhook.model.topology import Constraint
 from webhook.model.workload import DEFAULT_SCHEDULER, Bound, Role, Subgroups, Wait, Workload
 from webhook.planning.levels import plain_topology
 from webhook.planning.needs import own_needs
+from webhook.structs import replace
 
 OTHER_PODS = "other pods"  # Those of a minimum that may be of any role.
 
@@ -27,7 +28,7 @@ def admitted_role(role: Role, context: Context) -> Role:
         role.pod, role.node_filter, context.namespace, context.cluster
     )
     needs = own_needs(role, assumed, context)
-    return role._replace(pod=pod, requests=requests, node_filter=nodes, needs=needs)
+    return replace(role, pod=pod, requests=requests, node_filter=nodes, needs=needs)
 
 
 def workload_of(
@@ -44,7 +45,7 @@ def workload_of(
     if labels:
         named = ((role, (eventual_name(obj), role.name.lower())) for role in roles)
         roles = (
-            r._replace(added_labels=dict(zip(labels, names, strict=False))) for r, names in named
+            replace(r, added_labels=dict(zip(labels, names, strict=False))) for r, names in named
         )
     return Workload(
         obj,
@@ -146,7 +147,7 @@ def _any_of(pods: int, pod_sets: list[PodSet], roles: Sequence[Role]) -> list[Po
     offered = first if sum(each.pods for each in first) >= pods else pod_sets
     floors = {role.name: role.least for role in roles if role.minimum}
     spare = max(sum(each.pods for each in offered) - pods, 0)
-    sure = [s._replace(pods=max(s.pods - spare, floors.get(s.name, 0))) for s in offered]
+    sure = [replace(s, pods=max(s.pods - spare, floors.get(s.name, 0))) for s in offered]
     open_sets = [
         each for each, needed in zip(offered, sure, strict=True) if each.pods > needed.pods
     ]
@@ -159,7 +160,7 @@ def _any_of(pods: int, pod_sets: list[PodSet], roles: Sequence[Role]) -> list[Po
     filters = {each.node_filter for each in open_sets}
     nodes = filters.pop() if len(filters) == 1 else ANY_NODE
     if len({(repr(each.requests), each.node_filter, each.needs) for each in open_sets}) == 1:
-        return [*sure, open_sets[0]._replace(name=OTHER_PODS, pods=rest)]
+        return [*sure, replace(open_sets[0], name=OTHER_PODS, pods=rest)]
     needs = Needs(priority=HIGHEST, unmodelled="which of its pods will start first is not known")
     return [*sure, PodSet(OTHER_PODS, rest, requests, nodes, needs=needs)]
 
@@ -209,9 +210,9 @@ def with_subgroups(
     for pod_set in group.pod_sets:
         partition, rest = partitions.get(pod_set.name), pod_set.pods
         if partition and partition.size > 0:
-            part, title = pod_set._replace(pods=partition.size), f"a subgroup of {pod_set.name}"
+            part, title = replace(pod_set, pods=partition.size), f"a subgroup of {pod_set.name}"
             subgroup = Group(pod_set.name, (part,), read(partition), title=title, at=partition.at)
-            subgroups.append(subgroup._replace(copies=partition.copies))
+            subgroups.append(replace(subgroup, copies=partition.copies))
             rest = max(rest - partition.size * partition.copies, 0)
-        loose.append(pod_set._replace(pods=rest))
-    return group._replace(pod_sets=tuple(loose), subgroups=tuple(subgroups))
+        loose.append(replace(pod_set, pods=rest))
+    return replace(group, pod_sets=tuple(loose), subgroups=tuple(subgroups))

@@ -1,7 +1,6 @@
 """Workloads whose pods join a group that a person wrote. That group is reviewed by itself."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context, SchedulerView
 from webhook.kube.fields import Field
@@ -14,6 +13,7 @@ from webhook.planning.gangs import plain_gang
 from webhook.planning.minimums import Awaited
 from webhook.rules.references import missing_reference
 from webhook.rules.registry import Rule
+from webhook.structs import Struct, replace
 
 LEVEL_IS_THE_GROUPS = TopologySupport(
     obstacle=Objection(
@@ -35,10 +35,10 @@ def in_handmade_group(
         if not workload.needs_all_pods:
             ours = Bound(min(pods, sum(role.pods for role in workload.roles)), minimum)
             gang, doubt = plain_gang(workload, scheduler, context, ours), ""
-    return SchedulerView(gang._replace(doubt=doubt), parts)
+    return SchedulerView(replace(gang, doubt=doubt), parts)
 
 
-class NamedGroup(NamedTuple):
+class NamedGroup(Struct, frozen=True):
     kind: Kind
     name: Field
 
@@ -53,5 +53,5 @@ POD_GROUP_MISSING = Rule(
 
 @POD_GROUP_MISSING.on(NamedGroup)
 def group_missing(group: NamedGroup, context: Context) -> Iterator[Problem]:
-    for problem in missing_reference(*group, context):
-        yield problem._replace(message=f"{problem.message}, so the pods wait for it", certain=False)
+    for problem in missing_reference(group.kind, group.name, context):
+        yield replace(problem, message=f"{problem.message}, so the pods wait for it", certain=False)

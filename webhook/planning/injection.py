@@ -9,6 +9,7 @@ from webhook.kube.patch import get, update
 from webhook.model.gang import Gang
 from webhook.model.workload import EACH_ROLE, Injection, Place, Workload
 from webhook.planning.views import View
+from webhook.structs import replace
 
 
 def injection_of(adapter: Adapter, gangs: list[tuple[View, Gang]], context: Context) -> Injection:
@@ -23,7 +24,7 @@ def injection_of(adapter: Adapter, gangs: list[tuple[View, Gang]], context: Cont
             continue
         for place, value in wanted.items():
             for role in names if place.role == EACH_ROLE else [place.role]:
-                injection[place._replace(role=role)] = value
+                injection[replace(place, role=role)] = value
     return injection
 
 

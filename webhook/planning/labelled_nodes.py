@@ -4,9 +4,7 @@ That holds for the gangs that Grove passes on to it too.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.capacity.supply import Supply, fit_of
 from webhook.engine.interfaces import Context
@@ -18,6 +16,7 @@ from webhook.model.wording import listed
 from webhook.planning.named_topology import unusable
 from webhook.rules.registry import Rule
 from webhook.rules.topology import wider_subgroups
+from webhook.structs import Struct, replace
 
 _MOST_SUBGROUPS = 16  # Each costs a fit of its own.
 
@@ -33,7 +32,7 @@ def _needs_unlabelled_nodes(group: Group, topology: Topology, supply: Supply) ->
     root = topology.root
     if not topology.levels or _labelled(root) is root:
         return False
-    group = group._replace(constraint=Constraint())
+    group = replace(group, constraint=Constraint())
     anywhere, inside = fit_of(group, root, supply), fit_of(group, _labelled(root), supply)
     return bool(anywhere and anywhere.holds_at(CLUSTER.rank)) and not (
         inside and inside.holds_at(CLUSTER.rank)
@@ -43,7 +42,7 @@ def _needs_unlabelled_nodes(group: Group, topology: Topology, supply: Supply) ->
 def objection_of_kai(gang: Gang, wanted: Constraint) -> Objection | None:
     """Object to a level that contradicts the gang."""
     group, topology = gang.largest or gang.group, gang.topology
-    if any(wider_subgroups(group._replace(constraint=wanted), topology)):
+    if any(wider_subgroups(replace(group, constraint=wanted), topology)):
         why = "a part of the gang asks for a wider one"
         return unusable(why, "Write the constraint of the whole gang yourself.")
     return None
@@ -58,7 +57,7 @@ def attempts_of_kai(topology: Topology, group: Group) -> list[Attempt]:
     ]
 
 
-class OnLabelledNodes(NamedTuple):
+class OnLabelledNodes(Struct, frozen=True):
     """A gang that KAI will place."""
 
     gang: Gang

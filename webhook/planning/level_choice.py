@@ -18,6 +18,7 @@ from webhook.planning.topology_request import RequestedLevel, TopologyRequest, r
 from webhook.policy.validation import AUTO, NONE
 from webhook.rules.limits import widest_allowed
 from webhook.rules.topology import LevelChoice, preferred_wider_in, unknown_level
+from webhook.structs import replace
 
 
 def choose(
@@ -50,12 +51,12 @@ def _against_native(choice: LevelChoice, native: Constraint, asked: RequestedLev
 
 
 def _grant(gang: Gang, request: TopologyRequest, context: Context, scope: str) -> LevelChoice:
-    (source, required, preferred), first = request, request.stated[0]
-    nothing = Constraint(None, None, source, first.at, first.policy)
+    required, preferred, first = request.required, request.preferred, request.stated[0]
+    nothing = Constraint(None, None, request.source, first.at, first.policy)
     topology, support = gang.topology, gang.topology.support
     if preferred and preferred.policy and not (support.preferred or support.obstacle):
         preferred = None  # It is meant for the schedulers that can prefer, and is no news here.
-    requested = request._replace(preferred=preferred).levels
+    requested = replace(request, preferred=preferred).levels
     if not requested:
         return LevelChoice(nothing)
     if not support.required and not support.preferred:
@@ -72,12 +73,12 @@ def _grant(gang: Gang, request: TopologyRequest, context: Context, scope: str) -
             return _untranslatable(lost, topology, nothing, context, scope)
         # Topologies differ in their levels, and a policy's preference is no reason to refuse.
         rest = (
-            _grant(gang, request._replace(preferred=None), context, scope)
+            _grant(gang, replace(request, preferred=None), context, scope)
             if required
             else LevelChoice(nothing)
         )
         message = f"{quoted(lost[0].word)} cannot be preferred: there is no such level{scope}"
-        return rest._replace(unmet=(*rest.unmet, _unmet(lost[0], message)))
+        return replace(rest, unmet=(*rest.unmet, _unmet(lost[0], message)))
 
     if topology.faults and any(asked.word == AUTO for asked in requested):
         unmet = _unmet(
@@ -87,7 +88,7 @@ def _grant(gang: Gang, request: TopologyRequest, context: Context, scope: str) -
     if not _tightest(topology) and not topology.levels:
         return _untranslatable(requested, topology, nothing, context, scope)
     return _safely(
-        gang, request._replace(preferred=preferred), nothing._replace(at=requested[0].at), context
+        gang, replace(request, preferred=preferred), replace(nothing, at=requested[0].at), context
     )
 
 
@@ -95,7 +96,7 @@ def _safely(
     gang: Gang, request: TopologyRequest, nothing: Constraint, context: Context
 ) -> LevelChoice:
     """A level that a user requires is always written. Any other gives way if it could strand."""
-    (_, required, preferred), topology = request, gang.topology
+    required, preferred, topology = request.required, request.preferred, gang.topology
     hard, doubt = _required(gang, required, nothing, context)
     unmet = (_unmet(required, *doubt),) if required and doubt else ()
     soft = topology.level(preferred.word) if preferred else None
@@ -111,16 +112,16 @@ def _safely(
     )
     if not hard and not soft:
         return LevelChoice(nothing, unmet=unmet, unknown=unknown)
-    choice = _as_supported(nothing._replace(required=hard, preferred=soft), request.levels, gang)
+    choice = _as_supported(replace(nothing, required=hard, preferred=soft), request.levels, gang)
     wanted = choice.constraint
     if wanted.preferred and (doubt := _doubt_about_preference(gang, wanted, context)):
-        wanted = wanted._replace(preferred=None)
+        wanted = replace(wanted, preferred=None)
         if not unmet and not hard:
             unmet = (
                 _unmet(request.levels[-1], f"no level is preferred: {doubt.message}", doubt.hint),
             )
     wanted = gang.respelt(wanted)
-    return choice._replace(constraint=wanted, unmet=(*unmet, *choice.unmet), unknown=unknown)
+    return replace(choice, constraint=wanted, unmet=(*unmet, *choice.unmet), unknown=unknown)
 
 
 def _doubt_about_preference(gang: Gang, wanted: Constraint, context: Context) -> Objection | None:
@@ -149,7 +150,7 @@ def _required(
     levels = [each for each in levels if widest is None or each.rank <= widest.rank]
     doubts: list[Objection] = []
     for level in (named, *levels) if named else levels:
-        if (doubt := doubt_about(gang, nothing._replace(required=level), context)) is None:
+        if (doubt := doubt_about(gang, replace(nothing, required=level), context)) is None:
             return level, _instead(asked, level, doubts[0], topology) if named and doubts else None
         doubts.append(doubt)
     why = doubts[0 if named else -1] if doubts else Objection("there is no level that wide", "")
@@ -175,8 +176,8 @@ def _as_supported(wanted: Constraint, requested: list[RequestedLevel], gang: Gan
     is_spelt_out = not wanted.policy and all(asked.word != AUTO for asked in requested)
     contradictions = tuple(preferred_wider_in(wanted))
     if contradictions:
-        given = wanted._replace(preferred=None)
-        contradictions = tuple(each._replace(at=requested[-1].at) for each in contradictions)
+        given = replace(wanted, preferred=None)
+        contradictions = tuple(replace(each, at=requested[-1].at) for each in contradictions)
         return LevelChoice(given, contradictions=contradictions if is_spelt_out else ())
     if wanted.preferred and not support.preferred:
         why = f"{gang.scheduler} cannot prefer a level"
@@ -187,7 +188,7 @@ def _as_supported(wanted: Constraint, requested: list[RequestedLevel], gang: Gan
     else:
         return LevelChoice(wanted)
     unmet = (_unmet(requested[-1], why),) if why else ()
-    return LevelChoice(wanted._replace(preferred=None), unmet=unmet)
+    return LevelChoice(replace(wanted, preferred=None), unmet=unmet)
 
 
 def _untranslatable(
@@ -210,7 +211,7 @@ def _untranslatable(
                 "" if topology.levels else "Use a queue that has a topology, or ask for no level."
             )
             unknown = tuple(
-                p._replace(message=p.message + scope, hint=hint or p.hint) for p in unknown
+                replace(p, message=p.message + scope, hint=hint or p.hint) for p in unknown
             )
         return LevelChoice(nothing, unknown_levels=unknown)
     why = f"there are no levels{scope}" if topology.known else "the cluster's levels are not known"

@@ -8,6 +8,7 @@ from webhook.capacity.tree import label_levels, label_topology
 from webhook.cluster.state import Lookups
 from webhook.engine.interfaces import Context
 from webhook.model.topology import Level, Topology
+from webhook.structs import replace
 
 LevelLabels = tuple[tuple[str, str], ...]  # Each level's name, if any, and label; widest first.
 
@@ -19,7 +20,7 @@ def policy_levels(context: Context) -> tuple[Level, ...]:
         return ()
     levels = label_levels([(level.name, level.label) for level in stated])
     return tuple(
-        level if own.tier is None else level._replace(tier=own.tier)
+        level if own.tier is None else replace(level, tier=own.tier)
         for level, own in zip(levels, reversed(stated), strict=True)
     )
 
@@ -37,12 +38,12 @@ def levels_of(pairs: LevelLabels, stated: Sequence[Level] = ()) -> tuple[Level, 
     levels = []
     for level, (own_name, _) in zip(plain, reversed(pairs), strict=True):
         if uses[level.name] > 1 and not own_name:  # Two labels that end alike.
-            level = level._replace(name=level.label)
+            level = replace(level, name=level.label)
         if twin := by_label.get(level.label):
             aliases = (*level.aliases, level.name, twin.name)
-            level = level._replace(name=own_name or twin.name, tier=twin.tier, aliases=aliases)
+            level = replace(level, name=own_name or twin.name, tier=twin.tier, aliases=aliases)
         elif stated:  # The policy's tier numbers are the only ones.
-            level = level._replace(tier=0 if level.tier == 0 else None)
+            level = replace(level, tier=0 if level.tier == 0 else None)
         levels.append(level)
     return tuple(levels)
 

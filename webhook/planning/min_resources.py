@@ -10,6 +10,7 @@ from webhook.model.pod_group import MIN_RESOURCES_PATH, PodGroup, read_pod_group
 from webhook.planning.owners import Owner
 from webhook.planning.record import Totals
 from webhook.planning.reservations import is_released
+from webhook.structs import replace
 
 
 def is_status_write(obj: Field, context: Context) -> bool:
@@ -33,7 +34,7 @@ def with_totals_of(owner: Owner, group: PodGroup, context: Context) -> Json:
         and _totals(read_pod_group(Field(old))) == _totals(group)
     ):
         return obj  # Not Trainer's apply, so the running pods are still the old ones.
-    members, resources = owner.totals
+    members, resources = owner.totals.min_member, owner.totals.min_resources
     if owner.is_idle and old is not None and _is_or_was_released(group, old):
         # Only the releaser starts this, since only it can put the totals back on resume.
         resources = dict.fromkeys(resources, ZERO)
@@ -78,7 +79,7 @@ def with_product(group: PodGroup, context: Context) -> PodGroup:
             if old.written.get(name) == was == group.written.get(name):
                 wanted[name] = product.get(name)
     now = {name: each for name, each in {**group.written, **wanted}.items() if each is not None}
-    return group._replace(obj=Field(_with_resources(group.obj.value, group, wanted)), written=now)
+    return replace(group, obj=Field(_with_resources(group.obj.value, group, wanted)), written=now)
 
 
 def _with_resources(obj: Json, group: PodGroup, wanted: dict[str, Quantity | None]) -> Json:

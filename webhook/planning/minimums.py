@@ -1,7 +1,6 @@
 """A gang's minimum against the pods that exist before it starts."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.capacity.supply import pod_sets_in
 from webhook.engine.interfaces import Context, Scheduler
@@ -13,9 +12,10 @@ from webhook.planning.gangs import held_back, roles_elsewhere
 from webhook.rules.fit import gang_does_not_fit, is_misfit
 from webhook.rules.registry import RULES
 from webhook.rules.structure import MINIMUM_ABOVE_PODS, STAGES_DEADLOCK
+from webhook.structs import Struct, replace
 
 
-class Awaited(NamedTuple):
+class Awaited(Struct, frozen=True):
     """A scheduler places no pod of these roles until so many of them exist."""
 
     workload: Workload
@@ -24,7 +24,7 @@ class Awaited(NamedTuple):
     is_shared: bool = False  # The pods of other workloads may count towards it too.
 
     def problem(self, why: str, hint: str, excess: int) -> Problem:
-        pods, at = self.minimum
+        pods, at = self.minimum.pods, self.minimum.at
         name = at.path[-1]
         source = f"as {name} says" if at else f"the default of {name}"
         message = (
@@ -38,7 +38,7 @@ def awaited(workload: Workload, scheduler: Scheduler, minimum: Bound | None) -> 
         yield Awaited(workload, scheduler, minimum)
     for role in workload.roles:
         if role.minimum:
-            alone = workload._replace(roles=(role._replace(waits=()),))
+            alone = replace(workload, roles=(replace(role, waits=()),))
             yield Awaited(alone, scheduler, role.minimum)
 
 
@@ -71,7 +71,7 @@ def minimum_counts_late_pods(gang: Awaited, _: Context) -> Iterator[Problem]:
         yield gang.problem(why, hint, gang.minimum.pods - first)
 
 
-class StartedByMinimum(NamedTuple):
+class StartedByMinimum(Struct, frozen=True):
     """A gang whose stated minimum leaves out the roles that are created once it runs."""
 
     gang: Gang
@@ -87,9 +87,9 @@ def later_pods_do_not_fit(started: StartedByMinimum, context: Context) -> Iterat
     ]
     if not later or is_misfit(gang, context):
         return
-    whole = gang._replace(group=group._replace(pod_sets=(*group.pod_sets, *later)))
+    whole = replace(gang, group=replace(group, pod_sets=(*group.pod_sets, *later)))
     names = listed(each.name for each in later)
     for problem in gang_does_not_fit(whole, context):
-        yield problem._replace(
-            message=f"with the pods of {names}, {problem.message}", certain=False
+        yield replace(
+            problem, message=f"with the pods of {names}, {problem.message}", certain=False
         )

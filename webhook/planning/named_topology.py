@@ -1,7 +1,6 @@
 """Topology objects that a constraint refers to by name. KAI has them, and so has Grove."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from webhook.capacity.tree import label_topology
 from webhook.engine.interfaces import Context
@@ -13,11 +12,12 @@ from webhook.planning.levels import LevelLabels, levels_of, policy_levels
 from webhook.planning.topology_request import request_of
 from webhook.rules.references import not_known
 from webhook.rules.topology import LevelChoice
+from webhook.structs import Struct, replace
 
 _BOTH = TopologySupport(required=True, preferred=True, both=True)
 
 
-class NamedTopology(NamedTuple):
+class NamedTopology(Struct, frozen=True):
     """One topology object, as far as it is known."""
 
     topology: Topology
@@ -49,7 +49,7 @@ def named_topology(
         if word
     }
     topology = label_topology(levels, context.cluster, support, name=name, known=known)
-    return NamedTopology(topology._replace(defined_by=kind), spellings)
+    return NamedTopology(replace(topology, defined_by=kind), spellings)
 
 
 def _why_unusable(kind: Kind, name: str, context: Context) -> str:

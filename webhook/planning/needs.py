@@ -39,6 +39,7 @@ from webhook.model.gang import PodSet
 from webhook.model.needs import APART, CHANNEL, DeviceChoice, DeviceRequest, Needs, Spacing
 from webhook.model.wording import quoted
 from webhook.model.workload import Role
+from webhook.structs import Struct, replace
 
 _SPREAD = "topologySpreadConstraints"
 _SPREAD_DEFAULTS = {"nodeAffinityPolicy": "Honor", "nodeTaintsPolicy": "Ignore"}
@@ -77,14 +78,14 @@ def _with_claims(needs: Needs, pod: Pod, context: Context) -> Needs:
     for name, kind, claim, is_channel in claims_of(pod, context):
         why = f"the devices of {kind.name} {quoted(name.value)} cannot be counted"
         if is_channel:
-            needs = needs._replace(slots=(*needs.slots, CHANNEL))
+            needs = replace(needs, slots=(*needs.slots, CHANNEL))
         if claim is None or not claim.requests or claim.has_constraints or kind is CLAIM:
-            needs = needs._replace(unmodelled=why)
+            needs = replace(needs, unmodelled=why)
         if claim and kind is CLAIM_TEMPLATE:
-            needs = needs._replace(devices=needs.devices + claim.requests)
+            needs = replace(needs, devices=needs.devices + claim.requests)
         elif claim and any(_is_on_one_node(request, context) for request in claim.requests):
             shared = Spacing("affinity", HOSTNAME, selector=f"claim {name.value}")
-            needs = needs._replace(spacing=(*needs.spacing, shared))
+            needs = replace(needs, spacing=(*needs.spacing, shared))
     return needs
 
 
@@ -143,7 +144,7 @@ def own_needs(role: Role, assumed: tuple[Toleration, ...], context: Context) -> 
     return _with_claims(needs, pod, context)
 
 
-class _Term(NamedTuple):
+class _Term(Struct, frozen=True):
     spacing: Spacing
     selector: Selector | None  # None: which pods it selects cannot be told.
 
@@ -191,10 +192,10 @@ def with_spacing(roles: Sequence[Role], namespace: str, job: str = "") -> tuple[
         return tuple(roles)
     if len(distinct) > _MOST_TERMS:
         why = "its pods have too many affinity terms"
-        return tuple(role._replace(needs=role.needs._replace(unmodelled=why)) for role in roles)
+        return tuple(replace(role, needs=replace(role.needs, unmodelled=why)) for role in roles)
     labels, spaced = [_labels(role) for role in roles], list(roles)
     for term in sorted(distinct, key=repr):
-        spacing, selector = term
+        spacing, selector = term.spacing, term.selector
         holders = [i for i, own in enumerate(terms) if term in own]
         selected = {
             i for i, own in enumerate(labels) if selector is not None and matches(selector, own)
@@ -213,7 +214,7 @@ def with_spacing(roles: Sequence[Role], namespace: str, job: str = "") -> tuple[
                 spaced[i] = _on_labelled_nodes(spaced[i], spacing.key)
             if not is_whole:
                 why = f"its {spacing.rule} on {quoted(spacing.key)} involves other pods"
-                spaced[i] = spaced[i]._replace(needs=spaced[i].needs._replace(unmodelled=why))
+                spaced[i] = replace(spaced[i], needs=replace(spaced[i].needs, unmodelled=why))
     return tuple(_spaced(role, role.exclusive) if role.exclusive else role for role in spaced)
 
 
@@ -223,7 +224,7 @@ def _one_pod(role: Role) -> PodSet:
 
 def _on_labelled_nodes(role: Role, key: str) -> Role:
     selector = (*role.node_filter.selector, Requirement(key, "Exists"))
-    return role._replace(node_filter=role.node_filter._replace(selector=selector))
+    return replace(role, node_filter=replace(role.node_filter, selector=selector))
 
 
 def _spaced(role: Role, spacing: Spacing) -> Role:
@@ -231,5 +232,5 @@ def _spaced(role: Role, spacing: Spacing) -> Role:
     if spacing.rule != "anti-affinity":  # The others take no node that lacks the label.
         role = _on_labelled_nodes(role, spacing.key)
     if (spacing.rule, spacing.key) == ("anti-affinity", HOSTNAME):
-        return role._replace(needs=needs._replace(slots=(*needs.slots, APART + spacing.selector)))
-    return role._replace(needs=needs._replace(spacing=(*needs.spacing, spacing)))
+        return replace(role, needs=replace(needs, slots=(*needs.slots, APART + spacing.selector)))
+    return replace(role, needs=replace(needs, spacing=(*needs.spacing, spacing)))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from webhook.engine.interfaces import Context
 from webhook.kube.kinds import Kind
 from webhook.model.workload import Pairing
+from webhook.structs import replace
 
 
 def stated_scheduler(kinds: Sequence[Kind], context: Context) -> str:
@@ -23,9 +24,9 @@ def behind_flag(
 ) -> Pairing:
     """Select the pair as a policy states, or else in doubt if the object looks meant for it."""
     if stated := stated_scheduler(kinds, context):
-        return pairing._replace(is_selected=stated == scheduler)
+        return replace(pairing, is_selected=stated == scheduler)
     doubt = (
         f"This holds if the operator was started for {scheduler}, which a GangPolicy can state "
         f"as operators: {{{kinds[0].name}: {scheduler}}}."
     )
-    return pairing._replace(is_selected=has_sign, doubt=doubt)
+    return replace(pairing, is_selected=has_sign, doubt=doubt)

@@ -1,7 +1,5 @@
 """What a controller's PodGroup should hold, found through the workload that owns it."""
 
-from typing import NamedTuple
-
 from webhook.cluster.state import Stored
 from webhook.engine.interfaces import Adapter, Context
 from webhook.kube.fields import Field, Malformed
@@ -14,9 +12,10 @@ from webhook.planning.record import Record, Totals, read_record, recorded_constr
 from webhook.planning.reservations import is_idle
 from webhook.planning.subjects import effective_gang
 from webhook.planning.views import views_of
+from webhook.structs import Struct
 
 
-class Owner(NamedTuple):
+class Owner(Struct, frozen=True):
     totals: Totals | None  # None: they cannot be told, and must be left alone.
     gang: Gang | None  # As the runtime has it today; None where that is not what the job runs.
     record: Record

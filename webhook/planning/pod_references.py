@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.capacity.devices import matches_of
 from webhook.capacity.supply import fit_of
@@ -20,11 +19,12 @@ from webhook.model.workload import Workload
 from webhook.planning.needs import claims_of
 from webhook.rules.references import missing_reference, not_known
 from webhook.rules.registry import Rule
+from webhook.structs import Struct, replace
 
 _MOST_PODS = 256  # That can share one claim.
 
 
-class Together(NamedTuple):
+class Together(Struct, frozen=True):
     """The pods that must exist at one time for a workload to start."""
 
     workload: Workload
@@ -36,7 +36,7 @@ class Together(NamedTuple):
 
 
 def _waiting(problems: Iterator[Problem], effect: str) -> Iterator[Problem]:
-    return (each._replace(message=f"{each.message}, so {effect}") for each in problems)
+    return (replace(each, message=f"{each.message}, so {effect}") for each in problems)
 
 
 def _volume_claims(pod: Pod) -> list[Field]:

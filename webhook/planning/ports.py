@@ -2,6 +2,7 @@
 
 from webhook.kube.pods import Port
 from webhook.model.workload import Role
+from webhook.structs import replace
 
 
 def with_port(role: Role, number: int, name: str = "", container_name: str = "") -> Role:
@@ -15,5 +16,5 @@ def with_port(role: Role, number: int, name: str = "", container_name: str = "")
     if any(port.container == number or (name and port.name == name) for port in container.ports):
         return role
     ports = (*container.ports, Port(container.at, name, number, 0))
-    containers[index] = container._replace(ports=ports)
-    return role._replace(pod=role.pod._replace(containers=tuple(containers)))
+    containers[index] = replace(container, ports=ports)
+    return replace(role, pod=replace(role.pod, containers=tuple(containers)))

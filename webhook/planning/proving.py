@@ -7,6 +7,7 @@ from webhook.engine.interfaces import Context
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.gang import Gang, Group
 from webhook.model.topology import Constraint, Objection
+from webhook.structs import replace
 
 NAME_IT = f"To confine it all the same, name a level in {TOPOLOGY_REQUIRED}."
 
@@ -36,7 +37,7 @@ def doubt_about(
         return None
     if not can_prove(gang, context):
         return None  # The caller decides what it dares to write with nothing to go by.
-    group = (group or gang.largest or gang.group)._replace(constraint=wanted)
+    group = replace((group or gang.largest or gang.group), constraint=wanted)
     if reason := unmodelled_in(group):
         return Objection(f"it cannot be shown that the gang would start, since {reason}", NAME_IT)
     try:

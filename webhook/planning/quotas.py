@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.cluster.core import LIMIT_RANGE, PRIORITY_CLASS, RESOURCE_QUOTA
 from webhook.cluster.dra import CLAIM, MOST_DEVICES
@@ -24,12 +23,13 @@ from webhook.planning.needs import claims_of
 from webhook.planning.pod_references import Together
 from webhook.rules.references import not_known
 from webhook.rules.registry import Rule
+from webhook.structs import Struct
 
 _DEVICES = ".deviceclass.resource.k8s.io/devices"
 _DEMANDED = ("cpu", "memory")  # A quota on these refuses a container that does not state them.
 
 
-class _Quota(NamedTuple):
+class _Quota(Struct, frozen=True):
     name: str
     hard: Resources
     scopes: Selector
@@ -132,7 +132,7 @@ def _need(key: str, quota: _Quota, pods: list[tuple[Pod, PodSet]], context: Cont
     return made and made + sum(_claimed(key, requests) for requests in shared.values())
 
 
-class Shortfall(NamedTuple):
+class Shortfall(Struct, frozen=True):
     quota: str
     key: str
     need: int  # In nano-units.

@@ -1,6 +1,6 @@
 """The record: the annotations in which a workload carries what was decided at its admission."""
 
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from webhook.kube.fields import Field, Json
 from webhook.kube.resources import Resources, read_resources, render
@@ -11,14 +11,15 @@ from webhook.model.topology import Constraint, Source, Topology
 from webhook.model.workload import Workload
 from webhook.planning.gangs import is_measurable
 from webhook.planning.views import View
+from webhook.structs import Struct, replace
 
 
-class Totals(NamedTuple):
+class Totals(Struct, frozen=True):
     min_member: int
     min_resources: Resources
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True):
     totals: Totals | None
     digest: str  # Empty on an estimate.
     topology: Json | None
@@ -99,4 +100,4 @@ def recorded_constraint(record: Json, topology: Topology, like: Constraint) -> C
             for key in ("required", "preferred")
         )
     known: Source = next((each for each in get_args(Source) if each == source), like.source)
-    return like._replace(required=required, preferred=preferred, source=known)
+    return replace(like, required=required, preferred=preferred, source=known)

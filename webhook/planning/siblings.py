@@ -9,6 +9,7 @@ from webhook.model.topology import CLUSTER, Constraint, Level, Objection
 from webhook.model.workload import Workload
 from webhook.planning.gangs import at_most
 from webhook.planning.proving import NAME_IT, can_prove
+from webhook.structs import replace
 
 
 class Siblings:
@@ -31,15 +32,15 @@ class Siblings:
                 self._doubts[level] = self._doubt(gang, level)
             return self._doubts[level]
 
-        return gang._replace(objection_to=objection_to)
+        return replace(gang, objection_to=objection_to)
 
     def _groups(self, gang: Gang) -> tuple[Group, ...]:
         workload = self._workload
         if not self._is_per_replica:
-            whole = (gang.largest or gang.group)._replace(constraint=Constraint())
-            return (whole._replace(copies=workload.copies),)
+            whole = replace((gang.largest or gang.group), constraint=Constraint())
+            return (replace(whole, copies=workload.copies),)
         return tuple(
-            Group(role.name, (each._replace(pods=role.parallelism),), copies=role.replicas)
+            Group(role.name, (replace(each, pods=role.parallelism),), copies=role.replicas)
             for role, each in zip(workload.roles, at_most(workload), strict=True)
             if each.is_concurrent and role.pods > 0
         )
@@ -48,7 +49,7 @@ class Siblings:
         groups, supply = self._groups(gang), self._context.supply
         if sum(each.copies for each in groups) < 2 or not can_prove(gang, self._context):
             return None
-        confined = tuple(each._replace(constraint=Constraint(level)) for each in groups)
+        confined = tuple(replace(each, constraint=Constraint(level)) for each in groups)
         try:
             tried = gang.attempts(Group(gang.name, subgroups=confined))
             if any(is_proved(each.group, each.root, supply) for each in tried):

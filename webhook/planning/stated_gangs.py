@@ -1,15 +1,15 @@
 """What a kind that makes its own gangs tells their scheduler, beside each gang."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from webhook.kube.fields import Field
 from webhook.model.gang import Group
 from webhook.model.topology import Constraint
 from webhook.model.workload import Role
+from webhook.structs import Struct
 
 
-class StatedGangs(NamedTuple):
+class StatedGangs(Struct, frozen=True):
     """It stands among the parts of the kind's pairing."""
 
     roles: Mapping[str, Role]

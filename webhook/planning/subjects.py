@@ -18,6 +18,7 @@ from webhook.planning.views import View, is_unknown_pair, seen_by
 from webhook.planning.waiting import is_moved
 from webhook.rules.priority import PriorityClassName
 from webhook.rules.topology import ANNOTATION_CHANGED
+from webhook.structs import replace
 
 _NO_GANG_SCHEDULER = "With no gang scheduler, the pods that fit start without the others."
 _NO_PODS_YET = "This matters once that part of the job is given pods."
@@ -100,22 +101,22 @@ def _pods_and_classes(workload: Workload) -> Iterator[object]:
 def _as_certain_as_known(gang: Gang, view: View, views: list[View]) -> Gang:
     if is_unknown_pair(views):
         reason = "it is not known how the pods' scheduler treats this kind"
-        return gang._replace(topology=gang.topology._replace(unknown_reason=reason))
+        return replace(gang, topology=replace(gang.topology, unknown_reason=reason))
     doubt = gang.doubt or view.pairing.doubt
     if view.scheduler is None and not view.workload.needs_all_pods:
         doubt = _NO_GANG_SCHEDULER
-    return gang._replace(doubt=doubt) if doubt else gang
+    return replace(gang, doubt=doubt) if doubt else gang
 
 
 def _as_snapshot(gang: Gang, record: Record) -> Gang:
     """The controller goes on using the template as it was, of which only the record knows."""
     if record.totals is None:
-        return gang._replace(
-            unknown_reason="the job's runtime was edited after the job was created"
+        return replace(
+            gang, unknown_reason="the job's runtime was edited after the job was created"
         )
-    members, resources = record.totals
+    members, resources = record.totals.min_member, record.totals.min_resources
     group = Group(gang.name, constraint=gang.constraint, at_least=resources)
-    return gang._replace(min_member=members, min_resources=resources, pod_sets=(), group=group)
+    return replace(gang, min_member=members, min_resources=resources, pod_sets=(), group=group)
 
 
 def _with_pods_elsewhere(gang: Gang) -> list[Gang]:
@@ -123,7 +124,7 @@ def _with_pods_elsewhere(gang: Gang) -> list[Gang]:
     together = tuple([each for each in gang.pod_sets if each.is_concurrent])
     if len(together) == len(gang.group.pod_sets):
         return []
-    return [gang._replace(group=Group(gang.name, together, title="the job"))]
+    return [replace(gang, group=Group(gang.name, together, title="the job"))]
 
 
 @ANNOTATION_CHANGED.on(Workload)

@@ -1,21 +1,20 @@
 """Which levels are asked of gangkeeper. An object's annotations win over the policy's default."""
 
-from typing import NamedTuple
-
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field
 from webhook.model.annotations import TOPOLOGY_REQUESTS
 from webhook.model.topology import Source
 from webhook.policy.validation import NONE
+from webhook.structs import Struct
 
 
-class RequestedLevel(NamedTuple):
+class RequestedLevel(Struct, frozen=True):
     word: str  # A level, a tier number, auto or none.
     at: Field
     policy: str = ""
 
 
-class TopologyRequest(NamedTuple):
+class TopologyRequest(Struct, frozen=True):
     source: Source
     required: RequestedLevel | None
     preferred: RequestedLevel | None

@@ -5,7 +5,6 @@ behind it must then follow from that pick, or the pods wait for ever on the node
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context, Scheduler, SchedulerView, UpstreamAdmission
 from webhook.kube.fields import ABSENT
@@ -19,6 +18,7 @@ from webhook.planning.minimums import awaited
 from webhook.planning.needs import with_spacing
 from webhook.planning.siblings import Siblings
 from webhook.rules.topology import LevelChoice
+from webhook.structs import Struct, replace
 
 _NO_NODES = Domain(CLUSTER.name, CLUSTER, ())
 # Each gang is read beside all the others, so beyond this they are judged together.
@@ -28,7 +28,7 @@ _TAKEN_AS_ONE = (
 )
 
 
-class View(NamedTuple):
+class View(Struct, frozen=True):
     """One scheduler's view of a workload, and the constraint that was chosen for it."""
 
     scheduler: Scheduler | None
@@ -58,7 +58,7 @@ def views_of(workload: Workload, context: Context) -> list[View]:
     if first is None or front is None:
         views = _among_equals(_views(workload, behind or [None], context))
         if first:  # It does not manage this job, but has something to say about it.
-            views[0] = views[0]._replace(parts=(*views[0].parts, *first.parts))
+            views[0] = replace(views[0], parts=(*views[0].parts, *first.parts))
         return views
 
     views = _among_equals(_views(workload, behind, context, front.roles))
@@ -103,16 +103,17 @@ def _views(
     for scheduler in schedulers:
         pairing = workload.pairings[scheduler.name] if scheduler else Pairing()
         roles = tuple(
-            role._replace(node_filter=twin.node_filter, placement=twin.placement)
+            replace(role, node_filter=twin.node_filter, placement=twin.placement)
             if (twin := picked.get(role.name))
             else role
             for role in (workload.roles if pairing.roles is None else pairing.roles)
         )
         pairings = workload.pairings
         if scheduler and pairing.is_per_replica and len(roles) > _MOST_GANGS:
-            pairing = pairing._replace(is_per_replica=False, doubt=_TAKEN_AS_ONE)
+            pairing = replace(pairing, is_per_replica=False, doubt=_TAKEN_AS_ONE)
             pairings = {**pairings, scheduler.name: pairing}
-        whole = workload._replace(
+        whole = replace(
+            workload,
             pairings=pairings,
             roles=roles
             if workload.gangs
@@ -123,16 +124,17 @@ def _views(
             is_apart = pairing.is_per_replica and pairing.is_gang
             limited = _with_ungrouped(seen, whole, workload) if is_apart else workload
             view = _view(seen, scheduler, pairing, siblings, context)
-            views.append(view._replace(gang=_with_largest_size(view.gang, limited)))
+            views.append(replace(view, gang=_with_largest_size(view.gang, limited)))
     return views
 
 
 def _per_replica(workload: Workload) -> list[Workload]:
     """The replicas of a role are alike, so one stands for all of them."""
     return [
-        workload._replace(
+        replace(
+            workload,
             name=f"{workload.name}-{role.name}",
-            roles=(role._replace(replicas=1, waits=()),),
+            roles=(replace(role, replicas=1, waits=()),),
             size_at=role.at,
         )
         for role in workload.roles
@@ -144,11 +146,11 @@ def _with_ungrouped(replica: Workload, grouped: Workload, workload: Workload) ->
     """Pods that are in none of these gangs count with each, or no limit would bind them."""
     taken, own = ({role.name for role in each.roles} for each in (grouped, replica))
     roles = (
-        role._replace(replicas=1) if role.name in own else role
+        replace(role, replicas=1) if role.name in own else role
         for role in workload.roles
         if role.name in own or role.name not in taken
     )
-    return replica._replace(roles=tuple(roles))
+    return replace(replica, roles=tuple(roles))
 
 
 def _with_largest_size(gang: Gang, workload: Workload) -> Gang:
@@ -158,14 +160,14 @@ def _with_largest_size(gang: Gang, workload: Workload) -> Gang:
     growing = [role for role in workload.roles if role.maximum and role.most > role.pods]
     most = max(growing, key=lambda role: role.most, default=None)
     grows_at = most.maximum.at if most and most.maximum else ABSENT
-    return gang._replace(at_most=at_most(workload), grows_at=grows_at)
+    return replace(gang, at_most=at_most(workload), grows_at=grows_at)
 
 
 def _objecting(gang: Gang, objection: Objection) -> Gang:
     def objection_to(wanted: Constraint) -> Objection | None:
         return objection if wanted.required and not wanted.preferred else gang.objection_to(wanted)
 
-    return gang._replace(objection_to=objection_to)
+    return replace(gang, objection_to=objection_to)
 
 
 def _view(
@@ -196,19 +198,19 @@ def _view(
 
 
 def _all_of(group: Group, copies: int = 1) -> Iterator[PodSet]:
-    yield from (each._replace(pods=each.pods * copies) for each in group.pod_sets)
+    yield from (replace(each, pods=each.pods * copies) for each in group.pod_sets)
     for subgroup in group.subgroups:
         yield from _all_of(subgroup, copies * subgroup.copies)
 
 
 def _in_another_cluster(seen: SchedulerView, scheduler: Scheduler) -> SchedulerView:
     """Only the queue in front is here. Our nodes, and the queues behind it, prove nothing."""
-    nowhere = seen.gang.topology._replace(root=_NO_NODES, faults=())
-    gang = seen.gang._replace(topology=nowhere, placer=None)
+    nowhere = replace(seen.gang.topology, root=_NO_NODES, faults=())
+    gang = replace(seen.gang, topology=nowhere, placer=None)
     if scheduler.admits_upstream:
         return seen._replace(gang=gang, also_fitted=())
-    queue = gang.queue and gang.queue._replace(certain=False)
-    return SchedulerView(gang._replace(queue=queue, topology=gang.topology._replace(known=False)))
+    queue = gang.queue and replace(gang.queue, certain=False)
+    return SchedulerView(replace(gang, queue=queue, topology=replace(gang.topology, known=False)))
 
 
 def _is_granted(choice: LevelChoice) -> bool:
@@ -220,8 +222,8 @@ def _silenced(view: View) -> View:
     choice = view.choice
     has_failed = not choice.constraint.is_set and (choice.unknown_levels or choice.unmet)
     parts = tuple(part for part in view.parts if not (isinstance(part, LevelChoice) and part.unmet))
-    return view._replace(
-        parts=parts, choice=LevelChoice(view.gang.constraint) if has_failed else choice
+    return replace(
+        view, parts=parts, choice=LevelChoice(view.gang.constraint) if has_failed else choice
     )
 
 
@@ -246,10 +248,10 @@ def _behind(view: View, first: View, context: Context) -> View:
         if (
             own.is_set and view.pairing.completes_pod_group
         ):  # The request replaces the runtime's level.
-            return view._replace(
-                choice=LevelChoice(constraint._replace(required=None, preferred=None))
+            return replace(
+                view, choice=LevelChoice(replace(constraint, required=None, preferred=None))
             )
-        view = view._replace(choice=LevelChoice(own))
+        view = replace(view, choice=LevelChoice(own))
     if own.required and view.choice.constraint.required and not _follows(own.required, first):
         message = (
             f"{first.gang.scheduler} picks the nodes, and may not keep the gang in the "
@@ -257,7 +259,7 @@ def _behind(view: View, first: View, context: Context) -> View:
         )
         hint = "Ask for the level only with the annotation gangkeeper.dev/topology-required."
         unmet = (*view.choice.unmet, Problem(own.at, message, hint))
-        return view._replace(choice=view.choice._replace(unmet=unmet))
+        return replace(view, choice=replace(view.choice, unmet=unmet))
     return view
 
 

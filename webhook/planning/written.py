@@ -6,7 +6,7 @@ With it, one function takes our values off a copy, and one puts them back after 
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
@@ -15,13 +15,14 @@ from webhook.kube.patch import get
 from webhook.model.annotations import WRITTEN
 from webhook.model.workload import Place, Workload
 from webhook.planning.injection import with_values
+from webhook.structs import Struct
 
 # Anyone can write this list on a new object, so it may lead nowhere but where we write.
 _ROOTS = (("spec",), ("metadata", "labels"), ("metadata", "annotations"))
 _LONGEST_PATH = 16
 
 
-class Written(NamedTuple):
+class Written(Struct, frozen=True):
     place: Place  # It names a role, not an index, since an update may reorder the templates.
     digest: str  # Of our value. Another value in its place is the user's.
     was: Any = None  # The value that ours replaced.
@@ -48,8 +49,9 @@ def written_of(workload: Workload, values: Mapping[Place, Any]) -> Iterator[Writ
 def written_annotation(entries: Iterable[Written]) -> dict[str, str | None]:
     """Roles that got the same value share an item, since all annotations must fit in 256 KiB."""
     items: dict[object, Json] = {}
-    for (path, role, _), digest, was in entries:
-        item = {"path": path, "digest": digest} | ({} if was is None else {"was": was})
+    for entry in entries:
+        role, replaced = entry.place.role, {} if entry.was is None else {"was": entry.was}
+        item = {"path": entry.place.path, "digest": entry.digest} | replaced
         item = items.setdefault((bool(role), _encoded(item)), item)
         if role:
             item.setdefault("roles", []).append(role)

@@ -13,6 +13,7 @@ from webhook.planning.named_topology import NamedTopology
 from webhook.rules.references import missing_reference
 from webhook.rules.registry import Rule
 from webhook.rules.topology import LevelChoice, unknown_level
+from webhook.structs import Struct, replace
 
 
 class WrittenConstraint(NamedTuple):
@@ -36,12 +37,12 @@ class WrittenConstraint(NamedTuple):
         return Constraint(required, preferred, source, at)
 
 
-class TopologyReference(NamedTuple):
+class TopologyReference(Struct, frozen=True):
     kind: Kind
     name: Field
 
 
-class NamelessConstraint(NamedTuple):
+class NamelessConstraint(Struct, frozen=True):
     """A level that is written with no topology."""
 
     written: WrittenConstraint
@@ -61,7 +62,7 @@ def unknown_words(words: Sequence[Field], named: NamedTopology, context: Context
         meant = topology.level(at.text())
         spelt = next((word for word, level in named.spellings.items() if level is meant), "")
         hint = f'Did you mean "{spelt}"?' if spelt else suggestion(at.text(), named.spellings)
-        problems.append(unknown_level(at.text(), at, topology, context)._replace(hint=hint))
+        problems.append(replace(unknown_level(at.text(), at, topology, context), hint=hint))
     return LevelChoice(unknown_levels=tuple(problems))
 
 

@@ -1,14 +1,14 @@
 """Rules report facts. This decides what follows from them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.model.finding import Severity
 from webhook.model.wording import quoted
 from webhook.policy.matching import Coverage, Setting
+from webhook.structs import Struct
 
 
-class Consequence(NamedTuple):
+class Consequence(Struct, frozen=True):
     severity: Severity
     policy: str = ""  # The one that made it so.
     audited: bool = False

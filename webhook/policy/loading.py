@@ -1,13 +1,13 @@
 """From stored GangPolicy objects to the policies in force."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
 from webhook.cluster.state import Stored
 from webhook.kube.fields import Field, Json, Path, dotted
 from webhook.kube.patch import get, put, update
 from webhook.policy.model import Policy, read_policy
 from webhook.policy.validation import policy_problems
+from webhook.structs import replace
 
 # How much of `spec` a fault takes with it, where that is more than the faulty key itself.
 _WHOLE = {"exceptions": 3, "defaults": 3, "topology": 3, "nodePools": 3, "match": 0}

@@ -11,6 +11,7 @@ from webhook.kube.fields import EMPTY, Field
 from webhook.kube.kinds import eventual_name, group_and_kind
 from webhook.kube.selectors import matches
 from webhook.policy.model import Policy, PolicyLevel, Waiver
+from webhook.structs import Struct
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
@@ -20,7 +21,7 @@ class Setting(NamedTuple):
     policy: str = ""  # Empty for the built-in value.
 
 
-class Coverage(NamedTuple):
+class Coverage(Struct, frozen=True):
     """The policies that cover one object, in order of precedence."""
 
     policies: tuple[Policy, ...] = ()

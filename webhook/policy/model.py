@@ -1,23 +1,23 @@
 """A GangPolicy, read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any
 
 from webhook.kube.fields import Field
 from webhook.kube.resources import Resources, read_resources
 from webhook.kube.selectors import Selector, equal_to, read_label_selector, read_taints
 from webhook.model.pools import NodePool
+from webhook.structs import Struct, field
 
 
-class PolicyLevel(NamedTuple):
+class PolicyLevel(Struct, frozen=True):
     name: str
     label: str
     tier: int | None
 
 
-class Waiver(NamedTuple):
+class Waiver(Struct, frozen=True):
     """One entry of `exceptions`."""
 
     namespaces: tuple[str, ...]
@@ -27,7 +27,7 @@ class Waiver(NamedTuple):
     expires: date | None
 
 
-class Limits(NamedTuple):
+class Limits(Struct, frozen=True):
     max_pods: int | None
     max_resources: Resources
     max_devices: Mapping[str, int]
@@ -46,8 +46,7 @@ class Limits(NamedTuple):
 NO_LIMITS = Limits(None, {}, {}, "", (), None, None)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Policy:
+class Policy(Struct, frozen=True, eq=False):
     name: str
     priority: int
     namespaces: tuple[str, ...]

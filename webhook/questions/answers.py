@@ -11,6 +11,7 @@ from webhook.model.waiting import Cause
 from webhook.model.wording import amount_text
 from webhook.questions.families import Family
 from webhook.questions.present import Present
+from webhook.structs import Struct
 
 _MOST_HOLDERS = 8
 
@@ -28,14 +29,14 @@ class Details(NamedTuple):
     holders: tuple[Holder, ...] = ()
 
 
-class Reason(NamedTuple):
+class Reason(Struct, frozen=True):
     cause: Cause
     summary: str  # One sentence.
     help: str = ""
     details: Callable[[], Details] = Details  # A list of many jobs never asks.
 
 
-class Case(NamedTuple):
+class Case(Struct, frozen=True):
     job: Stored
     family: Family
     on_empty: Result  # The job, judged against the cluster with nothing running.

@@ -7,7 +7,6 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import NamedTuple
@@ -27,6 +26,7 @@ from webhook.policy.validation import NONE
 from webhook.questions.present import FIT_RULE, QUOTA_RULES, Present
 from webhook.questions.probes import PROBE_NAME, resized, size_fields, without_constraint
 from webhook.schedulers.kai.keys import TOPOLOGY_KEYS as KAI_TOPOLOGY_KEYS
+from webhook.structs import Struct, replace
 
 MOST = 100_000  # A Job cannot have more pods.
 
@@ -40,7 +40,7 @@ class Unsized(Exception):
     """No field of the job can be shown to set its size."""
 
 
-class Largest(NamedTuple):
+class Largest(Struct, frozen=True):
     pods: int | None  # None: nothing that is known limits it.
     limited_by: str = ""
     reason: str = ""  # What one size more is told.
@@ -52,7 +52,7 @@ class AtLevel(NamedTuple):
     now: Largest | None  # None: the pods that run are not known.
 
 
-class Capacity(NamedTuple):
+class Capacity(Struct, frozen=True):
     gang: Gang  # At the size that it was given in.
     role: str  # Whose pods are counted.
     levels: list[AtLevel]
@@ -60,7 +60,7 @@ class Capacity(NamedTuple):
     counts_all: bool = False  # The count is of all roles together, as a LeaderWorkerSet's size is.
 
 
-class _Sizing(NamedTuple):
+class _Sizing(Struct, frozen=True):
     job: Json
     at: Path
     role: str
@@ -164,16 +164,16 @@ def capacity_of(job: Json, namespace: str, environment: Environment, today: date
     for level in (*levels, CLUSTER):
         wide = next((f for f in obstacles(2, level, empty) if f.rule == _TOO_WIDE), None)
         if wide and rows:  # The policy lets no gang be wider than the level before this one.
-            capped = rows[-1].ever._replace(limited_by=_binding(wide))
+            capped = replace(rows[-1].ever, limited_by=_binding(wide))
             now = rows[-1].now
-            rows.append(AtLevel(level.name, capped, now and capped._replace(pods=now.pods)))
+            rows.append(AtLevel(level.name, capped, now and replace(capped, pods=now.pods)))
             continue
         ever = _largest(partial(obstacles, level=level, on=empty), MOST // sizing.per_unit)
         now = None
         if present.knows_pods:
             most = MOST // sizing.per_unit if ever.pods is None else ever.pods
             now = _largest(partial(now_obstacles, level=level), most)
-            now = ever if now.pods is None else now._replace(reason="")
+            now = ever if now.pods is None else replace(now, reason="")
         rows.append(AtLevel(level.name, _in_pods(ever, sizing), now and _in_pods(now, sizing)))
     of_role = sum(each.pods for each in placing.pod_sets if each.name == sizing.role)
     counts_all = of_role < sizing.given * sizing.per_unit == sum(s.pods for s in placing.pod_sets)
@@ -189,7 +189,7 @@ def _moved(asked: tuple[Gang, ...], given: tuple[Gang, ...]) -> Iterator[Finding
 
 
 def _in_pods(largest: Largest, sizing: _Sizing) -> Largest:
-    return largest._replace(pods=largest.pods and largest.pods * sizing.per_unit)
+    return replace(largest, pods=largest.pods and largest.pods * sizing.per_unit)
 
 
 def _largest(obstacles: Callable[[int], list[Finding]], most: int) -> Largest:

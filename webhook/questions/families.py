@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,13 +15,14 @@ from webhook.kube.pods import defaulted, effective_request, read_pod
 from webhook.kube.resources import Resources, largest, total
 from webhook.model.waiting import GroupStatus
 from webhook.registry import KINDS, REGISTRY
+from webhook.structs import Struct, field, replace
 
 _DEEPEST = 8
 _LABELLED = [(each.pod_label, each.kind) for each in REGISTRY.adapters if each.pod_label]
 _WAITING = [(each, each.waiting) for each in REGISTRY.schedulers if each.waiting]
 
 
-class LivePod(NamedTuple):
+class LivePod(Struct, frozen=True):
     """One that has not ended. A terminating pod's room is as good as free."""
 
     stored: Stored
@@ -36,8 +36,7 @@ class Group(NamedTuple):
     status: GroupStatus  # What it holds includes its bound pods.
 
 
-@dataclass
-class Family:
+class Family(Struct):
     pods: list[LivePod] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)
     events: list[Json] = field(default_factory=list)  # The newest is last.
@@ -89,7 +88,7 @@ class Families:
 
     def _with_pods(self, group: Ref, status: GroupStatus) -> GroupStatus:
         bound = total(pod.requests for pod in self._members.get(group, ()) if pod.node)
-        return status._replace(held=largest([status.held, bound]))
+        return replace(status, held=largest([status.held, bound]))
 
     def top_of(self, ref: Ref, depth: int = 0) -> Ref:
         """Follow the owners up, as far as they are of kinds that we know."""

@@ -6,7 +6,6 @@ each scheduler's own arithmetic.
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date
 from functools import cached_property
 
@@ -25,6 +24,7 @@ from webhook.model.request import Request
 from webhook.policy.model import NO_LIMITS, Policy
 from webhook.questions.families import Families
 from webhook.registry import REGISTRY
+from webhook.structs import replace
 
 _WAITING = [each.waiting for each in REGISTRY.schedulers if each.waiting]
 # These have a status that says what is in use, and the webhook keeps none of it.

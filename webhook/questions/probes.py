@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field, Json, Path
@@ -14,6 +14,7 @@ from webhook.schedulers.kueue import kinds as kueue
 from webhook.schedulers.kueue.podsets import GROUP_NAME
 from webhook.schedulers.volcano import kinds as volcano
 from webhook.schedulers.yunikorn import kinds as yunikorn
+from webhook.structs import Struct
 from webhook.workloads.trainer.kinds import RUNTIME, TRAIN_JOB
 from webhook.workloads.trainer.runtime import NODE, STEP_LABEL, TRAINER_STEP
 
@@ -33,7 +34,7 @@ class NoSuchQueue(Exception):
     pass
 
 
-class _Marks(NamedTuple):
+class _Marks(Struct, frozen=True):
     """What sends a TrainJob to a scheduler, and into one of its queues."""
 
     queue_key: Path

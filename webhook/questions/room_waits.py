@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.capacity.budget import Budget
 from webhook.capacity.fit import Fit, Room
@@ -18,9 +17,10 @@ from webhook.model.topology import CLUSTER, Domain, Level
 from webhook.model.wording import amount_text, counted, listed
 from webhook.questions.answers import Case, Details, Reason, largest_holders
 from webhook.questions.present import FIT_RULE
+from webhook.structs import Struct, replace
 
 
-class _Miss(NamedTuple):
+class _Miss(Struct, frozen=True):
     gang: Gang
     fit: Fit
     level: Level
@@ -30,7 +30,7 @@ class _Miss(NamedTuple):
 def _supply(case: Case, environment: Environment) -> Supply:
     request = Request(case.job.obj, namespace=case.job.ref.namespace)
     supply = context_of(request, environment, case.present.today).supply
-    return supply._replace(budget=Budget(math.inf))
+    return replace(supply, budget=Budget(math.inf))
 
 
 def _fits(gang: Gang, supply: Supply) -> Iterator[tuple[Fit, Level]]:
@@ -58,10 +58,10 @@ def room_reasons(case: Case, on_busy: Result) -> Iterator[Reason]:
 
 
 def _reason(case: Case, miss: _Miss, may_grow: bool) -> Reason:
-    gang, fit, level, room = miss
+    gang, fit, level, room = miss.gang, miss.fit, miss.level, miss.room
     resource, root = room.resource, fit.census.root
     need = fit.demand.amounts.get(resource, 0)
-    loose = fit._replace(demand=fit.demand._replace(parts=()))
+    loose = replace(fit, demand=replace(fit.demand, parts=()))
     grow = " An autoscaler may add nodes." if may_grow else ""
 
     def details() -> Details:
@@ -109,7 +109,8 @@ def _share(room: Room) -> str:
 def _closest(case: Case, miss: _Miss) -> Domain:
     """An empty domain that is too small comes closest, and is no use to wait for."""
     supply = _supply(case, case.present.empty)
-    gangs = [g for g in case.on_empty.subject.gangs if g[:2] == miss.gang[:2]]
+    missed = miss.gang.name, miss.gang.scheduler
+    gangs = [g for g in case.on_empty.subject.gangs if (g.name, g.scheduler) == missed]
     large_enough = {
         domain.name
         for gang in gangs

@@ -20,6 +20,7 @@ from webhook.questions.quota_waits import in_namespace, quota_reasons
 from webhook.questions.room_waits import room_reasons
 from webhook.questions.stopping import REFUSING_PODS, stops
 from webhook.registry import REGISTRY
+from webhook.structs import Struct
 
 _ENDED = ("Complete", "Completed", "Finished", "Succeeded", "Failed", "Aborted", "Terminated")
 _PHASES = (("status", "state", "phase"), ("status", "jobDeploymentStatus"), ("status", "phase"))
@@ -39,7 +40,7 @@ class Said(NamedTuple):
     word: Word
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True):
     job: Stored
     reason: Reason
     said: tuple[Said, ...] = ()

@@ -1,7 +1,6 @@
 """A mistyped annotation does nothing, and nothing else would say so."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field
@@ -9,12 +8,13 @@ from webhook.model.annotations import ALL, POD_RESOURCES, PREFIX, TOPOLOGY_REQUE
 from webhook.model.finding import Problem
 from webhook.model.wording import closest, listed, quoted
 from webhook.rules.registry import Rule
+from webhook.structs import Struct
 
 _NAMES = {key.removeprefix(PREFIX) for key in ALL}
 _FOR_USERS = [key.removeprefix(PREFIX) for key in (*TOPOLOGY_REQUESTS, POD_RESOURCES)]
 
 
-class Annotations(NamedTuple):
+class Annotations(Struct, frozen=True):
     at: Field  # metadata.annotations
 
 

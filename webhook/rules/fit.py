@@ -18,6 +18,7 @@ from webhook.model.wording import amount_text, counted
 from webhook.rules.homeless_pods import daemons_clause, homeless_pod, spoken
 from webhook.rules.references import not_known
 from webhook.rules.registry import Rule
+from webhook.structs import replace
 
 _MOST_SUBGROUPS = 8
 _RULES = {
@@ -46,7 +47,7 @@ def gang_does_not_fit(gang: Gang, context: Context) -> Iterator[Problem]:
     for problem in _problems(gang, context.supply):
         if unread:  # Either could bring more room.
             hint = f"{problem.hint} The cluster's {unread[0].name} objects could not be read."
-            problem = problem._replace(certain=False, hint=hint)
+            problem = replace(problem, certain=False, hint=hint)
         yield problem
     if not state[DAEMON_SET].complete:
         raise Unknown("DaemonSets are not known, so their pods were left out")
@@ -73,8 +74,8 @@ def _problems(gang: Gang, supply: Supply) -> list[Problem]:
             raise Unknown("no node is known, or the size of the pods is not stated")
         raise Unknown("the cluster has no nodes yet")
     homeless = [
-        problem._replace(
-            certain=each.name in needed or not each.is_concurrent or not each.is_member
+        replace(
+            problem, certain=each.name in needed or not each.is_concurrent or not each.is_member
         )
         for each in (single if pods else ())
         if pods and (problem := homeless_pod(each, gang, pods, supply))
@@ -134,7 +135,7 @@ def _rests_on_other_pods(gang: Gang, group: Group, supply: Supply) -> bool:
 
     def loosened(pod_set: PodSet) -> PodSet:
         spacing = tuple(each for each in pod_set.needs.spacing if not each.is_open)
-        return pod_set._replace(needs=pod_set.needs._replace(spacing=spacing))
+        return replace(pod_set, needs=replace(pod_set.needs, spacing=spacing))
 
     is_open = any(rule.is_open for each in pod_sets_in(group) for rule in each.needs.spacing)
     return is_open and _misfit(gang, mapped(group, loosened), supply) is None
@@ -184,7 +185,7 @@ def _way_out(fit: Fit, level: Level, topology: Topology) -> str:
         return f"It would fit in {topology.describe(lowest)}: allow that, or make the job smaller."
     if level is not CLUSTER and fit.holds_at(CLUSTER.rank):
         return "Only the whole cluster holds it: drop the required level, or make the job smaller."
-    loose = fit._replace(demand=fit.demand._replace(parts=()))
+    loose = replace(fit, demand=replace(fit.demand, parts=()))
     if fit.demand.parts and loose.holds_at(CLUSTER.rank):
         return "Allow its subgroups a wider level, or make the job smaller."
     return "No level would hold it: make the job smaller, or add nodes."

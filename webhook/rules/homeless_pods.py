@@ -17,6 +17,7 @@ from webhook.model.gang import Gang, PodSet
 from webhook.model.needs import APART, CHANNEL, DEVICES, PORT, SLOTS
 from webhook.model.topology import Domain
 from webhook.model.wording import amount_text, closest, listed, quoted, suggestion
+from webhook.structs import replace
 
 _MOST_NODES = 64  # So many are looked at for a message.
 
@@ -86,8 +87,8 @@ def homeless_pod(pod_set: PodSet, gang: Gang, fit: Fit, supply: Supply) -> Probl
     else:
         problem = _not_selected(pod_set, who, census.root, coming)
     if supply.pools and not batches:
-        problem = problem._replace(message=f"{problem.message}, and no pool can add one")
-    return problem._replace(at=problem.at if problem.at.path else gang.at, offender=pod_set.name)
+        problem = replace(problem, message=f"{problem.message}, and no pool can add one")
+    return replace(problem, at=problem.at if problem.at.path else gang.at, offender=pod_set.name)
 
 
 def _setting(pod_set: PodSet, *path: str) -> Field:

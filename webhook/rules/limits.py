@@ -15,6 +15,7 @@ from webhook.policy.model import Limits, Policy
 from webhook.rules.priority import PriorityClassName
 from webhook.rules.registry import CHECKS, RULES, Rule
 from webhook.rules.topology import LevelChoice
+from webhook.structs import replace
 
 UNSTATED = "the group does not state its resources"
 _MOST_OVERLAPS = 4096  # With more, all the stages of a job are taken to run together.
@@ -79,8 +80,10 @@ def limit_pods(subject: Subject, context: Context) -> Iterator[Problem]:
         pods = max(pods, gang.min_member) if gang.can_grow else pods
         if limits.max_pods is not None and pods > limits.max_pods:
             what = counted(pods, "pod")
-            yield over_limit(gang, "has", what, limits.max_pods, policy)._replace(
-                excess=pods - limits.max_pods, policy=policy
+            yield replace(
+                over_limit(gang, "has", what, limits.max_pods, policy),
+                excess=pods - limits.max_pods,
+                policy=policy,
             )
 
 
@@ -112,9 +115,14 @@ def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
             unmeasured = gang.unknown_reason or (UNSTATED if is_unstated else unmeasured)
         for resource in exceeding(peak, limits.max_resources):
             need, most = peak[resource], limits.max_resources[resource]
-            yield over_limit(
-                gang, "needs", f"{amount_text(need.nanos, resource)} {resource}", most, policy
-            )._replace(offender=resource, excess=need.nanos - most.nanos, policy=policy)
+            yield replace(
+                over_limit(
+                    gang, "needs", f"{amount_text(need.nanos, resource)} {resource}", most, policy
+                ),
+                offender=resource,
+                excess=need.nanos - most.nanos,
+                policy=policy,
+            )
     if unmeasured:
         raise Unknown(unmeasured)
 

@@ -1,7 +1,6 @@
 """Reviewing GangPolicy objects themselves."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from webhook.cluster.state import Lookups, Stored
 from webhook.engine.interfaces import Context, Handler, Registry, SpecSchema, Subject
@@ -14,6 +13,8 @@ from webhook.policy.schema import GANG_POLICY
 from webhook.policy.validation import level_references, policy_problems
 from webhook.rules.policy_slips import SoundPolicy
 from webhook.rules.registry import RULES, Rule
+from webhook.schemas.vocabulary import ANYTHING
+from webhook.structs import Struct
 
 POLICY_INVALID = Rule(
     "policy-invalid",
@@ -23,7 +24,7 @@ POLICY_INVALID = Rule(
 )
 
 
-class _Written(NamedTuple):
+class _Written(Struct, frozen=True):
     obj: Field
 
 
@@ -89,4 +90,4 @@ def _read(obj: Field, _: Context) -> Subject:
     return Subject(parts=(_Written(obj), SoundPolicy(obj["spec"], read_policy(obj))))
 
 
-POLICY_HANDLER = Handler(GANG_POLICY, SpecSchema(), _read, is_limited=False)
+POLICY_HANDLER = Handler(GANG_POLICY, SpecSchema(ANYTHING), _read, is_limited=False)

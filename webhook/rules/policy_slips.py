@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from webhook.cluster.core import NAMESPACE, NODE, PRIORITY_CLASS, nodes_in
 from webhook.cluster.dra import DEVICE_CLASS, classes_in
@@ -16,11 +15,12 @@ from webhook.model.wording import listed, quoted, suggestion
 from webhook.policy.model import Policy, level_word
 from webhook.policy.validation import NONE
 from webhook.rules.registry import Rule
+from webhook.structs import Struct
 
 _TOPOLOGY_KINDS = ("Topology", "ClusterTopologyBinding")
 
 
-class SoundPolicy(NamedTuple):
+class SoundPolicy(Struct, frozen=True):
     spec: Field
     policy: Policy
 
@@ -32,7 +32,7 @@ class SoundPolicy(NamedTuple):
     remedy="Change one of the two.",
 ).on(SoundPolicy)
 def policy_contradicts_itself(sound: SoundPolicy, _: Context) -> Iterator[Problem]:
-    spec, policy = sound
+    spec, policy = sound.spec, sound.policy
     queue, allowed = spec["defaults", "queue"], policy.limits.queues
     if queue and allowed is not None and queue.value not in allowed:
         yield Problem(
@@ -140,7 +140,7 @@ def _queue_names(context: Context) -> set[str] | None:
 
 
 def _namespaces(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
-    (spec, policy), stored = sound, context.cluster[NAMESPACE]
+    spec, policy, stored = sound.spec, sound.policy, context.cluster[NAMESPACE]
     if not stored.complete:
         return
     names = stored.names()

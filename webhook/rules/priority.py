@@ -1,7 +1,6 @@
 """Rules about PriorityClasses."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.cluster.core import PRIORITY_CLASS
 from webhook.cluster.priorities import BUILT_IN
@@ -12,9 +11,10 @@ from webhook.model.gang import Gang
 from webhook.model.wording import listed
 from webhook.rules.references import missing_reference
 from webhook.rules.registry import Rule
+from webhook.structs import Struct, replace
 
 
-class PriorityClassName(NamedTuple):
+class PriorityClassName(Struct, frozen=True):
     at: Field
     certain: bool = True  # False where the scheduler passes over a class that does not exist.
     is_read: bool = True  # False where nothing is known to read it. A limit binds it all the same.
@@ -30,7 +30,7 @@ class PriorityClassName(NamedTuple):
 def priority_class_missing(name: PriorityClassName, context: Context) -> Iterator[Problem]:
     if name.is_read and name.at.text() not in BUILT_IN:
         for problem in missing_reference(PRIORITY_CLASS, name.at, context):
-            yield problem._replace(certain=name.certain)
+            yield replace(problem, certain=name.certain)
 
 
 @Rule(

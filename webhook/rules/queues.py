@@ -9,6 +9,7 @@ from webhook.model.gang import Gang
 from webhook.model.queue import Queue, QueueRef
 from webhook.model.wording import amount_text, listed, quoted, suggestion
 from webhook.rules.registry import Rule
+from webhook.structs import replace
 
 
 def _queue_of(gang: Gang) -> Iterator[tuple[QueueRef, Queue | None]]:
@@ -33,7 +34,7 @@ def _problem(ref: QueueRef, what: str, hint: str = "") -> Problem:
 def _by_hierarchy(problem: Problem, ref: QueueRef) -> Problem:
     """A problem that needs a queue's parent only warns where the scheduler may ignore those."""
     doubt = ref.tree.hierarchy_doubt
-    return problem._replace(certain=False, hint=f"{problem.hint} {doubt}") if doubt else problem
+    return replace(problem, certain=False, hint=f"{problem.hint} {doubt}") if doubt else problem
 
 
 QUEUE_MISSING = Rule(

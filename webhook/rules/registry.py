@@ -2,23 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 
 from webhook.engine.interfaces import Context
 from webhook.model.finding import Problem, Severity
+from webhook.structs import Struct
 
 Part = TypeVar("Part")
 Check = Callable[[Part, Context], Iterable[Problem]]
 
 
-@dataclass(frozen=True, order=True)
-class Rule:
+class Rule(Struct, frozen=True, order=True):
     """Creating a rule adds it to the catalogue."""
 
     id: str
     severity: Severity
-    _: KW_ONLY
     summary: str
     remedy: str
     # On a runtime by itself, where references and sizes are still open, it only warns.

@@ -1,7 +1,6 @@
 """Rules about topology constraints, for any scheduler."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field
@@ -11,9 +10,10 @@ from webhook.model.gang import Gang, Group
 from webhook.model.topology import UNCONSTRAINED, Constraint, Level, Topology
 from webhook.model.wording import closest, listed, quoted
 from webhook.rules.registry import Rule
+from webhook.structs import Struct
 
 
-class LevelChoice(NamedTuple):
+class LevelChoice(Struct, frozen=True):
     """The constraint that was chosen for a gang, and what went wrong on the way."""
 
     constraint: Constraint = UNCONSTRAINED

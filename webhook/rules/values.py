@@ -1,7 +1,6 @@
 """Rules about single values: types, counts and quantities."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field, dotted
@@ -11,6 +10,7 @@ from webhook.kube.resources import amount
 from webhook.model.finding import Problem
 from webhook.model.wording import quoted
 from webhook.rules.registry import Rule
+from webhook.structs import Struct
 
 _MEBIBYTE = 2**20 * NANO
 
@@ -40,12 +40,12 @@ QUANTITY_SUSPICIOUS = Rule(
 )
 
 
-class Count(NamedTuple):
+class Count(Struct, frozen=True):
     at: Field
     least: int
 
 
-class ResourceList(NamedTuple):
+class ResourceList(Struct, frozen=True):
     at: Field
 
 

@@ -1,7 +1,6 @@
 """The coscheduling plugin of kubernetes-sigs/scheduler-plugins. It has no queues or topology."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import (
     Completion,
@@ -30,6 +29,7 @@ from webhook.planning.owners import owner_of
 from webhook.planning.podgroups import OWNER_LINK, gang_of_group, pod_group_parts
 from webhook.rules.registry import Rule
 from webhook.schemas.vocabulary import INTEGER, RESOURCE_LIST, at_least, closed
+from webhook.structs import Struct, replace
 
 NAME = "coscheduling"
 POD_GROUP = Kind(
@@ -39,14 +39,14 @@ _GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
 _SPEC = closed(minMember=at_least(1), minResources=RESOURCE_LIST, scheduleTimeoutSeconds=INTEGER)
 
 
-class _MinResources(NamedTuple):
+class _MinResources(Struct, frozen=True):
     at: Field
 
 
 def _read(obj: Field, context: Context) -> Subject:
     group = read_pod_group(obj)
     owner = owner_of(obj, NAME, context)
-    gang = gang_of_group(group, NAME, plain_topology(context), owner)._replace(takes_queue=False)
+    gang = replace(gang_of_group(group, NAME, plain_topology(context), owner), takes_queue=False)
     parts = (*pod_group_parts(group, 1), _MinResources(obj["spec", "minResources"]))
     choices = () if group.is_controlled else (choose(gang, obj, context),)
     return Subject((gang,), (*parts, *choices), OWNER_LINK)
@@ -75,7 +75,7 @@ def _without_pods_elsewhere(workload: Workload, gang: Gang, context: Context) ->
         return gang
     elsewhere = roles_elsewhere(workload, context.registry.scheduler(NAME))
     uncounted = sum(s.pods for s in gang.pod_sets if s.is_member and s.name in elsewhere)
-    return gang._replace(min_member=gang.min_member - uncounted or gang.min_member)
+    return replace(gang, min_member=gang.min_member - uncounted or gang.min_member)
 
 
 def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
@@ -84,7 +84,7 @@ def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     stored = context.cluster.find(POD_GROUP, name, workload.namespace)
     members = (r for r in workload.roles if r.pod_metadata.label(_GROUP_LABEL).value == name)
     minimum = stored.field["spec", "minMember"] if stored else ABSENT
-    joining = workload._replace(roles=tuple(members))
+    joining = replace(workload, roles=tuple(members))
     gang, parts, *_ = in_handmade_group(joining, gang, minimum, context)
     return SchedulerView(
         gang, (*parts, NamedGroup(POD_GROUP, joining.roles[0].pod_metadata.label(_GROUP_LABEL)))

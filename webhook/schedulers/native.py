@@ -4,7 +4,6 @@ They have no queue and no resources. A PodGroup can require one level, by its no
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.capacity.tree import value_placer, value_tree
 from webhook.cluster.core import NODE
@@ -43,6 +42,7 @@ from webhook.planning.podgroups import pod_group_parts
 from webhook.planning.topology_request import request_of
 from webhook.rules.values import Count
 from webhook.schemas import vocabulary as v
+from webhook.structs import Struct, replace
 
 NAME = "native"
 _trim = keeping(("uid", "labels", "annotations", "ownerReferences"), spec=True)
@@ -83,7 +83,7 @@ def _constrained(gang: Gang, group: Field, context: Context) -> Gang:
     level = topology.level(keys[0].text()) if keys else None
     constraint = Constraint(level, None, "native", keys[0]) if level else UNCONSTRAINED
     placer = value_placer(topology.root)
-    return gang._replace(topology=topology, placer=placer).constrained(constraint)
+    return replace(gang, topology=topology, placer=placer).constrained(constraint)
 
 
 def _minimum(group: Field) -> Field:
@@ -99,7 +99,7 @@ def _gang(name: str, group: Field, per_pod: Resources | None, context: Context) 
     gang = Gang(
         name, NAME, at, pods, times(per_pod or {}, pods), pod_sets, placed, plain_topology(context)
     )
-    return _constrained(gang._replace(can_grow=True, takes_queue=False), group, context)
+    return _constrained(replace(gang, can_grow=True, takes_queue=False), group, context)
 
 
 def _groups_of(workload: Field) -> dict[str, Field]:
@@ -112,11 +112,11 @@ def _read_workload(obj: Field, context: Context) -> Subject:
     groups = {name: group for name, group in _groups_of(obj).items() if _minimum(group)}
     # In 1.36 each PodGroup that is made of a template is reviewed, and is where a level goes.
     gangs = tuple(
-        _gang(name, group, None, context)._replace(is_stated_elsewhere=not group["policy"])
+        replace(_gang(name, group, None, context), is_stated_elsewhere=not group["policy"])
         for name, group in groups.items()
     )
     unmet = [
-        choose(gang._replace(topology=gang.topology._replace(support=_NO_LEVEL)), obj, context)
+        choose(replace(gang, topology=replace(gang.topology, support=_NO_LEVEL)), obj, context)
         for gang in gangs[:1]
         if request_of(obj, context).source == "annotation"
     ]
@@ -136,7 +136,7 @@ def _read_group(obj: Field, context: Context) -> Subject:
     if wanted.required and not gang.constraint.required and context.policy.mutates:
         message = "the level is not in the PodGroup, so the API server has dropped it"
         hint = "It needs the feature gate TopologyAwareWorkloadScheduling."
-        choice = choice._replace(unmet=(Problem(wanted.at, message, hint, policy=wanted.policy),))
+        choice = replace(choice, unmet=(Problem(wanted.at, message, hint, policy=wanted.policy),))
     elif wanted.ranks == gang.constraint.ranks:
         gang = gang.constrained(wanted)  # It says who asked for it.
     stated = (
@@ -158,7 +158,7 @@ def _complete_group(obj: Field, context: Context) -> Completion:
     return Completion(update(obj.value, _CONSTRAINTS, wanted))
 
 
-class _Reference(NamedTuple):
+class _Reference(Struct, frozen=True):
     """How a pod names its group."""
 
     kind: Kind
@@ -189,8 +189,8 @@ def _in_group(
     minimum = _minimum(group) or Field(1 if group else None, reference.name.path)
     gang, parts, *_ = in_handmade_group(members, gang, minimum, context)
     gang = _constrained(gang, group, context)
-    topology = gang.topology._replace(support=LEVEL_IS_THE_GROUPS)
-    gang = gang._replace(topology=topology, is_stated_elsewhere=bool(_minimum(group)) or not group)
+    topology = replace(gang.topology, support=LEVEL_IS_THE_GROUPS)
+    gang = replace(gang, topology=topology, is_stated_elsewhere=bool(_minimum(group)) or not group)
     return SchedulerView(gang, (*parts, reference))
 
 
@@ -203,10 +203,10 @@ def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
             references.setdefault(reference.identity, reference)
             members.setdefault(reference.identity, []).append(role)
     if not references:  # A controller makes the group, and gives it no level.
-        topology = gang.topology._replace(support=_NO_LEVEL)
-        return SchedulerView(gang._replace(topology=topology))
+        topology = replace(gang.topology, support=_NO_LEVEL)
+        return SchedulerView(replace(gang, topology=topology))
     first, *others = (
-        _in_group(workload._replace(roles=tuple(members[key])), gang, reference, context)
+        _in_group(replace(workload, roles=tuple(members[key])), gang, reference, context)
         for key, reference in references.items()
     )
     parts = tuple(part for each in (first, *others) for part in each.parts)
@@ -215,7 +215,7 @@ def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
 
 @POD_GROUP_MISSING.on(_Reference)
 def pod_group_missing(reference: _Reference, context: Context) -> Iterator[Problem]:
-    kind, name, group, _ = reference
+    kind, name, group = reference.kind, reference.name, reference.group
     yield from group_missing(NamedGroup(kind, name), context)
     stored = context.cluster.find(kind, name.text(), context.namespace) if group else None
     if stored and group.text() not in (groups := _groups_of(stored.field)):

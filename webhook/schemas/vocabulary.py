@@ -1,8 +1,7 @@
 """Short ways to write a schema in the dialect of CRDs, and Kubernetes' own shared types."""
 
-from typing import NamedTuple
-
 from webhook.kube.fields import Json
+from webhook.structs import Struct
 
 PRESERVE = "x-kubernetes-preserve-unknown-fields"
 INT_OR_STRING = "x-kubernetes-int-or-string"
@@ -21,7 +20,7 @@ QUANTITY: Json = {
 }
 
 
-class Required(NamedTuple):
+class Required(Struct, frozen=True):
     schema: Json
 
 

@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64encode
-from typing import NamedTuple
 
 import orjson
 
@@ -15,6 +14,7 @@ from webhook.model.request import Request
 from webhook.model.wording import printable
 from webhook.registry import HANDLERS
 from webhook.server.scaling import scaled_job
+from webhook.structs import Struct
 
 API_VERSION = "admission.k8s.io/v1"
 
@@ -38,7 +38,7 @@ class NotAReview(Exception):
     """The body is not an AdmissionReview, so there is nothing to allow or deny."""
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     uid: str
     operation: str
     is_dry_run: bool

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
-from typing import NamedTuple
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
@@ -14,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from webhook.server.cert_files import CA, CERT, KEY, CertificateError, write_files
+from webhook.structs import Struct
 
 LOCAL_HOSTS = ("localhost", "127.0.0.1")
 LIFETIME, CA_LIFETIME = timedelta(days=365), timedelta(days=3650)
@@ -21,7 +21,7 @@ LIFETIME, CA_LIFETIME = timedelta(days=365), timedelta(days=3650)
 _BACKDATED = timedelta(hours=1)  # For clocks that are behind ours.
 
 
-class Pair(NamedTuple):
+class Pair(Struct, frozen=True):
     certificate: x509.Certificate
     key: ec.EllipticCurvePrivateKey
 

@@ -2,18 +2,18 @@
 
 from datetime import timedelta
 from pathlib import Path
-from typing import NamedTuple
 
 from webhook.engine.admission import Environment
 from webhook.live.target import Target
 from webhook.model.request import Settings
 from webhook.policy.model import Policy
+from webhook.structs import Struct
 
 # How long a client may be silent. Above Go's 90 s, we never close what it is about to use.
 PATIENCE_SECONDS = 120
 
 
-class Watching(NamedTuple):
+class Watching(Struct, frozen=True):
     """State from a live cluster."""
 
     policies: tuple[Policy, ...] | None  # None: those of the cluster.
@@ -22,7 +22,7 @@ class Watching(NamedTuple):
     releases_reservations: bool = False
 
 
-class Managing(NamedTuple):
+class Managing(Struct, frozen=True):
     """Certificates that the replicas keep in a Secret, and publish in the registrations."""
 
     namespace: str
@@ -34,7 +34,7 @@ class Managing(NamedTuple):
     overlap: timedelta
 
 
-class Options(NamedTuple):
+class Options(Struct, frozen=True):
     state: Environment | Watching
     cert_dir: Path
     client_ca: Path | None

@@ -1,16 +1,15 @@
 """An HTTP answer."""
 
-from typing import NamedTuple
-
 import orjson
 import structlog
 
 from webhook.server.metrics import REFUSALS
+from webhook.structs import Struct
 
 log = structlog.get_logger()
 
 
-class Reply(NamedTuple):
+class Reply(Struct, frozen=True):
     status: int
     body: bytes
 

@@ -4,7 +4,7 @@ Its request holds only a name and a number, so the job is read from the API serv
 changes meanwhile, the API server starts again and asks anew.
 """
 
-from dataclasses import replace
+import dataclasses
 from datetime import date
 
 from webhook.engine.admission import Environment, Result, validate
@@ -38,6 +38,8 @@ def validate_scale(request: Request, environment: Environment, today: date) -> R
     if (stored := environment.cluster.get(ref)) is None:
         return Result(request.object, [], unresolved=frozenset([ref]))
     scaled = put(stored.obj, kind.scale_path, get(request.object, kind.scale_path))
-    result = validate(replace(request, object=scaled, old_object=stored.obj), environment, today)
+    result = validate(
+        dataclasses.replace(request, object=scaled, old_object=stored.obj), environment, today
+    )
     findings = (each if RULES[each.rule].is_limit else as_warning(each) for each in result.findings)
     return result._replace(findings=in_order(findings))

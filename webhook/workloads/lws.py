@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Adapter, Context, Operator, Scope, SpecSchema
 from webhook.kube.fields import ABSENT, EMPTY, Field
@@ -34,6 +33,7 @@ from webhook.rules.structure import (
 )
 from webhook.rules.values import Count
 from webhook.schemas import vocabulary as v
+from webhook.structs import Struct, replace
 
 LEADER_WORKER_SET = Kind(
     "leaderworkerset.x-k8s.io", ("v1",), "LeaderWorkerSet", "leaderworkersets", namespaced=True
@@ -72,7 +72,7 @@ _LEADER_PICKS = Objection(
 )
 
 
-class _Group(NamedTuple):
+class _Group(Struct, frozen=True):
     """One group. With no leaderTemplate, both roles have the worker's template."""
 
     obj: Field
@@ -95,21 +95,21 @@ class _Group(NamedTuple):
     def in_start_order(self) -> tuple[Role, ...]:
         """The workers may come late, but the group is of no use until there is room for them."""
         wait = Wait(self.leader.name, "Ready", self.obj["spec", "startupPolicy"])
-        worker = self.worker._replace(waits=(wait,) if self.leader_starts_first else ())
+        worker = replace(self.worker, waits=(wait,) if self.leader_starts_first else ())
         return (self.leader, worker) if worker.pods else (self.leader,)
 
     def annotation(self, key: str) -> Field:
         return self.obj["metadata", "annotations", key]
 
 
-class _OnScheduler(NamedTuple):
+class _OnScheduler(Struct, frozen=True):
     """A scheduler waits for the whole group, unless the leader starts first."""
 
     group: _Group
     scheduler_name: str
 
 
-class _OnKai(NamedTuple):
+class _OnKai(Struct, frozen=True):
     group: _Group
 
 
@@ -121,7 +121,7 @@ def _on_volcano(group: _Group, workload: Workload, context: Context) -> Pairing:
         parts=(_OnScheduler(group, "volcano"),),
     )
     if not workload.names_scheduler(frozenset(["volcano"])):
-        return pairing._replace(is_selected=False)
+        return replace(pairing, is_selected=False)
     return behind_flag(pairing, "volcano", True, [LEADER_WORKER_SET], context)
 
 
@@ -151,13 +151,13 @@ def _in_segments(group: _Group, at: Field, size: int, written: WrittenConstraint
     # A subgroup has one shape of pod. A leader of another shape stays outside, which asks less.
     if is_alike and not _excludes_leader(group):
         first = size + (worker.pods % size == 0)
-        leader = leader._replace(parallelism=first, subgroups=Subgroups(first, 1, at, written))
-        worker = worker._replace(parallelism=group.size - first)
+        leader = replace(leader, parallelism=first, subgroups=Subgroups(first, 1, at, written))
+        worker = replace(worker, parallelism=group.size - first)
     segments = Subgroups(size, worker.pods // size, at, written)
     # The gang's levels are then those of the Topology that the segments name.
     named = Metadata(EMPTY, {_KAI_TOPOLOGY: written.name})
-    leader = leader._replace(replica_metadata=named)
-    return group._replace(leader=leader, worker=worker._replace(subgroups=segments))
+    leader = replace(leader, replica_metadata=named)
+    return replace(group, leader=leader, worker=replace(worker, subgroups=segments))
 
 
 def _on_kai(group: _Group) -> Pairing:
@@ -181,11 +181,11 @@ def _pod_sets(template: Field) -> list[Role]:
 
     size = max(template["size"].integer(1), 1)
     if not template["leaderTemplate"]:
-        return [role("worker", template["workerTemplate"], size)._replace(is_main=True)]
+        return [replace(role("worker", template["workerTemplate"], size), is_main=True)]
     leader = role("leader", template["leaderTemplate"], 1)
     worker = role("worker", template["workerTemplate"], size - 1)
     if worker.pods:
-        return [leader, worker._replace(is_main=True)]
+        return [leader, replace(worker, is_main=True)]
     # A template with no pods matters only as the other half of a group of pod sets.
     return [leader, worker] if worker.pod_metadata.annotation(_KUEUE_GROUP) else [leader]
 
@@ -194,19 +194,20 @@ def read_lws(obj: Field, context: Context) -> Workload:
     template = obj["spec", "leaderWorkerTemplate"]
     key = obj["metadata", "annotations", _EXCLUSIVE_TOPOLOGY].text()
     exclusive = Spacing("affinity", key, selector="the group") if key else None
-    roles = (role._replace(exclusive=exclusive) for role in _pod_sets(template))
+    roles = (replace(role, exclusive=exclusive) for role in _pod_sets(template))
     workload = workload_of(obj, roles, template["size"], context, (_NAME_LABEL,))
     first, last = workload.roles[0], workload.roles[-1]
     workers = sum(role.pods for role in workload.roles) - 1
     group = _Group(
         obj,
-        first._replace(name="leader", parallelism=1, is_main=False),
-        last._replace(name="worker", parallelism=workers),
+        replace(first, name="leader", parallelism=1, is_main=False),
+        replace(last, name="worker", parallelism=workers),
     )
     if not workers:  # KAI reads the worker's annotations even so.
         written = template["workerTemplate", "metadata", "annotations"].entries()
-        group = group._replace(worker=group.worker._replace(pod_metadata=Metadata(EMPTY, written)))
-    return workload._replace(
+        group = replace(group, worker=replace(group.worker, pod_metadata=Metadata(EMPTY, written)))
+    return replace(
+        workload,
         pairings={
             "volcano": _on_volcano(group, workload, context),
             "kai": _on_kai(group),
@@ -228,7 +229,7 @@ def _inject(workload: Workload, gang: Gang, context: Context) -> Injection:
 
 @EXCLUSIVE_DEADLOCK.on(_OnScheduler)
 def workers_wait_for_leader(placed: _OnScheduler, _: Context) -> Iterator[Problem]:
-    group, name = placed
+    group, name = placed.group, placed.scheduler_name
     at, is_ours = group.annotation(_EXCLUSIVE_TOPOLOGY), group.leader.scheduler_name.text() == name
     if at and is_ours and group.worker.pods and not group.leader_starts_first:
         message = (
@@ -244,7 +245,7 @@ def workers_wait_for_leader(placed: _OnScheduler, _: Context) -> Iterator[Proble
 @MINIMUM_ABOVE_PODS.on(_OnKai)
 def role_on_another_scheduler(on_kai: _OnKai, _: Context) -> Iterator[Problem]:
     """Volcano needs no such rule, since it counts the pods that another scheduler has placed."""
-    (group,) = on_kai
+    group = on_kai.group
     for role in group.in_start_order:
         if role.scheduler_name.text() != _KAI and not role.waits:
             message = (
@@ -256,7 +257,7 @@ def role_on_another_scheduler(on_kai: _OnKai, _: Context) -> Iterator[Problem]:
 
 @GANG_NOT_FORMED.on(_OnKai)
 def segments_refused(on_kai: _OnKai, _: Context) -> Iterator[Problem]:
-    (group,) = on_kai
+    group = on_kai.group
     at, size = _segment_size(group)
     if not at:
         return
@@ -280,7 +281,7 @@ def segments_refused(on_kai: _OnKai, _: Context) -> Iterator[Problem]:
 @MINIMUM_ABOVE_PODS.on(_OnKai)
 def only_segment_counts_leader_twice(on_kai: _OnKai, _: Context) -> Iterator[Problem]:
     """This is a fault of one version, and we cannot see which is installed."""
-    (group,) = on_kai
+    group = on_kai.group
     at, size = _segment_size(group)
     if 1 < size == group.worker.pods and not group.leader_starts_first:
         message = (

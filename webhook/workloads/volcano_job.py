@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Adapter, Context, Operator, Scope, SpecSchema
 from webhook.kube.fields import Field
@@ -25,6 +24,7 @@ from webhook.planning.ports import with_port
 from webhook.rules.structure import STAGES_DEADLOCK
 from webhook.rules.values import Count
 from webhook.schemas import vocabulary as v
+from webhook.structs import Struct, replace
 
 VOLCANO_JOB = Kind("batch.volcano.sh", ("v1alpha1",), "Job", "jobs", namespaced=True)
 _POD_LABELS = ("volcano.sh/job-name", "volcano.sh/task-spec")
@@ -58,7 +58,7 @@ _SPEC = v.growing(
 )
 
 
-class _Tasks(NamedTuple):
+class _Tasks(Struct, frozen=True):
     """The tasks, each with a minimum only if Volcano holds it to one."""
 
     roles: tuple[Role, ...]
@@ -98,7 +98,8 @@ def _read_task(task: Field, spec: Field, ready_at_once: set[str]) -> Role:
         spec["schedulerName"],
         Field("volcano", spec["schedulerName"].path),
     )
-    return role._replace(
+    return replace(
+        role,
         scheduler_name=next(at for at in names if at.text()),
         priority_class=role.priority_class
         if role.priority_class.text()
@@ -126,7 +127,7 @@ def _with_needed_partitions(role: Role) -> Role:
     if not role.subgroups or role.subgroups.size < 1:
         return role
     copies = max(role.subgroups.copies, role.least // role.subgroups.size)
-    return role._replace(subgroups=role.subgroups._replace(copies=copies))
+    return replace(role, subgroups=replace(role.subgroups, copies=copies))
 
 
 def _late(roles: tuple[Role, ...]) -> set[str]:
@@ -141,7 +142,7 @@ def _left_to_volcano(roles: tuple[Role, ...], minimum: Bound) -> Bound:
     ours = {"volcano", main.scheduler_name.text() if main else ""} - set(DEFAULT_SCHEDULER)
     others = (r for r in roles if r.scheduler_name.text() not in ours and r.name not in late)
     placed = sum(role.pods for role in others)
-    return minimum._replace(pods=max(minimum.pods - placed, 1)) if placed else minimum
+    return replace(minimum, pods=max(minimum.pods - placed, 1)) if placed else minimum
 
 
 def read_volcano_job(obj: Field, context: Context) -> Workload:
@@ -154,7 +155,7 @@ def read_volcano_job(obj: Field, context: Context) -> Workload:
     of_tasks = sum(_task_minimum(task).pods for task in tasks)
     minimum = Bound(at.integer(0) or of_tasks, at)
     if minimum.pods < of_tasks:  # Volcano then ignores the tasks', as a job with dependsOn needs.
-        roles = tuple(role._replace(minimum=None) for role in roles)
+        roles = tuple(replace(role, minimum=None) for role in roles)
     else:
         roles = tuple(map(_with_needed_partitions, roles))
     on_volcano = Pairing(
@@ -164,7 +165,8 @@ def read_volcano_job(obj: Field, context: Context) -> Workload:
         unchosen_queue="default",
         level=Place(("spec", "networkTopology")),
     )
-    return workload_of(obj, roles, at or spec["tasks"], context, _POD_LABELS)._replace(
+    return replace(
+        workload_of(obj, roles, at or spec["tasks"], context, _POD_LABELS),
         pairings={"volcano": on_volcano},
         parts=(Count(at, 0), *(Count(task["replicas"], 0) for task in tasks)),
         priority_class=spec["priorityClassName"],

@@ -1,7 +1,5 @@
 """The way from the label to a quota."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.schedulers.kueue.builders import (
@@ -39,6 +37,7 @@ from webhook import Request
 from webhook.engine.admission import review
 from webhook.engine.environment import environment_of
 from webhook.schedulers.kueue.kinds import COHORT
+from webhook.structs import replace
 
 IN_COHORT = {"cohortName": "all"}
 

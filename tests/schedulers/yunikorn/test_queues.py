@@ -1,7 +1,6 @@
 import base64
 import gzip
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -29,6 +28,7 @@ from webhook.cluster.core import NAMESPACE
 from webhook.engine.admission import review
 from webhook.engine.environment import environment_of
 from webhook.kube.patch import put
+from webhook.structs import replace
 
 PROVIDED = {"name": "provided"}
 BY_NAMESPACE = {"name": "tag", "value": "namespace", "create": True}

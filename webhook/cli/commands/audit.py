@@ -1,7 +1,6 @@
 """`gangkeeper audit`."""
 
 import sys
-from dataclasses import replace
 
 import click
 
@@ -17,6 +16,7 @@ from webhook.cli.stored_jobs import GANG_KINDS, as_new, submitted
 from webhook.cli.uncovered import uncovered_in
 from webhook.kube.patch import get
 from webhook.policy.model import Policy
+from webhook.structs import replace
 
 _EXAMPLES = """\b
 Examples:

@@ -1,7 +1,5 @@
 """`gangkeeper capacity`."""
 
-from dataclasses import replace
-
 import click
 
 from webhook.cli.checking import check_manifests, today
@@ -22,6 +20,7 @@ from webhook.model.wording import listed, quoted
 from webhook.questions.capacity import Unsized, capacity_of
 from webhook.questions.present import PRESENT_KINDS
 from webhook.questions.probes import NoSuchQueue, bare_probe, probe_of
+from webhook.structs import replace
 from webhook.workloads.trainer.kinds import RUNTIME
 
 _EXAMPLES = """\b

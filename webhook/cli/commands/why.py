@@ -1,6 +1,5 @@
 """`gangkeeper why`."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import click
@@ -20,6 +19,7 @@ from webhook.kube.kinds import Kind, Ref
 from webhook.model.wording import listed, quoted, suggestion
 from webhook.questions import why as question
 from webhook.questions.present import WHY_KINDS, Present
+from webhook.structs import replace
 
 _EXAMPLES = """\b
 Examples:

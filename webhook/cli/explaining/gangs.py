@@ -19,6 +19,7 @@ from webhook.model.gang import Gang, Group
 from webhook.model.topology import Domain, Level, Topology
 from webhook.model.wording import amount_text
 from webhook.rules.homeless_pods import spoken
+from webhook.structs import replace
 
 _WAITS: Json = {"fits": False, "domains": [], "lowestLevel": None}
 
@@ -26,7 +27,7 @@ _WAITS: Json = {"fits": False, "domains": [], "lowestLevel": None}
 def explain_gang(gang: Gang, context: Context, lack: str = "") -> Json:
     """`lack` says which quota is in use by others, if the gang would wait for one."""
     topology, pods = gang.topology, context.cluster[POD]
-    supply = context.supply._replace(budget=Budget(math.inf))
+    supply = replace(context.supply, budget=Budget(math.inf))
     ever = None if gang.unknown_reason else fit_of(gang.group, topology.root, supply)
     now = None
     if ever and pods.complete:  # The DaemonSets' pods are among those that run.

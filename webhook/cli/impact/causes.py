@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
 
 from webhook.cli.checking import Checked
 from webhook.cli.impact.outcomes import Outcome
@@ -11,6 +10,7 @@ from webhook.cli.manifests import Manifest
 from webhook.kube.fields import Json, Path, dotted
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import changes, get, put, update
+from webhook.structs import Struct
 
 # Each try builds the cluster's indexes anew, so only so many are made.
 _MOST_OBJECTS, _MOST_FIELDS, _MOST_SORTS = 30, 12, 100
@@ -19,7 +19,7 @@ _MOST_OBJECTS, _MOST_FIELDS, _MOST_SORTS = 30, 12, 100
 Undo = Callable[[Mapping[Ref, Json | None], list[Ref]], set[Ref]]
 
 
-class Cause(NamedTuple):
+class Cause(Struct, frozen=True):
     manifest: Manifest
     line: int
     sentence: str

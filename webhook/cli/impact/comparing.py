@@ -15,6 +15,7 @@ from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref
 from webhook.questions.why import how_it_ended
 from webhook.registry import HANDLERS
+from webhook.structs import replace
 
 _REVIEWED = {handler.kind for handler in HANDLERS.values()}
 
@@ -82,6 +83,6 @@ def _is_mended(outcome: Outcome, undone: Outcome | None) -> bool:
 def _reported(checked: Checked, outcome: Outcome, cause: Cause | None) -> Checked:
     findings, manifest = outcome.findings, checked.manifest
     if cause:  # Every report then puts the findings on that line.
-        manifest = without_file(manifest.obj)._replace(file=cause.manifest.file, line=cause.line)
+        manifest = replace(without_file(manifest.obj), file=cause.manifest.file, line=cause.line)
     result = checked.result._replace(findings=findings, skipped=())
     return Checked(manifest, checked.ref, result, outcome.change, cause.sentence if cause else "")

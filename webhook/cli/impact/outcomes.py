@@ -1,7 +1,7 @@
 """What changes for one object between two reviews."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from webhook.cli.checking import Checked
 from webhook.cli.reports.text import changed_values, flow
@@ -11,6 +11,7 @@ from webhook.model import annotations
 from webhook.model.finding import Finding
 from webhook.questions.present import FIT_RULE
 from webhook.rules.manifests import NEWLY_ADMITTED, PATCHED_DIFFERENTLY
+from webhook.structs import Struct
 
 DENIED, WARNED = "newly denied", "newly warned"
 ADMITTED, PATCHED = "newly admitted", "patched differently"
@@ -21,7 +22,7 @@ _BOOKKEEPING = (annotations.RUNTIME, annotations.WRITTEN, annotations.ADMISSION_
 _TOTALS = (annotations.MIN_MEMBER, annotations.MIN_RESOURCES, "minResources")
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True):
     change: str
     findings: tuple[Finding, ...]
 
@@ -34,7 +35,7 @@ def _identity(finding: Finding) -> tuple[object, ...]:
 
 def outcome_of(before: Checked | None, after: Checked) -> Outcome | None:
     """`before` is None for a new object. Return None if nothing of note changes."""
-    was, now = before and before.result, after.result
+    was, now = before.result if before else None, after.result
     known = {_identity(each) for each in was.findings} if was else set()
     new = [
         f for f in now.findings if (f.severity != "info" or f.audited) and _identity(f) not in known

@@ -2,9 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from webhook.cli.checking import applied_over
 from webhook.cli.manifests import InputError, Manifest, read_paths
@@ -18,11 +16,12 @@ from webhook.engine.environment import kind_of, policies_in
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref, ref_of
 from webhook.kube.patch import get
+from webhook.structs import Struct, replace
 
 _POOL_LABEL = "karpenter.sh/nodepool"
 
 
-class Tree(NamedTuple):
+class Tree(Struct, frozen=True):
     root: str
     objects: dict[Ref, Manifest]  # One with no name has its place in the tree for a name.
     errors: list[InputError]

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from webhook.cli.checking import Checked
 from webhook.cli.manifests import InputError, Manifest
 from webhook.cli.snapshots import Snapshot
 from webhook.model.finding import Finding, Skipped
+from webhook.structs import Struct, field
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     checked: list[Checked]
     passed_over: int = 0  # Objects of other kinds, and YAML that is no Kubernetes object.
     errors: Sequence[InputError] = ()

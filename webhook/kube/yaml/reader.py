@@ -7,13 +7,14 @@ libyaml parses, and the values are built here from its events.
 import json
 import re
 from collections.abc import Callable, Iterator, Set
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
 from webhook.kube.fields import Json, Path
 from webhook.kube.yaml.scalars import plain_scalar, tagged_scalar, text_scalar
+from webhook.structs import Struct
 
 MOST_NESTING = 100
 # Aliases may add to a file ten times its own size, and this many characters.
@@ -46,7 +47,7 @@ class BadSyntax(Unreadable):
     """As opposed to sound YAML that is beyond a limit."""
 
 
-class Duplicate(NamedTuple):
+class Duplicate(Struct, frozen=True):
     """A key that a mapping has twice. As in kubectl, the later value is kept."""
 
     mapping: Json  # Held so that no other value can come to have its id.
@@ -57,7 +58,7 @@ class Duplicate(NamedTuple):
     value: Any
 
 
-class Document(NamedTuple):
+class Document(Struct, frozen=True):
     value: Any
     line: int
     lines: dict[int, Lines]  # By the id of each mapping and list.

@@ -6,9 +6,7 @@ A preferred level beside the required one keeps it from looking any tighter.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.capacity.budget import Budget
 from webhook.engine.interfaces import Context
@@ -19,6 +17,7 @@ from webhook.rules.registry import Rule
 from webhook.schedulers.kai.kinds import NODE_POOL_LABEL
 from webhook.schedulers.kai.node_pools import Pool
 from webhook.schedulers.kai.sizes import may_fit
+from webhook.structs import Struct, replace
 
 
 @lru_cache(maxsize=8)
@@ -85,7 +84,7 @@ def _spanning(root: Domain, pool: Pool, rank: int, least: int) -> Domain:
     return without(root) if narrow else root
 
 
-class Offered(NamedTuple):
+class Offered(Struct, frozen=True):
     """A gang, and the node pool that its scheduler sees."""
 
     gang: Gang
@@ -110,7 +109,7 @@ def _problem(group: Group, why: str) -> Problem:
     needs_job=True,
 ).on(Offered)
 def level_above_nodes(offered: Offered, context: Context) -> Iterator[Problem]:
-    gang, pool = offered
+    gang, pool = offered.gang, offered.pool
     root = gang.topology.root
     for group in next_required(Group("", subgroups=(gang.group,))):
         if is_above_nodes(group.constraint, root, pool):

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.cluster.core import NODE, nodes_in
 from webhook.cluster.state import Collection
@@ -15,6 +14,7 @@ from webhook.model.finding import Problem
 from webhook.model.wording import quoted
 from webhook.model.workload import Role
 from webhook.rules.registry import Rule
+from webhook.structs import Struct
 
 GPU = "nvidia.com/gpu"
 
@@ -25,7 +25,7 @@ _WHOLE_NUMBER = re.compile(r"[0-9]{1,19}")
 _DECIMAL = re.compile(r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 
-class Share(NamedTuple):
+class Share(Struct, frozen=True):
     """What one pod takes of each of its GPUs, in thousandths.
 
     An amount of memory is a different part of each model of GPU, so there are two bounds.
@@ -75,7 +75,7 @@ def share_of(role: Role, context: Context) -> Share | None:
     return Share(devices, min(wanted // max(sizes), 1000), min(-(-wanted // min(sizes)), 1000))
 
 
-class SharingPods(NamedTuple):
+class SharingPods(Struct, frozen=True):
     """The pods of a role that goes to KAI."""
 
     role: Role

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import ABSENT, Field
@@ -13,11 +12,12 @@ from webhook.rules.structure import SCHEDULER_NAME_MISSING, SUBGROUPS_INVALID
 from webhook.rules.values import COUNT_INVALID
 from webhook.schedulers.kai.keys import MIN_MEMBER, Keys
 from webhook.schedulers.kai.kinds import NAME, SCHEDULER_NAME
+from webhook.structs import Struct
 
 _NUMBER = re.compile(r"\+?[0-9]{1,9}")
 
 
-class Grouped(NamedTuple):
+class Grouped(Struct, frozen=True):
     """A job whose PodGroup KAI's pod-grouper writes."""
 
     keys: Keys

@@ -5,7 +5,7 @@ runtime's value beats the job's, unless gangkeeper lifts the job's into the JobS
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import ABSENT, Field
@@ -14,6 +14,7 @@ from webhook.model.wording import quoted
 from webhook.model.workload import Workload, annotation
 from webhook.rules.registry import Rule
 from webhook.schedulers.kai.kinds import PREEMPTIBILITY_LABEL, PRIORITY_CLASS_LABEL, QUEUE_LABEL
+from webhook.structs import Struct
 
 TOPOLOGY_KEYS = (
     "kai.scheduler/topology",
@@ -30,7 +31,7 @@ _KEYS: Mapping[Side, tuple[str, ...]] = {
 }
 
 
-class Keys(NamedTuple):
+class Keys(Struct, frozen=True):
     workload: Workload
     lifts: bool  # Whether gangkeeper may change the job.
 

@@ -6,6 +6,7 @@ from webhook.model.gang import Gang
 from webhook.model.workload import Workload
 from webhook.schedulers.kai.gpu_sharing import GPU, gpus, share_of
 from webhook.schedulers.kai.kinds import NAME, PRIORITY_CLASS_LABEL, SCHEDULER_NAME
+from webhook.structs import replace
 
 
 def for_limits(workload: Workload, gangs: list[Gang], context: Context) -> list[Gang]:
@@ -26,13 +27,13 @@ def for_limits(workload: Workload, gangs: list[Gang], context: Context) -> list[
 
     def counted(gang: Gang) -> Gang:
         pod_sets = (
-            each._replace(requests=largest([each.requests, held.get(each.name, {})]))
+            replace(each, requests=largest([each.requests, held.get(each.name, {})]))
             for each in gang.at_most or gang.pod_sets
         )
-        return gang._replace(at_most=tuple(pod_sets)) if held else gang
+        return replace(gang, at_most=tuple(pod_sets)) if held else gang
 
     # A class is allowed or not for the whole workload, so one gang can answer for all labels.
     first, *others = map(counted, gangs)
     named = {at.text() for at in first.priority_classes}
     more = (at for name, at in labels.items() if name not in named)
-    return [first._replace(priority_classes=(*first.priority_classes, *more)), *others]
+    return [replace(first, priority_classes=(*first.priority_classes, *more)), *others]

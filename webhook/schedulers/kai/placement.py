@@ -7,7 +7,6 @@ first pass, and those that join later must follow.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from typing import NamedTuple
 
 from webhook.capacity.budget import OverBudget
 from webhook.capacity.proof import has_room_to_grow, is_proved, unmodelled_in
@@ -22,6 +21,7 @@ from webhook.planning.proving import NAME_IT, can_prove
 from webhook.schedulers.kai.common_domain import is_above_nodes, usable_by
 from webhook.schedulers.kai.kinds import NODE_POOL_LABEL
 from webhook.schedulers.kai.sizes import Sizes, flattened, mapped, may_fit
+from webhook.structs import Struct, replace
 
 _AS_LARGEST = "with any level, KAI counts every pod as the largest"
 _OWN_POOL = f"KAI uses only the nodes of the gang's {NODE_POOL_LABEL}"
@@ -43,10 +43,10 @@ def _each_as_largest(group: Group) -> Group:
     for each in pod_sets_in(group):
         alike[_kinds(each)].append(each.requests)
     most = {kinds: largest(sizes) for kinds, sizes in alike.items()}
-    return mapped(group, lambda each: each._replace(requests=most.get(_kinds(each), each.requests)))
+    return mapped(group, lambda each: replace(each, requests=most.get(_kinds(each), each.requests)))
 
 
-class _Placement(NamedTuple):
+class _Placement(Struct, frozen=True):
     gang: Gang
     sizes: Sizes
     first_roles: Collection[str] | None  # Those of the first pass. None: every member.
@@ -56,7 +56,7 @@ class _Placement(NamedTuple):
     def first_pass(self, group: Group) -> Group:
         def kept(each: PodSet) -> PodSet:
             is_first = self.first_roles is None or each.name in self.first_roles
-            return each if is_first and each.is_member else each._replace(pods=0)
+            return each if is_first and each.is_member else replace(each, pods=0)
 
         return mapped(group, kept)
 
@@ -74,20 +74,20 @@ class _Placement(NamedTuple):
             return None
         if not all(s.pod and not (s.pod.pod_level.requests or s.needs.devices) for s in pod_sets):
             return None
-        nodes = ANY_NODE._replace(selector=self.sizes.selector)
+        nodes = replace(ANY_NODE, selector=self.sizes.selector)
         stand_ins = PodSet(group.name, sum(each.pods for each in pod_sets), most, nodes)
-        return group._replace(pod_sets=(stand_ins,), subgroups=())
+        return replace(group, pod_sets=(stand_ins,), subgroups=())
 
     def attempts(self, group: Group) -> list[Attempt]:
         (real,) = attempts_of_kai(self.gang.topology, group)
         if self.sizes.selector:
-            real = real._replace(note="; ".join(filter(None, (real.note, _OWN_POOL))))
+            real = replace(real, note="; ".join(filter(None, (real.note, _OWN_POOL))))
         self.context.budget.spend(sum(len(each.pod_sets) + 1 for each in group.walk()))
         for part in group.walk() if self.gang.topology.levels else ():
             if (counted := self.counted(part)) is None:
                 continue
             if part is not group:
-                counted = group._replace(pod_sets=(), subgroups=(counted,))
+                counted = replace(group, pod_sets=(), subgroups=(counted,))
             if not self.holds(counted, real.root) and self.holds(group, real.root):
                 return [Attempt(counted, real.root, _AS_LARGEST)]
         return [real]
@@ -107,8 +107,8 @@ class _Placement(NamedTuple):
     def _obstacle(self, wanted: Constraint) -> str:
         """Say what may stop the gang, beyond a plain lack of room."""
         gang, supply = self.gang, self.context.supply
-        whole = (gang.largest or gang.group)._replace(constraint=wanted)
-        first = self.first_pass(gang.group)._replace(constraint=wanted)
+        whole = replace((gang.largest or gang.group), constraint=wanted)
+        first = replace(self.first_pass(gang.group), constraint=wanted)
         grows = _pods(first) < _pods(whole)
         is_one_count = not grows and not any(
             each.constraint.is_set for sub in whole.subgroups for each in sub.walk()
@@ -138,7 +138,7 @@ class _Placement(NamedTuple):
         return ""
 
     def respelt(self, wanted: Constraint) -> Constraint:
-        topology, doubled = self.gang.topology, wanted._replace(preferred=wanted.required)
+        topology, doubled = self.gang.topology, replace(wanted, preferred=wanted.required)
         if (written := self.gang.constraint).required == wanted.required and not wanted.preferred:
             # The nodes may have changed since, and either spelling is what was asked for.
             return doubled if written.ranks == doubled.ranks else wanted
@@ -154,10 +154,15 @@ def as_placed(
     all_gangs: Callable[[Constraint], Group] | None = None,
 ) -> Gang:
     """Give the gang KAI's sizes and its way of placing."""
-    gang = gang._replace(
-        group=sizes.on_nodes(gang.group), largest=gang.largest and sizes.on_nodes(gang.largest)
+    gang = replace(
+        gang,
+        group=sizes.on_nodes(gang.group),
+        largest=gang.largest and sizes.on_nodes(gang.largest),
     )
     placement = _Placement(gang, sizes, first_roles, all_gangs, context)
-    return gang._replace(
-        objection_to=placement.objection_to, respelt=placement.respelt, placer=placement.attempts
+    return replace(
+        gang,
+        objection_to=placement.objection_to,
+        respelt=placement.respelt,
+        placer=placement.attempts,
     )

@@ -1,7 +1,5 @@
 """Whether a gang can be preempted. One that cannot must stay within its queue's quota."""
 
-from typing import NamedTuple
-
 from webhook.cluster.core import PRIORITY_CLASS
 from webhook.cluster.priorities import priority_of
 from webhook.engine.interfaces import Context
@@ -9,13 +7,14 @@ from webhook.kube.fields import Field
 from webhook.model.workload import Role
 from webhook.rules.references import not_known
 from webhook.schedulers.kai.kinds import PREEMPTIBILITY_LABEL, PRIORITY_CLASS_LABEL
+from webhook.structs import Struct
 
 PREEMPTIBILITIES = ("preemptible", "non-preemptible")
 
 _NON_PREEMPTIBLE_PRIORITY = 100
 
 
-class Standing(NamedTuple):
+class Standing(Struct, frozen=True):
     """What a PodGroup says about its priority."""
 
     preemptibility: str
@@ -38,7 +37,7 @@ def standing_of(role: Role, preemptibility: Field, priority_class: Field) -> Sta
 
 def why_non_preemptible(standing: Standing, context: Context) -> str:
     """Return nothing for a gang that can be preempted."""
-    stated, name, is_checked = standing
+    stated, name, is_checked = standing.preemptibility, standing.class_name, standing.is_checked
     if stated in PREEMPTIBILITIES:
         return "" if stated == PREEMPTIBILITIES[0] else "is non-preemptible"
     if name:

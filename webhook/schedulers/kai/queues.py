@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.capacity.queues import Overrun, overruns, path_to_root
 from webhook.cluster.state import Collection
@@ -21,6 +20,7 @@ from webhook.rules.registry import Rule
 from webhook.schedulers.kai.kinds import NODE_POOL_LABEL, QUEUE
 from webhook.schedulers.kai.node_pools import Pool, pool_at, spoken
 from webhook.schedulers.kai.preemptibility import Standing, why_non_preemptible
+from webhook.structs import Struct, replace
 
 DEFAULT_QUEUE = "default-queue"
 
@@ -33,7 +33,7 @@ UNITS = {
 }
 
 
-class QueuedGang(NamedTuple):
+class QueuedGang(Struct, frozen=True):
     """A gang in a KAI queue, with what decides whether it may go over the queue's quota."""
 
     gang: Gang
@@ -128,8 +128,8 @@ def may_be_over_limit(queued: QueuedGang, context: Context) -> Iterator[Problem]
     """For a gang that some versions of KAI would start with fewer pods."""
     gang = queued.gang
     if gang.queue and not gang.queue.limits_decide:
-        doubted = gang.queue._replace(limits_decide=True, certain=False)
-        yield from queue_too_small(gang._replace(queue=doubted), context)
+        doubted = replace(gang.queue, limits_decide=True, certain=False)
+        yield from queue_too_small(replace(gang, queue=doubted), context)
 
 
 def _why_non_preemptible(queued: QueuedGang, context: Context) -> tuple[str, bool]:

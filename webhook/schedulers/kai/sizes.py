@@ -1,7 +1,6 @@
 """A gang's pods as KAI counts them, on nodes and in queues."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
 
 from webhook.capacity.supply import fit_of
 from webhook.engine.interfaces import Context
@@ -13,18 +12,19 @@ from webhook.model.topology import CLUSTER, Domain
 from webhook.model.workload import Role
 from webhook.schedulers.kai.gpu_sharing import GPU, Share, gpus, share_of
 from webhook.schedulers.kai.node_pools import Pool, selector_for
+from webhook.structs import Struct, replace
 
 _MOST_SHARERS = 10  # Of one GPU. With more, rounding could count a place that is not there.
 
 
 def mapped(group: Group, change: Callable[[PodSet], PodSet]) -> Group:
     subgroups = tuple(mapped(each, change) for each in group.subgroups)
-    return group._replace(pod_sets=tuple(map(change, group.pod_sets)), subgroups=subgroups)
+    return replace(group, pod_sets=tuple(map(change, group.pod_sets)), subgroups=subgroups)
 
 
 def flattened(group: Group, copies: int = 1) -> Iterator[PodSet]:
     """Return the pods that the group needs, with those of every copy of its subgroups."""
-    yield from (each._replace(pods=each.pods * copies) for each in group.pod_sets if each.pods > 0)
+    yield from (replace(each, pods=each.pods * copies) for each in group.pod_sets if each.pods > 0)
     for subgroup in group.subgroups:
         yield from flattened(subgroup, copies * subgroup.copies) if subgroup.copies > 0 else ()
 
@@ -36,7 +36,7 @@ def may_fit(group: Group, root: Domain, context: Context) -> bool:
     return fit is None or fit.holds_at(level.rank)
 
 
-class Sizes(NamedTuple):
+class Sizes(Struct, frozen=True):
     shares: Mapping[str, Share]  # By role.
     is_one_share: bool  # All pods that use a GPU take the same part of it.
     pool: Pool
@@ -59,9 +59,10 @@ class Sizes(NamedTuple):
             is_exact = sharers == 1000 // max(share.most, 1) <= _MOST_SHARERS
             if not (self.is_one_share and is_exact and share.devices == 1):
                 unmodelled = "it is not known how its pods will share GPUs"
-        return pod_set._replace(
-            node_filter=nodes._replace(selector=nodes.selector + self.selector),
-            needs=pod_set.needs._replace(unmodelled=unmodelled),
+        return replace(
+            pod_set,
+            node_filter=replace(nodes, selector=nodes.selector + self.selector),
+            needs=replace(pod_set.needs, unmodelled=unmodelled),
         )
 
     def in_queue(self, group: Group) -> Resources:
@@ -72,7 +73,7 @@ class Sizes(NamedTuple):
         if (pod := pod_set.pod) and pod.pod_level.requests:
             asked = aggregate(pod, lambda own: own.requests)
             kept = {n: q for n, q in pod_set.requests.items() if n not in pod.pod_level.requests}
-            pod_set = pod_set._replace(requests={**asked, **kept})
+            pod_set = replace(pod_set, requests={**asked, **kept})
         share = self.shares.get(pod_set.name)
         return _with_gpus(pod_set, share.least * share.devices) if share else pod_set
 
@@ -80,7 +81,7 @@ class Sizes(NamedTuple):
 def _with_gpus(pod_set: PodSet, thousandths: int) -> PodSet:
     if not thousandths:
         return pod_set
-    return pod_set._replace(requests={**pod_set.requests, GPU: gpus(thousandths)})
+    return replace(pod_set, requests={**pod_set.requests, GPU: gpus(thousandths)})
 
 
 def sizes_of(roles: list[Role], pools: list[Pool], context: Context) -> Sizes:

@@ -5,7 +5,6 @@ the PodGroup without it, so what rests on those only warns.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context, Doubted, SchedulerView
 from webhook.model.finding import Problem
@@ -44,11 +43,12 @@ from webhook.schedulers.kai.queues import (
 )
 from webhook.schedulers.kai.sizes import Sizes, flattened, may_fit, sizes_of
 from webhook.schedulers.kai.topology import constraint_parts, kai_topology
+from webhook.structs import Struct, replace
 
 _BY_VERSION = "Not every release of Grove passes KAI's annotations on."
 
 
-class _Set(NamedTuple):
+class _Set(Struct, frozen=True):
     """The workload, with the gang that it starts with."""
 
     workload: Workload
@@ -79,7 +79,8 @@ def _in_queue(workload: Workload, gang: Gang, roles: list[Role], context: Contex
     if (stated := gang.queue) is None:
         return gang
     name = stated.name or DEFAULT_QUEUE
-    return gang._replace(
+    return replace(
+        gang,
         queue=queue_ref(name, stated.at, stated.source, context, stated.certain),
         other_queues=() if stated.name else tuple(_project_queues(workload, roles, context)),
     )
@@ -92,12 +93,13 @@ def _with_annotations(gang: Gang, written: WrittenConstraint, context: Context) 
     if not own.is_set and written.name.text() != topology.name:
         named = kai_topology(written.name.text(), context)
     added = written.constraint(named)
-    constraint = added._replace(
-        required=own.required or added.required, preferred=own.preferred or added.preferred
+    constraint = replace(
+        added, required=own.required or added.required, preferred=own.preferred or added.preferred
     )
-    group = gang.group._replace(pod_sets=tuple(flattened(gang.group)), subgroups=())
-    return gang._replace(
-        group=group._replace(constraint=constraint),
+    group = replace(gang.group, pod_sets=tuple(flattened(gang.group)), subgroups=())
+    return replace(
+        gang,
+        group=replace(group, constraint=constraint),
         topology=named.topology,
         queue=None,
         doubt=_BY_VERSION,
@@ -111,7 +113,7 @@ def read_stated(workload: Workload, gang: Gang, context: Context) -> SchedulerVi
     pools = pools_of(own(NODE_POOL_LABEL), roles)
     sizes = sizes_of(roles, pools, context)
     gang = _in_queue(workload, gang, roles, context)
-    gang = gang._replace(min_resources=sizes.in_queue(gang.group) or gang.min_resources)
+    gang = replace(gang, min_resources=sizes.in_queue(gang.group) or gang.min_resources)
 
     keys = Keys(workload, lifts=False)
     written = WrittenConstraint(*(keys.get("annotations", key) for key in TOPOLOGY_KEYS))
@@ -124,7 +126,7 @@ def read_stated(workload: Workload, gang: Gang, context: Context) -> SchedulerVi
     if written.levels:
         why = f"KAI would combine it with the annotation {written.levels[0].path[-1]}"
         support = obstructed(why, "Remove KAI's topology annotations from the set.")
-        gang = gang._replace(topology=gang.topology._replace(support=support))
+        gang = replace(gang, topology=replace(gang.topology, support=support))
 
     gang = as_placed(gang, sizes, context, all_gangs=stated.all_gangs if is_base else None)
     by_label = [

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field
@@ -13,13 +12,14 @@ from webhook.model.gang import Group, PodSet
 from webhook.model.topology import Constraint
 from webhook.model.wording import counted, listed, quoted, suggestion
 from webhook.rules.structure import SUBGROUP_NAME_INVALID, SUBGROUPS_INVALID
+from webhook.structs import Struct, replace
 
 # No real gang nests like this. Below it pods count as loose, which keeps recursion bounded.
 _DEEPEST = 16
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 
 
-class Tree(NamedTuple):
+class Tree(Struct, frozen=True):
     spec: Field
     by_name: Mapping[str, Field]  # The first of each name.
     children: Mapping[str | None, list[str]]  # None stands for the PodGroup.
@@ -61,7 +61,7 @@ def nested(
             name if key is None else key,
             (PodSet("pods", pods[key], per_pod),) if per_pod and not is_whole else (),
             constraints[key],
-            tuple(inner if is_whole else (each._replace(copies=0) for each in inner)),
+            tuple(inner if is_whole else (replace(each, copies=0) for each in inner)),
         )
     return groups[None], pods[None]
 

@@ -1,7 +1,6 @@
 """KAI's Topology objects, and the constraints that name them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.cluster.state import Lookups
 from webhook.engine.interfaces import Context
@@ -20,9 +19,10 @@ from webhook.planning.written_constraint import (
 from webhook.rules.registry import Rule
 from webhook.rules.topology import LevelChoice, preferred_wider_in
 from webhook.schedulers.kai.kinds import TOPOLOGY
+from webhook.structs import Struct
 
 
-class _Levelless(NamedTuple):
+class _Levelless(Struct, frozen=True):
     written: WrittenConstraint
     certain: bool
 

@@ -36,6 +36,7 @@ from webhook.schedulers.kai.sizes import sizes_of
 from webhook.schedulers.kai.stages import first_stages
 from webhook.schedulers.kai.stated import inject_stated, read_stated
 from webhook.schedulers.kai.topology import constraint_parts, kai_topology, subgroup_constraint
+from webhook.structs import replace
 
 _SKIP_GROUPER = "kai.scheduler/skip-podgrouper"
 
@@ -127,10 +128,10 @@ def _group(
         each = pod_set.pods // copies
         each = min(least_pods(role), each) if role and not is_full else each
         if constraint and constraint.is_set:
-            replica = pod_set._replace(pods=each)
+            replica = replace(pod_set, pods=each)
             subgroups.append(Group(pod_set.name, (replica,), constraint, copies=copies))
         else:
-            loose.append(pod_set._replace(pods=min(each * copies, pod_set.pods)))
+            loose.append(replace(pod_set, pods=min(each * copies, pod_set.pods)))
     is_one = not loose and [each.copies for each in subgroups] == [1]
     group = Group(plain.name, tuple(loose), subgroups=tuple(subgroups), is_one_subgroup=is_one)
 
@@ -152,7 +153,7 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     constraint = own.constraint(named, "native" if is_native else "runtime")
     is_whole = not (workload.is_estimate or workload.is_template)
     if is_whole and not own.name.text():  # KAI ignores the levels, and our name would wake them.
-        constraint = constraint._replace(required=None, preferred=None)
+        constraint = replace(constraint, required=None, preferred=None)
     group, parts = _group(workload, gang.group, named, context)
     roles = roles_on_kai(workload)
     pools = pools_of(keys.get("labels", NODE_POOL_LABEL), roles)
@@ -162,13 +163,14 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     queue = _queue(keys, context)
     counts_roles = workload.pairings[NAME].minimum_counts_roles
     if counts_roles and not workload.needs_all_pods and any(role.waits for role in workload.roles):
-        gang = gang._replace(doubt="Its stages may run one after another.")
-        queue = queue and queue._replace(limits_decide=False)
+        gang = replace(gang, doubt="Its stages may run one after another.")
+        queue = queue and replace(queue, limits_decide=False)
     if queue and counts_roles and _may_start_smaller(keys):
-        queue = queue._replace(limits_decide=False)
-    gang = gang._replace(
+        queue = replace(queue, limits_decide=False)
+    gang = replace(
+        gang,
         min_resources=sizes.in_queue(group),
-        group=group._replace(constraint=constraint),
+        group=replace(group, constraint=constraint),
         largest=_largest(workload, gang, named, context),
         topology=named.topology,
         queue=queue,

@@ -27,6 +27,7 @@ from webhook.schedulers.kueue.objects import QuotaOwner
 from webhook.schedulers.kueue.podsets import PodSetRequest, sizings
 from webhook.schedulers.kueue.queues import OLDER_SIZING, Queued, cohorts_in
 from webhook.schedulers.kueue.sizes import counted_pod
+from webhook.structs import replace
 
 Requests = Sequence[PodSetRequest]
 
@@ -49,7 +50,7 @@ def _in_every_release(
     if all(found):
         return found[-1]
     return [
-        problem._replace(certain=False, hint=f"{problem.hint} {OLDER_SIZING}".lstrip())
+        replace(problem, certain=False, hint=f"{problem.hint} {OLDER_SIZING}".lstrip())
         for problems in found
         for problem in problems
     ]
@@ -73,7 +74,7 @@ def _flavor_problems(
         likely = cohorts.likely(queue)
         hint = "Make the job smaller, unless a Cohort or queue that is not known lends more."
         for each in shortfalls(claims, queued.route, likely):
-            yield _too_small(queued, queue, each, likely)._replace(hint=hint, certain=False)
+            yield replace(_too_small(queued, queue, each, likely), hint=hint, certain=False)
 
 
 def _hint(claim: Claim, ceilings: Ceilings, otherwise: str) -> str:

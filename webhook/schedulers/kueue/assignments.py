@@ -14,6 +14,7 @@ from webhook.schedulers.kueue.cohorts import Ceilings
 from webhook.schedulers.kueue.flavors import charge, objection
 from webhook.schedulers.kueue.objects import Flavor, ResourceGroup, Route, Slot
 from webhook.schedulers.kueue.podsets import PodSetRequest, units_of
+from webhook.structs import Struct
 
 Assignment = Mapping[str, tuple[Flavor, ...]]  # By role: a flavor of each resource group.
 
@@ -21,7 +22,7 @@ _MOST_ASSIGNMENTS = 512
 _MOST_TRIES = 16
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True):
     """Pod sets that take one flavor of a resource group together."""
 
     group: ResourceGroup

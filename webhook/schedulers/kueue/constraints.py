@@ -20,6 +20,7 @@ from webhook.rules.topology import LEVEL_UNKNOWN, LevelChoice, unknown_level
 from webhook.schedulers.kueue.forecast import QueuedPodSets
 from webhook.schedulers.kueue.podsets import PREFERRED, REQUIRED, PodSetRequest, Slice
 from webhook.schedulers.kueue.topology import level_of, topology_for
+from webhook.structs import replace
 
 _LEVELS_UNKNOWN = "the levels of the queue's flavors are not known"
 
@@ -43,17 +44,17 @@ def with_constraints(gang: Gang, queued: QueuedPodSets, context: Context) -> Sch
     free = tuple(each for name, each in pod_sets.items() if name not in in_subgroups)
     whole = Group(gang.name, free, subgroups=tuple(bound))
     if not main.written:
-        return SchedulerView(gang._replace(group=whole))
+        return SchedulerView(replace(gang, group=whole))
 
-    constraint = _constraint(main, topology)._replace(source=_source(queued, context))
-    group = _group(ours, pod_sets, topology)._replace(name=gang.name, constraint=constraint)
+    constraint = replace(_constraint(main, topology), source=_source(queued, context))
+    group = replace(_group(ours, pod_sets, topology), name=gang.name, constraint=constraint)
     parts: list[object] = []
-    also_fitted = (gang._replace(group=whole, queue=None, priority_classes=()),) if others else ()
+    also_fitted = (replace(gang, group=whole, queue=None, priority_classes=()),) if others else ()
     if others:
         parts += _not_together(queued, constraint, [ours, *others])
     if main.at(REQUIRED) and not constraint.required and not topology.known:
         parts.append(LevelChoice(unknown=_LEVELS_UNKNOWN))
-    return SchedulerView(gang._replace(group=group), tuple(parts), also_fitted)
+    return SchedulerView(replace(gang, group=group), tuple(parts), also_fitted)
 
 
 def _constraint(request: PodSetRequest, topology: Topology) -> Constraint:
@@ -94,9 +95,10 @@ def _sliced(group: Group, slices: Sequence[Slice], topology: Topology) -> Group:
     (label, size, at), *inner = slices
     copies, rest = divmod(pod_set.pods, size)
     constraint = Constraint(level_of(label, topology), None, "native", at)
-    one = Group(f"{group.name}/slice", (pod_set._replace(pods=size),), constraint, copies=copies)
-    return group._replace(
-        pod_sets=(pod_set._replace(pods=rest),) if rest else (),
+    one = Group(f"{group.name}/slice", (replace(pod_set, pods=size),), constraint, copies=copies)
+    return replace(
+        group,
+        pod_sets=(replace(pod_set, pods=rest),) if rest else (),
         subgroups=(_sliced(one, inner, topology),),
     )
 
@@ -128,7 +130,8 @@ def level_not_offered(queued: QueuedPodSets, context: Context) -> Iterator[Probl
             if label not in offered:
                 named = topology.level(label)  # Kueue itself takes only node labels.
                 close = named.label if named else closest(label, offered)
-                yield unknown_level(label, at, topology, context)._replace(
+                yield replace(
+                    unknown_level(label, at, topology, context),
                     message=f"no flavor of the queue that the pods of {request.role.name} can "
                     f"use has the topology level {quoted(label)}",
                     hint=(f'Did you mean "{close}"? ' if close else "")

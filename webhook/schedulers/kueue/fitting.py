@@ -1,7 +1,6 @@
 """Fit on Kueue. A pod set gets one flavor, so the nodes of several flavors do not add up."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from webhook.capacity.supply import pod_sets_in
 from webhook.engine.interfaces import Context
@@ -25,6 +24,7 @@ from webhook.schedulers.kueue.objects import Flavor
 from webhook.schedulers.kueue.podsets import PodSetRequest, sizings
 from webhook.schedulers.kueue.queues import OLDER_SIZING, cohorts_in
 from webhook.schedulers.kueue.topology import levels_in, tree_of
+from webhook.structs import Struct, replace
 
 _MOST_ATTEMPTS = 16
 
@@ -79,11 +79,12 @@ def _narrowed(
     def pod_sets() -> Iterator[PodSet]:
         for each in group.pod_sets:
             # Kueue counts every DaemonSet's pod, whatever its priority.
-            needs = each.needs._replace(priority=None) if each.name in placing else each.needs
-            yield each._replace(node_filter=filters[each.name], needs=needs)
+            needs = replace(each.needs, priority=None) if each.name in placing else each.needs
+            yield replace(each, node_filter=filters[each.name], needs=needs)
 
     is_bound = all(each.name in in_tree for each in pod_sets_in(group))
-    return group._replace(
+    return replace(
+        group,
         pod_sets=tuple(pod_sets()),
         constraint=group.constraint if is_bound else UNCONSTRAINED,
         subgroups=tuple(_narrowed(each, filters, in_tree, placing) for each in group.subgroups),
@@ -104,7 +105,7 @@ def _note(queued: QueuedPodSets, context: Context, role: str, flavors: tuple[Fla
     return "; ".join(clauses)
 
 
-class OnIdleQueue(NamedTuple):
+class OnIdleQueue(Struct, frozen=True):
     """A queued job, with the gangs that the general rule fits."""
 
     queued: QueuedPodSets
@@ -127,8 +128,8 @@ def placed_badly(idle: OnIdleQueue, context: Context) -> Iterator[Problem]:
         return
     if any(is_misfit(gang, context) for gang in idle.gangs):
         return
-    assignment, trouble, hint, _ = troubled[0]
-    if assignment is None:
+    trouble, hint = troubled[0].trouble, troubled[0].hint
+    if troubled[0].assignment is None:
         trouble = f"Kueue would not admit the job even to an idle queue: {trouble}"
         hint = "It places all pod sets at once and in order. Make them smaller, or add nodes."
     hint += f" {OLDER_SIZING}" if len(troubled) < len(outcomes) else ""

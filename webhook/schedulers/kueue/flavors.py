@@ -22,6 +22,7 @@ from webhook.model.workload import Role
 from webhook.schedulers.kueue.kinds import GROUP
 from webhook.schedulers.kueue.objects import Flavor, ResourceGroup, Route
 from webhook.schedulers.kueue.podsets import PodSetRequest
+from webhook.structs import replace
 
 NEEDS_TOPOLOGY = "takes only pods that ask for a topology"
 
@@ -100,7 +101,8 @@ def _choices(request: PodSetRequest, route: Route) -> Iterator[list[Flavor]]:
 def as_admitted(request: PodSetRequest, route: Route, may_grow: bool) -> Role:
     """The role once Kueue has added a flavor's labels and tolerations, whichever it picks."""
     role, choices = request.role, [each for each in _choices(request, route) if each]
-    return role._replace(
+    return replace(
+        role,
         node_filter=node_filter(request, choices, route, may_grow),
         placement=_placement(role.placement, choices),
     )
@@ -118,7 +120,11 @@ def node_filter(
     Where the cluster `may_grow`, it is not known which level labels the new nodes will have.
     """
     role = request.role
-    selector, terms, tolerations = role.node_filter
+    selector, terms, tolerations = (
+        role.node_filter.selector,
+        role.node_filter.terms,
+        role.node_filter.tolerations,
+    )
     if route.queue is None:
         return NodeFilter(selector, terms, ANY_NODE.tolerations)
     if not is_admitted(role) and any(all(f.picks_nodes for f in each) for each in choices):

@@ -1,7 +1,6 @@
 """What Kueue does with a job when its queue and the nodes are idle."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from webhook.capacity.demand import shape_of
 from webhook.capacity.proof import is_proved
@@ -29,9 +28,10 @@ from webhook.schedulers.kueue.places import flavor_nodes
 from webhook.schedulers.kueue.podsets import REQUIRED, PodSetRequest, units_of
 from webhook.schedulers.kueue.queues import cohorts_in
 from webhook.schedulers.kueue.topology import levels_in, tree_of
+from webhook.structs import Struct, replace
 
 
-class QueuedPodSets(NamedTuple):
+class QueuedPodSets(Struct, frozen=True):
     """A job in a Kueue queue. The topology is that of its main pod set."""
 
     workload: Workload
@@ -46,7 +46,7 @@ class QueuedPodSets(NamedTuple):
         return is_here and self.route.is_known
 
 
-class Forecast(NamedTuple):
+class Forecast(Struct, frozen=True):
     assignment: Assignment | None  # None: Kueue does not admit the job.
     trouble: str = ""  # Why its pods do not all start.
     hint: str = ""
@@ -76,7 +76,7 @@ def forecast(
     return Forecast(None, why or "no flavors that it tries suit all the pods and have their quota")
 
 
-class _Try(NamedTuple):
+class _Try(Struct, frozen=True):
     """One assignment of flavors, on the nodes."""
 
     queued: QueuedPodSets
@@ -95,21 +95,23 @@ class _Try(NamedTuple):
 
     def real(self, request: PodSetRequest) -> PodSet:
         role, flavors = request.role, self.flavors(request)
-        selector, _, tolerations = role.node_filter
+        selector, tolerations = role.node_filter.selector, role.node_filter.tolerations
         if self.loses_tolerations(request):
             tolerations = tuple(
                 t for t in tolerations if t not in template_filter(role).tolerations
             )
-        nodes = role.node_filter._replace(
+        nodes = replace(
+            role.node_filter,
             selector=selector + tuple(r for f in flavors for r in equal_to(f.labels)),
             tolerations=tolerations + tuple(t for f in flavors for t in f.tolerations),
         )
         pods = role.most if self.proves else role.pods
-        return self.queued.pod_sets[role.name]._replace(pods=pods, node_filter=nodes)
+        return replace(self.queued.pod_sets[role.name], pods=pods, node_filter=nodes)
 
     def counted(self, request: PodSetRequest, flavor: Flavor) -> PodSet:
         own = template_filter(request.role)
-        nodes = own._replace(
+        nodes = replace(
+            own,
             selector=own.selector + equal_to(flavor.labels) + with_labels(flavor.levels or ()),
             tolerations=own.tolerations + flavor.tolerations,
         )
@@ -178,7 +180,8 @@ class _Try(NamedTuple):
 
     def is_counted_right(self, pin: Pinned) -> bool:
         own, pods = template_filter(pin.request.role), pin.request.role.node_filter
-        is_alike = own[:2] == pods[:2] and pin.counted.requests == pin.real.requests
+        is_alike = (own.selector, own.terms) == (pods.selector, pods.terms)
+        is_alike &= pin.counted.requests == pin.real.requests
         is_plain = len(self.flavors(pin.request)) == 1 and not pin.real.spacing
         keeps_tolerations = not self.loses_tolerations(pin.request)
         return pin.flavor.picks_nodes and is_alike and is_plain and keeps_tolerations

@@ -6,7 +6,6 @@ So one that the user did not require by name is written only if the job is shown
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from webhook.capacity.budget import OverBudget
 from webhook.engine.interfaces import Context
@@ -22,13 +21,14 @@ from webhook.schedulers.kueue.forecast import Forecast, QueuedPodSets, forecast
 from webhook.schedulers.kueue.objects import Route
 from webhook.schedulers.kueue.podsets import GROUP_NAME, PREFERRED, REQUIRED, PodSetRequest, sizings
 from webhook.schedulers.kueue.queues import cohorts_in
+from webhook.structs import Struct, replace
 
 _PAIR = "gangkeeper"
 
 Plan = Mapping[str, Mapping[str, str]]  # Annotations by role.
 
 
-class _Plans(NamedTuple):
+class _Plans(Struct, frozen=True):
     in_order: list[Plan]  # From the one that keeps most pods together.
     least: Plan  # It asks least, and is written where none would work.
 
@@ -49,9 +49,9 @@ def _without_ours(queued: QueuedPodSets) -> QueuedPodSets:
 
     def bare(request: PodSetRequest) -> PodSetRequest:
         own = {k: at for k, at in request.written.items() if not queued.workload.is_injected(at)}
-        return request._replace(written=own)
+        return replace(request, written=own)
 
-    return queued._replace(main=bare(queued.main), requests=tuple(map(bare, queued.requests)))
+    return replace(queued, main=bare(queued.main), requests=tuple(map(bare, queued.requests)))
 
 
 def _plans(queued: QueuedPodSets, wanted: Constraint) -> _Plans | None:

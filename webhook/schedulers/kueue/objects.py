@@ -1,7 +1,7 @@
 """Reading Kueue's objects, and following a job's label through them to flavors and levels."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from webhook.cluster.state import Lookups
 from webhook.kube.fields import Field, Malformed
@@ -23,12 +23,13 @@ from webhook.schedulers.kueue.kinds import (
     LOCAL_QUEUE,
     TOPOLOGY,
 )
+from webhook.structs import Struct, replace
 
 T = TypeVar("T")
 Slot = tuple[str, str]  # A flavor and a resource: what Kueue keeps a quota for.
 
 
-class Quota(NamedTuple):
+class Quota(Struct, frozen=True):
     """In nano-units. None is no limit."""
 
     nominal: int = 0
@@ -36,14 +37,14 @@ class Quota(NamedTuple):
     lending_limit: int | None = None
 
 
-class ResourceGroup(NamedTuple):
+class ResourceGroup(Struct, frozen=True):
     """A pod set takes all of these resources from one of these flavors."""
 
     resources: frozenset[str]
     flavors: tuple[str, ...]
 
 
-class QuotaOwner(NamedTuple):
+class QuotaOwner(Struct, frozen=True):
     """A ClusterQueue or a Cohort."""
 
     name: str
@@ -56,13 +57,13 @@ class QuotaOwner(NamedTuple):
     avoids_borrowing: bool = False  # It passes over a flavor in which the job would borrow.
 
 
-class LocalQueue(NamedTuple):
+class LocalQueue(Struct, frozen=True):
     name: str
     cluster_queue: str
     is_stopped: bool
 
 
-class Flavor(NamedTuple):
+class Flavor(Struct, frozen=True):
     name: str
     labels: Mapping[str, str] = {}
     taints: tuple[Taint, ...] = ()
@@ -152,7 +153,7 @@ def _read_flavor(obj: Field) -> Flavor:
     )
 
 
-class Route(NamedTuple):
+class Route(Struct, frozen=True):
     """Where a queue name leads, as far as that is known."""
 
     local: LocalQueue | None = None
@@ -188,7 +189,7 @@ def route_of(name: str, namespace: str, cluster: Lookups) -> Route:
         found = follow(FLAVOR, name, _read_flavor) or Flavor(name, is_known=False)
         if not found.topology:
             return found
-        return found._replace(levels=follow(TOPOLOGY, found.topology, read_levels))
+        return replace(found, levels=follow(TOPOLOGY, found.topology, read_levels))
 
     local = follow(LOCAL_QUEUE, name, read_local_queue)
     queue = follow(CLUSTER_QUEUE, local.cluster_queue, read_quota_owner) if local else None

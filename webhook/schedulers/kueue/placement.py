@@ -7,7 +7,6 @@ more than that, such as a host port, can be pinned where they do not all fit.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from webhook.capacity.budget import Budget
 from webhook.capacity.demand import Shape
@@ -27,12 +26,13 @@ from webhook.schedulers.kueue.places import (
     totals_of,
 )
 from webhook.schedulers.kueue.podsets import PREFERRED, REQUIRED, PodSetRequest
+from webhook.structs import Struct
 
 _LEAVES_PER_STEP = 8  # Comparing totals is much less work than looking at a node.
 _SAMPLE = 16  # Leaves from which to tell which resource runs out.
 
 
-class Pinned(NamedTuple):
+class Pinned(Struct, frozen=True):
     """A pod set that has a flavor with a topology."""
 
     request: PodSetRequest

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.capacity.demand import POD_SLOTS, Shape, offered
 from webhook.kube.nodes import Node
 from webhook.kube.quantity import NANO
 from webhook.kube.selectors import Selector, matches
 from webhook.model.topology import Domain
+from webhook.structs import Struct
 
 Room = Mapping[str, int]
 Shares = dict[Domain, int]  # Pods, by domain.
@@ -25,7 +25,7 @@ def less(room: Room, shape: Shape, pods: int) -> Room:
     return {**room, **{name: max(offered(room, name) - need * pods, 0) for name, need in taken}}
 
 
-class Leaf(NamedTuple):
+class Leaf(Struct, frozen=True):
     """A domain of the lowest level, whose nodes Kueue adds up as if they were one."""
 
     nodes: tuple[Node, ...]

@@ -15,6 +15,7 @@ from webhook.model.workload import Role, Workload
 from webhook.rules.registry import Rule
 from webhook.schedulers.kueue.kinds import GROUP, NAME, QUEUE_LABEL
 from webhook.schedulers.kueue.sizes import Size, size_of
+from webhook.structs import Struct, replace
 
 REQUIRED = f"{GROUP}/podset-required-topology"
 PREFERRED = f"{GROUP}/podset-preferred-topology"
@@ -57,7 +58,7 @@ class Slice(NamedTuple):
     at: Field
 
 
-class PodSetRequest(NamedTuple):
+class PodSetRequest(Struct, frozen=True):
     """What one role, which is one of Kueue's pod sets, asks for."""
 
     role: Role
@@ -100,7 +101,7 @@ class PodSetRequest(NamedTuple):
 
     def asking(self, more: Mapping[str, str]) -> "PodSetRequest":
         """As it would be with these annotations."""
-        return self._replace(written={**self.written, **Field(dict(more)).entries()})
+        return replace(self, written={**self.written, **Field(dict(more)).entries()})
 
 
 def read_requests(workload: Workload) -> tuple[PodSetRequest, ...]:
@@ -118,7 +119,7 @@ def sizings(requests: Sequence[PodSetRequest]) -> list[Sequence[PodSetRequest]]:
     """Return the pod sets in each of the ways in which a release of Kueue may size them."""
     if all(each.size == each.older_size for each in requests):
         return [requests]
-    return [[each._replace(size=each.older_size) for each in requests], requests]
+    return [[replace(each, size=each.older_size) for each in requests], requests]
 
 
 def units_of(requests: Sequence[PodSetRequest]) -> list[list[PodSetRequest]]:
@@ -146,7 +147,7 @@ def _layers(at: Field) -> tuple[Slice, ...]:
     return tuple(layers)
 
 
-class PodSetRequests(NamedTuple):
+class PodSetRequests(Struct, frozen=True):
     workload: Workload
     requests: tuple[PodSetRequest, ...]
 
@@ -164,10 +165,10 @@ def podset_annotation_invalid(asked: PodSetRequests, _: Context) -> Iterator[Pro
     for request in asked.requests:
         yield from _exclusions(request, workload)
         yield from _invalid_values(request)
-        yield from (problem._replace(certain=is_whole) for problem in _incomplete(request))
+        yield from (replace(problem, certain=is_whole) for problem in _incomplete(request))
     if is_whole:
         is_refused = workload.pairings[NAME].checks_groups
-        yield from (problem._replace(certain=is_refused) for problem in _bad_groups(asked.requests))
+        yield from (replace(problem, certain=is_refused) for problem in _bad_groups(asked.requests))
     if is_whole and workload.metadata.label(QUEUE_LABEL).text():
         yield from (problem for request in asked.requests for problem in _left_over(request))
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.cluster.core import NAMESPACE
 from webhook.cluster.state import Collection, Lookups
@@ -28,6 +27,7 @@ from webhook.schedulers.kueue.kinds import (
 )
 from webhook.schedulers.kueue.objects import LocalQueue, QuotaOwner, Route, read_local_queue
 from webhook.schedulers.kueue.podsets import PodSetRequest
+from webhook.structs import Struct, replace
 
 OLDER_SIZING = (
     "This depends on Kueue's release: in 0.19, resourcesPerNode replaces the runtime's resources."
@@ -80,7 +80,7 @@ def _local_tree(namespace: str, local_queues: Collection, cohorts: Cohorts) -> Q
         parent = f"{CLUSTER_QUEUE.name}/{local.cluster_queue}"
         queues.append(Queue(local.name, parent))
         if queue := cohorts.queues.get(local.cluster_queue):
-            queues += (each._replace(is_parent=True) for each in _branch(queue, parent, cohorts))
+            queues += (replace(each, is_parent=True) for each in _branch(queue, parent, cohorts))
     return QueueTree({q.name: q for q in queues}, complete, LOCAL_QUEUE.name, _LIMIT_NOUN)
 
 
@@ -104,7 +104,7 @@ def queue_trees(context: Context) -> Iterator[QueueTree]:
     yield QueueTree({q.name: q for q in queues}, complete, CLUSTER_QUEUE.name, _LIMIT_NOUN)
 
 
-class Queued(NamedTuple):
+class Queued(Struct, frozen=True):
     """A job whose LocalQueue exists, or may."""
 
     workload: Workload

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from webhook.kube.pods import Amount, Container, Pod, effective_request
 from webhook.model.workload import Role
+from webhook.structs import replace
 
 Size = Mapping[str, int]  # In nano-units. A request of zero is kept, since it needs a flavor too.
 
@@ -22,9 +23,9 @@ def counted_pod(pod: Pod) -> Pod:
             name: defaults.get(name, each) if each is own.limits.get(name) else each
             for name, each in own.requests.items()
         }
-        return container._replace(resources=own._replace(requests=requests))
+        return replace(container, resources=replace(own, requests=requests))
 
-    return pod._replace(containers=tuple(map(refilled, pod.containers)))
+    return replace(pod, containers=tuple(map(refilled, pod.containers)))
 
 
 def size_of(role: Role) -> Size:

@@ -6,7 +6,6 @@ and one that is added after Kueue's webhook has run would not keep the job from 
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context, SchedulerView, UpstreamAdmission
 from webhook.kube.fields import ABSENT, Field
@@ -31,6 +30,7 @@ from webhook.schedulers.kueue.objects import route_of
 from webhook.schedulers.kueue.podsets import POD_SET_KEYS, PodSetRequests, read_requests
 from webhook.schedulers.kueue.queues import Queued, queue_ref
 from webhook.schedulers.kueue.topology import topology_for
+from webhook.structs import Struct, replace
 
 _DEFAULT_QUEUE = "default"  # Kueue's webhook fills it in, where a LocalQueue has this name.
 _ELASTIC = f"{GROUP}/elastic-job"
@@ -42,12 +42,12 @@ _NO_LEVELS = TopologySupport(
 )
 
 
-class _Misplaced(NamedTuple):
+class _Misplaced(Struct, frozen=True):
     at: Field
     label: str
 
 
-class _OnChild(NamedTuple):
+class _OnChild(Struct, frozen=True):
     """The queue's label on what a controller makes of the job, and not on the job."""
 
     at: Field
@@ -81,12 +81,12 @@ def _queued(workload: Workload, gang: Gang, context: Context) -> QueuedPodSets:
         workload.metadata.label(QUEUE_LABEL).text(), workload.namespace, context.cluster
     )
     topology = topology_for(main, route, context)
-    support = topology.support._replace(proves_itself=route.is_known)
+    support = replace(topology.support, proves_itself=route.is_known)
     if workload.metadata.annotation(_ELASTIC).text() == "true":
         support = _NO_LEVELS
     pod_sets = {each.name: each for each in gang.pod_sets}
     return QueuedPodSets(
-        workload, main, requests, route, topology._replace(support=support), pod_sets
+        workload, main, requests, route, replace(topology, support=support), pod_sets
     )
 
 
@@ -103,11 +103,12 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         return SchedulerView(gang, (PodSetRequests(workload, read_requests(workload)), *parts))
 
     queued = _queued(workload, gang, context)
-    _, main, requests, route, topology, _ = queued
+    main, requests, route, topology = queued.main, queued.requests, queued.route, queued.topology
     roles = tuple(as_admitted(each, route, bool(context.supply.pools)) for each in requests)
     filters = {role.name: role.node_filter for role in roles}
-    gang = gang._replace(
-        pod_sets=tuple(each._replace(node_filter=filters[each.name]) for each in gang.pod_sets),
+    gang = replace(
+        gang,
+        pod_sets=tuple(replace(each, node_filter=filters[each.name]) for each in gang.pod_sets),
         topology=topology,
         queue=queue_ref(label, context),
         objection_to=partial(objection_to, queued, context),
@@ -169,7 +170,7 @@ def queue_label_on_child(on_child: _OnChild, _: Context) -> Iterator[Problem]:
 
 @MISPLACED.on(_Misplaced)
 def queue_name_misplaced(misplaced: _Misplaced, _: Context) -> Iterator[Problem]:
-    at, label = misplaced
+    at, label = misplaced.at, misplaced.label
     outcome = f"will use queue {quoted(label)}" if label else "would not wait in that queue"
     yield Problem(
         at,

@@ -17,6 +17,7 @@ from webhook.schedulers.volcano.placement import soft_default
 from webhook.schedulers.volcano.podgroup import constrained_gang
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE
 from webhook.schedulers.volcano.tiers import Defaults, widest_subgroup
+from webhook.structs import replace
 
 _TOPOLOGY = ("spec", "networkTopology")
 
@@ -69,7 +70,7 @@ def _with_topology(group: PodGroup, owner: Owner | None, context: Context) -> Co
         is_asked_anew = before is None or _requests(old) != _requests(group.obj.value)
         if is_asked_anew and not group.is_controlled and _has_our_choice(group.obj, was, context):
             bare = Field(update(group.obj.value, ("spec",), {"networkTopology": None}))
-            group, gang = group._replace(obj=bare), gang.constrained(UNCONSTRAINED)
+            group, gang = replace(group, obj=bare), gang.constrained(UNCONSTRAINED)
     obj, defaults = group.obj, Defaults(gang.topology, before, context)
 
     # Subgroups first: the group's default, or its `auto`, must leave them room.
@@ -77,7 +78,7 @@ def _with_topology(group: PodGroup, owner: Owner | None, context: Context) -> Co
     if gang.group.subgroups:
         written = [policy["networkTopology"] for policy in obj["spec", "subGroupPolicy"].each()]
         inner = defaults.of_subgroups(written, gang.group)
-        gang = gang._replace(group=defaults.applied(inner, gang.group))
+        gang = replace(gang, group=defaults.applied(inner, gang.group))
 
     completed: Json = obj.value
     fillings = [defaults.of_group(obj[_TOPOLOGY], gang.group)]
@@ -130,7 +131,7 @@ def _injected(
     """`least` is the widest tier that the user gave a subgroup, to which a policy's gives way."""
     chosen = _chosen(gang, obj, context)
     if chosen.policy and chosen.required and chosen.required.rank < least:
-        chosen = chosen._replace(required=gang.topology.tier(least))
+        chosen = replace(chosen, required=gang.topology.tier(least))
     wanted, old = network.as_network_topology(chosen), context.request.old_object
     if old is None or _requests(old) != _requests(obj.value):
         return wanted

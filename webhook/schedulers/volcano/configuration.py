@@ -1,7 +1,6 @@
 """What the scheduler's ConfigMap says about tiers, queues and preemption."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.cluster.config_maps import ConfigMaps
 from webhook.cluster.state import Stored
@@ -9,6 +8,7 @@ from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field, Malformed
 from webhook.kube.yaml.reader import Unreadable, read_documents
 from webhook.schedulers.volcano.kinds import is_before_1_14
+from webhook.structs import Struct
 
 CONFIG_MAPS = ConfigMaps(("volcano-scheduler-configmap",), ("volcano-system",), "volcano.namespace")
 TOPOLOGY_PLUGIN = "network-topology-aware"
@@ -16,7 +16,7 @@ TOPOLOGY_PLUGIN = "network-topology-aware"
 _KEY = "volcano-scheduler.conf"
 
 
-class Configuration(NamedTuple):
+class Configuration(Struct, frozen=True):
     has_topology_plugin: bool
     limits_queues: bool  # Without proportion or capacity, no queue's size is enforced.
     has_hierarchy: bool

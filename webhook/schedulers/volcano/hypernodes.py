@@ -12,11 +12,12 @@ from webhook.kube.nodes import Node
 from webhook.kube.selectors import Selector, matches, read_label_selector
 from webhook.model.topology import CLUSTER, Domain, Level, numbered_level
 from webhook.model.wording import quoted
+from webhook.structs import Struct, replace
 
 _DEEPEST = 32  # Real fabrics have a handful of tiers.
 
 
-class _HyperNode(NamedTuple):
+class _HyperNode(Struct, frozen=True):
     name: str
     tier: int
     tier_name: str
@@ -86,7 +87,7 @@ def tree_of(hyper_nodes: Collection, nodes: Collection, has_virtual_root: bool) 
 def _level(tier: int, tiers_by_name: Mapping[str, int]) -> Level:
     names = sorted(name for name, its_tier in tiers_by_name.items() if its_tier == tier)
     level = numbered_level(tier)
-    return level._replace(name=names[0], aliases=tuple(names[1:])) if names else level
+    return replace(level, name=names[0], aliases=tuple(names[1:])) if names else level
 
 
 def _parents(by_name: Mapping[str, _HyperNode], faults: list[str]) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.capacity.budget import OverBudget
 from webhook.capacity.proof import holds_wherever_it_starts
@@ -24,6 +23,7 @@ from webhook.schedulers.volcano.configuration import (
 )
 from webhook.schedulers.volcano.kinds import HYPER_NODE, NAME
 from webhook.schedulers.volcano.preemption import evicts_once_queued, preemption_at_stake
+from webhook.structs import Struct, replace
 
 _NO_PLUGIN = Objection(
     f"Volcano ignores tiers, since its configuration lacks the plugin {TOPOLOGY_PLUGIN}",
@@ -32,7 +32,7 @@ _NO_PLUGIN = Objection(
 _MOVE_IN = "Give those pods schedulerName: volcano and let them start with the rest."
 
 
-class PlacedElsewhere(NamedTuple):
+class PlacedElsewhere(Struct, frozen=True):
     """The roles of a PodGroup that another scheduler places, and that run when the gang starts."""
 
     roles: tuple[str, ...]
@@ -45,7 +45,7 @@ def requests_nothing(pod_set: PodSet) -> bool:
 
 def _with_pods(group: Group, is_kept: Callable[[PodSet], bool]) -> Group:
     subgroups = tuple(_with_pods(each, is_kept) for each in group.subgroups)
-    return group._replace(pod_sets=tuple(filter(is_kept, group.pod_sets)), subgroups=subgroups)
+    return replace(group, pod_sets=tuple(filter(is_kept, group.pod_sets)), subgroups=subgroups)
 
 
 def bound_by_tiers(group: Group) -> Group:
@@ -79,8 +79,9 @@ def as_placed(gang: Gang, context: Context, elsewhere: Sequence[str] = ()) -> Ga
 
     topology = gang.topology
     if to_preference:
-        topology = topology._replace(support=topology.support._replace(preference_is_free=False))
-    return gang._replace(
+        topology = replace(topology, support=replace(topology.support, preference_is_free=False))
+    return replace(
+        gang,
         topology=topology,
         placer=attempts,
         objection_to=objection_to,

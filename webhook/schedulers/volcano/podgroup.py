@@ -1,7 +1,6 @@
 """Reading a Volcano PodGroup, and the ways in which one can contradict itself."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context, Subject
 from webhook.kube.fields import Field
@@ -23,9 +22,10 @@ from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import HYPER_NODE, NAME, is_before_1_14
 from webhook.schedulers.volcano.placement import as_placed
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE, queue_ref
+from webhook.structs import Struct, replace
 
 
-class _Spec(NamedTuple):
+class _Spec(Struct, frozen=True):
     at: Field
     min_member: int
 
@@ -49,7 +49,7 @@ def constrained_gang(group: PodGroup, owner: Owner | None, context: Context) -> 
     ]
     if subgroups and (pods := _pods_in_subgroups(spec)) > group.min_member:
         # Volcano waits for all the subgroups, whatever minMember says.
-        group = group._replace(min_member=pods, product=times(group.per_pod or {}, pods))
+        group = replace(group, min_member=pods, product=times(group.per_pod or {}, pods))
     gang = gang_of_group(group, NAME, topology, owner)
     pod_sets = gang.group.pod_sets
     if subgroups and group.per_pod:
@@ -59,7 +59,7 @@ def constrained_gang(group: PodGroup, owner: Owner | None, context: Context) -> 
     placed = Group(gang.name, pod_sets, constraint, tuple(subgroups), at_least=gang.group.at_least)
     priority_class = spec["priorityClassName"]
     classes = (priority_class,) if priority_class.text() else ()
-    return as_placed(gang._replace(group=placed, priority_classes=classes), context)
+    return as_placed(replace(gang, group=placed, priority_classes=classes), context)
 
 
 def _constraint(parent: Field, topology: Topology, context: Context) -> Constraint:
@@ -86,7 +86,7 @@ def read_volcano_group(obj: Field, context: Context) -> Subject:
     queue = queue_ref(
         name, spec["queue"], "default" if name == DEFAULT_QUEUE else "native", context
     )
-    gang = constrained_gang(group, owner_of(obj, NAME, context), context)._replace(queue=queue)
+    gang = replace(constrained_gang(group, owner_of(obj, NAME, context), context), queue=queue)
     policies = spec["subGroupPolicy"].each()
     parts = [*pod_group_parts(group, 0), _Spec(spec, group.min_member)]
     parts.append(PriorityClassName(spec["priorityClassName"], certain=False))

@@ -9,6 +9,7 @@ from webhook.kube.resources import is_quota_key, read_resources
 from webhook.model.queue import Queue, QueueRef, QueueTree
 from webhook.schedulers.volcano.configuration import Configuration, configuration_of
 from webhook.schedulers.volcano.kinds import QUEUE
+from webhook.structs import replace
 
 DEFAULT_QUEUE = "default"
 
@@ -40,9 +41,9 @@ def _tree(queues: Collection, known: Configuration | None) -> QueueTree:
     readings, complete = queues.read_all(_read_queue)
     enforced = [queue for _, queue in readings]
     if known and not known.has_hierarchy:
-        enforced = [queue._replace(parent="") for queue in enforced]
+        enforced = [replace(queue, parent="") for queue in enforced]
     if known and not known.limits_queues:
-        enforced = [queue._replace(limits={}) for queue in enforced]
+        enforced = [replace(queue, limits={}) for queue in enforced]
     return QueueTree(
         {queue.name: queue for queue in enforced},
         complete,

@@ -18,6 +18,7 @@ from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME
 from webhook.schedulers.volcano.placement import bound_by_tiers
 from webhook.schedulers.volcano.podgroup import crd_tier
+from webhook.structs import Struct, replace
 
 TIER_WIDENED = Rule(
     "tier-widened",
@@ -48,7 +49,7 @@ class Filling(NamedTuple):
         return self._replace(tier=tier if most is None else min(tier, most))
 
 
-class Defaults(NamedTuple):
+class Defaults(Struct, frozen=True):
     topology: Topology
     before: Json | None  # The old object, if what was chosen for it still applies.
     context: Context
@@ -94,10 +95,10 @@ class Defaults(NamedTuple):
             if tier is None or not network.is_hard(at):
                 return subgroup
             level = self.topology.tier(tier)
-            return subgroup._replace(constraint=subgroup.constraint._replace(required=level))
+            return replace(subgroup, constraint=replace(subgroup.constraint, required=level))
 
         pairs = zip(group.subgroups, fillings, strict=True)
-        return group._replace(subgroups=tuple(filled(sub, f.at, f.tier) for sub, f in pairs))
+        return replace(group, subgroups=tuple(filled(sub, f.at, f.tier) for sub, f in pairs))
 
     def notes(self, fillings: list[Filling]) -> Iterator[tuple[str, Problem]]:
         for at, tier, is_free, doubt in fillings:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.capacity.tree import label_levels, label_tree
 from webhook.cluster.core import NODE
@@ -28,6 +27,7 @@ from webhook.rules.topology import LEVEL_UNKNOWN, unknown_level
 from webhook.schedulers.volcano.configuration import ignores_tiers
 from webhook.schedulers.volcano.hypernodes import HyperNodeTree, tree_of
 from webhook.schedulers.volcano.kinds import HYPER_NODE, NAME, is_before_1_14
+from webhook.structs import Struct, replace
 
 TIER, TIER_NAME = "highestTierAllowed", "highestTierName"
 
@@ -58,7 +58,7 @@ def _topology(
         tiers = {level.tier for level in stated}
         kept = [level for level in levels if level.tier not in tiers]
         renamed = [
-            level._replace(aliases=tuple(n for n, t in tiers_by_name.items() if t == level.tier))
+            replace(level, aliases=tuple(n for n, t in tiers_by_name.items() if t == level.tier))
             for level in stated
         ]
         levels = tuple(sorted([*renamed, *kept], key=lambda level: level.rank))
@@ -73,11 +73,11 @@ def _stated_levels(
     levels = []
     for level, own in zip(by_place, reversed(of_policy), strict=True):
         tier = tiers.get(level.name, level.rank) if own.tier is None else own.tier
-        levels.append(level._replace(rank=tier, tier=tier))
+        levels.append(replace(level, rank=tier, tier=tier))
     return tuple(levels)
 
 
-class NetworkTopology(NamedTuple):
+class NetworkTopology(Struct, frozen=True):
     at: Field
     topology: Topology
 
@@ -94,7 +94,7 @@ def read_constraint(
     written: NetworkTopology, source: Source, context: Context, crd_tier: int | None
 ) -> Constraint:
     """`crd_tier` is what the CRD fills in, which also prunes the name."""
-    at, topology = written
+    at, topology = written.at, written.topology
     if not at:
         return UNCONSTRAINED
     tier, name = at[TIER].integer(), at[TIER_NAME].text()
@@ -150,8 +150,10 @@ def tier_name_unknown(written: NetworkTopology, context: Context) -> Iterator[Pr
         # Only the HyperNodes' own names count here: Volcano has never heard of a policy's.
         close = suggestion(at.value, names, f"Use {TIER}, or a tierName.")
         known = f" Known: {listed(sorted(names))}." if close.endswith("?") else ""
-        yield unknown_level(at.value, at, written.topology, context)._replace(
-            message=f"no HyperNode has the tier name {quoted(at.value)}", hint=close + known
+        yield replace(
+            unknown_level(at.value, at, written.topology, context),
+            message=f"no HyperNode has the tier name {quoted(at.value)}",
+            hint=close + known,
         )
 
 

@@ -13,6 +13,7 @@ from webhook.model.workload import Injection, LevelPlaces, Place, Workload
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME
 from webhook.schedulers.volcano.tiers import Defaults, Filling
+from webhook.structs import replace
 
 NO_PLACE = TopologySupport(
     obstacle=Objection(
@@ -43,7 +44,7 @@ def _fillings(workload: Workload, gang: Gang, context: Context) -> tuple[Default
     defaults, group = Defaults(gang.topology, None, context), gang.largest or gang.group
     by_path = {role.subgroups.at.path: role.subgroups for role in workload.roles if role.subgroups}
     written = [by_path[each.at.path].written[0] for each in group.subgroups]
-    inner = defaults.of_subgroups(written, group._replace(constraint=gang.constraint))
+    inner = defaults.of_subgroups(written, replace(group, constraint=gang.constraint))
     own = defaults.of_group(written_topology(workload), defaults.applied(inner, group))
     return defaults, [own, *inner]
 
@@ -57,7 +58,7 @@ def inject_level(workload: Workload, gang: Gang, context: Context) -> Injection:
     wanted = None if own.at else network.as_network_topology(gang.constraint)
     if isinstance(places, Place):
         if own.tier is not None:
-            return tiers | {places._replace(path=(*places.path, network.TIER)): own.tier}
+            return tiers | {replace(places, path=(*places.path, network.TIER)): own.tier}
         return {**tiers, places: wanted} if wanted else tiers
     if wanted:
         return {places.mode: wanted["mode"], places.tier: str(wanted[network.TIER])}

@@ -1,7 +1,6 @@
 """Workloads whose controller writes a Volcano PodGroup."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.capacity.queues import would_strand
 from webhook.cluster.core import NAMESPACE
@@ -24,12 +23,13 @@ from webhook.schedulers.volcano.placement import PlacedElsewhere, as_placed
 from webhook.schedulers.volcano.podgroup import crd_tier
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE, queue_ref
 from webhook.schedulers.volcano.workload_levels import NO_PLACE, inject_level, written_topology
+from webhook.structs import Struct, replace
 
 _QUEUE_LABEL = "volcano.sh/queue-name"
 _RUNTIME_CRD_TIER = 1  # Trainer's CRD fills it in before any webhook sees the runtime.
 
 
-class _MisplacedQueue(NamedTuple):
+class _MisplacedQueue(Struct, frozen=True):
     at: Field
     used: str
 
@@ -86,15 +86,15 @@ def _in_handmade_group(workload: Workload, gang: Gang, context: Context) -> Sche
     stored = context.cluster.find(POD_GROUP, name.text(), workload.namespace)
     spec = stored.field["spec"] if stored else ABSENT
     gang, parts, *_ = in_handmade_group(workload, gang, spec["minMember"], context)
-    topology = network.volcano_topology(context)._replace(support=LEVEL_IS_THE_GROUPS)
-    gang = gang._replace(topology=topology, is_stated_elsewhere=True, takes_queue=False)
+    topology = replace(network.volcano_topology(context), support=LEVEL_IS_THE_GROUPS)
+    gang = replace(gang, topology=topology, is_stated_elsewhere=True, takes_queue=False)
     if stored:
         written = network.NetworkTopology(
             spec["networkTopology"], network.volcano_topology(context)
         )
         gang = gang.constrained(network.read_constraint(written, "native", context, None))
         queue = spec["queue"].text() or DEFAULT_QUEUE
-        gang = gang._replace(queue=queue_ref(queue, spec["queue"], "native", context))
+        gang = replace(gang, queue=queue_ref(queue, spec["queue"], "native", context))
     return SchedulerView(as_placed(gang, context), (*parts, NamedGroup(POD_GROUP, name)))
 
 
@@ -122,8 +122,9 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         return with_subgroups(group, workload.roles, lambda each: constraint_in(*each.written))
 
     queue, has_place = _queue(workload, context), pairing.level or pairing.completes_pod_group
-    gang = gang._replace(
-        topology=topology if has_place else topology._replace(support=NO_PLACE),
+    gang = replace(
+        gang,
+        topology=topology if has_place else replace(topology, support=NO_PLACE),
         queue=queue,
         group=with_partitions(gang.group),
         largest=gang.largest and with_partitions(gang.largest),

@@ -1,7 +1,5 @@
 """Which workloads go to YuniKorn, and which of their pods form its gang."""
 
-from typing import NamedTuple
-
 from webhook.kube.fields import Field
 from webhook.model.gang import Gang
 from webhook.model.workload import (
@@ -25,11 +23,12 @@ from webhook.schedulers.yunikorn.task_groups import (
     TaskGroups,
     read_task_groups,
 )
+from webhook.structs import Struct
 
 NAMES = frozenset([NAME])
 
 
-class Application(NamedTuple):
+class Application(Struct, frozen=True):
     """A job as YuniKorn will see it."""
 
     workload: Workload

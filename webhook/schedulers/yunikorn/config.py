@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from webhook.kube.resources import Resources
 from webhook.model.queue import Queue, QueueTree
+from webhook.structs import Struct, field
 
 ROOT = "root"
 ANYONE = "*"  # In a limit: each user, or all groups, that no other limit of the queue names.
@@ -20,8 +19,7 @@ PRIORITY_POLICY = "priority.policy"
 PRIORITY_OFFSET = "priority.offset"
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
+class Terms(Struct, frozen=True):
     """What a queue gives its jobs, and what a `childtemplate` passes to created leaves."""
 
     maximum: Resources = field(default_factory=dict)
@@ -29,8 +27,7 @@ class Terms:
     properties: Mapping[str, str] = field(default_factory=dict)  # After inheritance.
 
 
-@dataclass(frozen=True, slots=True)
-class QueueConfig:
+class QueueConfig(Struct, frozen=True):
     name: str  # The whole path, in lower case.
     terms: Terms = field(default_factory=Terms)
     is_parent: bool = False
@@ -53,7 +50,7 @@ class QueueConfig:
         return Queue(self.name, self.parent, limits, is_parent=self.is_parent)
 
 
-class PlacementRule(NamedTuple):
+class PlacementRule(Struct, frozen=True):
     name: str  # provided, user, fixed or tag.
     value: str = ""
     creates: bool = False
@@ -61,8 +58,7 @@ class PlacementRule(NamedTuple):
     applies: bool | None = True  # By its filter. None: that depends on the pods' user.
 
 
-@dataclass(frozen=True, eq=False)
-class Config:
+class Config(Struct, frozen=True, eq=False, dict=True):
     """The default partition, which is the only one that Kubernetes uses."""
 
     queues: Mapping[str, QueueConfig]

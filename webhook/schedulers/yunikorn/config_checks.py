@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from webhook.kube.fields import Field
 from webhook.kube.resources import Resources, exceeding, total
 from webhook.model.wording import quoted
 from webhook.schedulers.yunikorn.config import ROOT
 from webhook.schedulers.yunikorn.config_values import amounts, count, flag, only, refusal
+from webhook.structs import Struct, replace
 
 _NAMES = {
     "users": re.compile(r"[_a-zA-Z][a-zA-Z0-9:#/_.@-]*[$]?"),
@@ -17,7 +17,7 @@ _NAMES = {
 _PATTERN_MARK = re.compile(r"[\^$*+?()\[{}|]")
 
 
-class _Limit(NamedTuple):
+class _Limit(Struct, frozen=True):
     """On one user or group. No applications means any number."""
 
     resources: Resources
@@ -67,7 +67,7 @@ def _check_limits(queue: Field, above: _Limits) -> None:
                 _check_within(at, "allows", limit.resources, bound.resources, "a limit further up")
                 _check_applications(at, limit.applications, bound.applications)
             kept = above[kind, name].resources if (kind, name) in above else {}
-            own[kind, name] = limit._replace(resources={**kept, **limit.resources})
+            own[kind, name] = replace(limit, resources={**kept, **limit.resources})
         if [name for kind, name in own if kind == "groups"] == ["*"]:
             raise refusal(at["groups"], "has the wildcard before any named group")
     for child in queue["queues"].each():

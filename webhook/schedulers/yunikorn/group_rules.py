@@ -64,7 +64,7 @@ def operators_gang_lost(application: Application, _: Context) -> Iterator[Proble
         return
     faults = application.groups.faults if has_operators_groups(workload) else ()
     empty = [role.minimum for role in application.roles if role.minimum and not role.minimum.pods]
-    for _pods, at in empty if faults else ():
+    for at in (each.at for each in empty if faults):
         message = f"{at.path[-1]} is 0, which makes an empty task group, {outcome}"
         yield Problem(at, message, f"Set {at.path[-1]} to 1 or more. {_OR_OWN}", certain=False)
     for fault in () if empty else faults[:_MOST_FAULTS]:
@@ -140,7 +140,13 @@ def task_groups_stale(application: Application, context: Context) -> Iterator[Pr
     remedy="Make room for the placeholders, or let the pods start one at a time.",
 ).on(Application)
 def task_groups_unusable(application: Application, context: Context) -> Iterator[Problem]:
-    workload, gang, roles, members, _, placement = application
+    workload, gang, roles, members, placement = (
+        application.workload,
+        application.gang,
+        application.roles,
+        application.members,
+        application.placement,
+    )
     if workload.is_template or workload.is_estimate or not application.has_gangs:
         return
     leaves, at = placement.queues if placement else (), application.groups_at
@@ -161,7 +167,13 @@ def task_groups_unusable(application: Application, context: Context) -> Iterator
 
 
 def _would_get_groups(application: Application, context: Context) -> bool:
-    workload, gang, roles, members, _, placement = application
+    workload, gang, roles, members, placement = (
+        application.workload,
+        application.gang,
+        application.roles,
+        application.members,
+        application.placement,
+    )
     if not context.policy.mutates or is_left_to_operator(workload):
         return False
     return (

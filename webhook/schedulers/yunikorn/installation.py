@@ -1,8 +1,6 @@
 """Finding the ConfigMaps that the scheduler itself reads."""
 
-from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.cluster.config_maps import CONFIG_MAP
 from webhook.cluster.state import Lookups, Stored
@@ -11,12 +9,13 @@ from webhook.kube.fields import Malformed, dotted
 from webhook.model.wording import listed
 from webhook.schedulers.yunikorn.config import Config
 from webhook.schedulers.yunikorn.kinds import CONFIG_MAPS
+from webhook.structs import Struct, replace
 
 _TRUE = ("1", "t", "T", "true", "TRUE", "True")  # As Go parses a flag.
 _NAME_IT = "a GangPolicy can name its namespace in yunikorn.namespace"
 
 
-class Installation(NamedTuple):
+class Installation(Struct, frozen=True):
     config: Config | None
     unknown: str = ""  # Why there is none.
     is_refused: bool = False  # There is one, which YuniKorn would not load.

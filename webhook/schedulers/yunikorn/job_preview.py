@@ -1,7 +1,6 @@
 """For `explain`: what the pods of a job could preempt. It is never grounds for a denial."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from webhook.capacity import preemption
 from webhook.capacity.preemption import Allocation, Ask, Fence, Partition
@@ -21,9 +20,10 @@ from webhook.schedulers.yunikorn.previews import (
 )
 from webhook.schedulers.yunikorn.task_groups import POD_SLOT, TaskGroup, reserved_by
 from webhook.schedulers.yunikorn.usage import in_nanos, usage_of
+from webhook.structs import Struct, replace
 
 
-class _Priority(NamedTuple):
+class _Priority(Struct, frozen=True, order=True):
     value: int = 0
     may_preempt: bool = True
     is_default: bool = False
@@ -106,7 +106,7 @@ def _ask(
 
     # By the time that the gang's last pod asks, the others are part of the queue's usage.
     whole = reserved_by(TaskGroup(s.name, s.pods, s.requests) for s in application.members)
-    last = preemption.find_fence(partition, ask._replace(resources=in_nanos(whole)))
+    last = preemption.find_fence(partition, replace(ask, resources=in_nanos(whole)))
     lines = [Outline(f"Fence: {_fence_words(fence)}")]
     if last.queue is not fence.queue:
         lines.append(Outline(f"Fence for the gang's last pod: {_fence_words(last)}"))

@@ -9,6 +9,7 @@ from webhook.model.workload import Bound, Pairing, Role, Workload
 from webhook.schedulers.yunikorn import kinds
 from webhook.schedulers.yunikorn.pod_keys import QUEUE
 from webhook.schedulers.yunikorn.task_groups import members_by_name, read_task_groups
+from webhook.structs import replace
 
 
 def _pairing(workload: Workload) -> Pairing:
@@ -59,7 +60,7 @@ def with_operators_keys(workload: Workload) -> Workload:
             name = Field(role.name, role.at.path)
             annotations = {kinds.TASK_GROUPS: groups, kinds.TASK_GROUP_NAME: name}
             if members and not has_operators_groups(workload):
-                role = role._replace(minimum=Bound(members[role.name], groups))
-        return role._replace(pod_metadata=role.pod_metadata.overlaid(Metadata(labels, annotations)))
+                role = replace(role, minimum=Bound(members[role.name], groups))
+        return replace(role, pod_metadata=role.pod_metadata.overlaid(Metadata(labels, annotations)))
 
-    return workload._replace(roles=tuple(map(marked, workload.roles)))
+    return replace(workload, roles=tuple(map(marked, workload.roles)))

@@ -5,7 +5,6 @@ Filters, ACLs and the `user` rule therefore leave several outcomes open, and all
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from webhook.cluster.core import NAMESPACE
 from webhook.cluster.state import Lookups
@@ -23,13 +22,14 @@ from webhook.schedulers.yunikorn.config import (
     Terms,
     in_force,
 )
+from webhook.structs import Struct, replace
 
 _LAST_RESORT = PlacementRule("fixed", "root.default")
 # Stand-ins for names that we cannot know. No queue can be called this.
 _USER, _PARENT = "<user>", "<parentqueue>"
 
 
-class Applicant(NamedTuple):
+class Applicant(Struct, frozen=True):
     """What the rules can ask about."""
 
     queue: str  # As its first pod names it.
@@ -37,12 +37,12 @@ class Applicant(NamedTuple):
     namespace_annotations: Mapping[str, str] | None  # None: not known.
 
 
-class Miss(NamedTuple):
+class Miss(Struct, frozen=True):
     queue: str
     obstacle: str = ""  # Empty where the queue is missing, or is not a leaf.
 
 
-class Placement(NamedTuple):
+class Placement(Struct, frozen=True):
     """Where the application can run. With nowhere at all, YuniKorn rejects it."""
 
     queues: tuple[QueueConfig, ...]  # In the order of the rules.
@@ -56,7 +56,7 @@ class Placement(NamedTuple):
         return len(self.queues) <= 1 and not self.may_go_elsewhere
 
 
-class _Match(NamedTuple):
+class _Match(Struct, frozen=True):
     """What one rule answers."""
 
     queue: str
@@ -134,7 +134,7 @@ def _match(rule: PlacementRule, config: Config, who: Applicant) -> _Match | None
     is_unseen = rule.name != "provided" and name in (_USER, _PARENT)
     match = _Match(path, bool(rule.applies) and not (is_unseen and name == _PARENT))
     if not is_unseen and not all(map(QUEUE_NAME.fullmatch, path.split("."))):
-        return match._replace(fault=f"{quoted(name)} is not a valid queue name")
+        return replace(match, fault=f"{quoted(name)} is not a valid queue name")
     if not is_whole:
         above = _match(rule.parent, config, who) if rule.parent else _Match(ROOT, is_sure=True)
         if above is None:
@@ -143,9 +143,9 @@ def _match(rule: PlacementRule, config: Config, who: Applicant) -> _Match | None
     if match.queue in config.queues or match.is_absent or match.fault:
         return match
     if not rule.creates:
-        return match._replace(is_absent=True)
+        return replace(match, is_absent=True)
     nearest = config.nearest(match.queue)
-    return match if nearest.is_parent else match._replace(fault=_is_leaf(nearest.name))
+    return match if nearest.is_parent else replace(match, fault=_is_leaf(nearest.name))
 
 
 def _under(above: _Match, match: _Match, config: Config) -> _Match:

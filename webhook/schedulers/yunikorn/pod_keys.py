@@ -6,13 +6,13 @@ Any pod may be the first, so all of a job's templates must agree.
 import re
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from typing import NamedTuple
 
 from webhook.kube.fields import ABSENT, Field
 from webhook.model.gang import Metadata
 from webhook.model.request import OFFLINE_UID
 from webhook.model.workload import Role, Workload, annotation, label
 from webhook.schedulers.yunikorn import kinds
+from webhook.structs import Struct
 
 LABEL_VALUE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?")
 
@@ -23,7 +23,7 @@ _OURS = re.compile("(.*)-({})".format("|".join(f"[0-9a-f]{{{each}}}" for each in
 _GENERATED_SUFFIX, _LONGEST_NAME_PREFIX = 5, 58
 
 
-class Key(NamedTuple):
+class Key(Struct, frozen=True):
     name: str
     noun: str
     is_label: bool = False  # As well as an annotation, over which it wins.

@@ -1,8 +1,6 @@
 """The queue that a job lands in, and the most that it can ever hold there."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
 
 from webhook.capacity.queues import overruns
 from webhook.engine.interfaces import Context
@@ -25,9 +23,10 @@ from webhook.schedulers.yunikorn.placement import (
 from webhook.schedulers.yunikorn.pod_keys import (
     QUEUE,
 )
+from webhook.structs import Struct, replace
 
 
-class Ceiling(NamedTuple):
+class Ceiling(Struct, frozen=True):
     limits: Resources
     queue: str
     whom: str = ""  # Whom a limit is for. Empty for the queue's own max.
@@ -92,7 +91,7 @@ def queue_ref(
         ref = _resolved(ref, placement, config, application, context)
     # A policy that serves every scheduler has no reason to spell out the root.
     aliases = (ref.name.removeprefix(f"{ROOT}."), name if ref.source != "default" else "")
-    return ref._replace(aliases=tuple(filter(None, aliases))), placement
+    return replace(ref, aliases=tuple(filter(None, aliases))), placement
 
 
 def _resolved(
@@ -103,17 +102,17 @@ def _resolved(
         miss = placement.misses[0]
         if miss.obstacle:  # A rule of its own reports that.
             tree = config.tree if miss.queue in config.queues else NO_QUEUES
-            return ref._replace(name=miss.queue, tree=tree, certain=certain)
+            return replace(ref, name=miss.queue, tree=tree, certain=certain)
         if placement.may_go_elsewhere and miss.queue != ref.name:
             return ref
-        return ref._replace(name=miss.queue, tree=config.tree, certain=certain)
+        return replace(ref, name=miss.queue, tree=config.tree, certain=certain)
     queue, tree = placement.queues[0], config.tree
     if queue.name not in config.queues:
         path = {each.name: each.normalised() for each in lineage(config, queue)}
         tree = replace(tree, queues=path)
         if may_hide_amounts(application.workload.namespace, context.cluster):
             # They would replace the template's max, and none above it.
-            lifted = replace(tree, queues=path | {queue.name: path[queue.name]._replace(limits={})})
+            lifted = replace(tree, queues=path | {queue.name: replace(path[queue.name], limits={})})
             needs = application.gang.min_resources
             if any(overruns(lifted, queue.name, needs)):
                 tree = lifted

@@ -29,6 +29,7 @@ from webhook.schedulers.yunikorn.task_groups import (
     reserved_by,
     task_groups_for,
 )
+from webhook.structs import replace
 
 # Every template carries all groups. A pod's annotations may have 256 KiB, and an object 1.5 MiB.
 _LONGEST, _LONGEST_IN_ALL = 2**17, 2**19
@@ -119,7 +120,7 @@ def _earlier_stages(gang: Gang, roles: Sequence[Role], groups: frozenset[str]) -
         if role.pod_metadata.annotation(TASK_GROUP_NAME).text(role.name) not in groups
     }
     return [
-        each._replace(pods=1)
+        replace(each, pods=1)
         for each in gang.pod_sets
         if each.name in loose and each.pods > 0 and each.phase < start and not each.is_concurrent
     ]
@@ -151,7 +152,7 @@ def _queue_filled(
 def _nodes_filled(
     placeholders: list[PodSet], early: list[PodSet], gang: Gang, context: Context
 ) -> Iterator[Objection]:
-    supply = context.supply._replace(budget=Budget())  # The gang's own fit must not go short.
+    supply = replace(context.supply, budget=Budget())  # The gang's own fit must not go short.
 
     def fits(*pod_sets: PodSet) -> bool:
         fit = fit_of(Group(gang.name, pod_sets), gang.topology.root, supply)

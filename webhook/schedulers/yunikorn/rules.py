@@ -64,7 +64,8 @@ def domain_may_be_too_small(application: Application, context: Context) -> Itera
     gang, level = application.gang, application.gang.constraint.required
     if level is None or application.workload.is_template or gang.unknown_reason:
         return
-    ((group, root, _),) = gang.attempts(gang.group)
+    (attempt,) = gang.attempts(gang.group)
+    group, root = attempt.group, attempt.root
     fit = fit_of(group, root, context.supply) if root.children else None
     if fit is None or not fit.holds_at(level.rank):  # If none holds it, another rule says so.
         return

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.cluster.core import RUNTIME_CLASS
 from webhook.cluster.state import Lookups
@@ -17,6 +16,7 @@ from webhook.model.wording import quoted
 from webhook.model.workload import Role
 from webhook.schedulers.yunikorn.affinity import placeholder_affinities, placement_of
 from webhook.schedulers.yunikorn.config import VCORE
+from webhook.structs import Struct
 
 POD_SLOT: Resources = {"pods": Quantity(NANO)}  # Every pod takes one from its queue.
 
@@ -30,14 +30,14 @@ _NAME_IN_POD_NAME = 20
 _POD_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*")
 
 
-class TaskGroup(NamedTuple):
+class TaskGroup(Struct, frozen=True):
     name: str
     members: int
     resources: Resources  # Of one member.
     nodes: NodeFilter = ANY_NODE
 
 
-class TaskGroups(NamedTuple):
+class TaskGroups(Struct, frozen=True):
     groups: tuple[TaskGroup, ...] = ()
     faults: tuple[str, ...] = ()  # With any, YuniKorn runs the job without a gang.
 

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
-from typing import NamedTuple
 
 from webhook.capacity.preemption import Allocation, Amounts, Partition, QueueState
 from webhook.cluster.core import NODE, POD, PRIORITY_CLASS, nodes_in
@@ -29,14 +28,15 @@ from webhook.schedulers.yunikorn.config import (
 from webhook.schedulers.yunikorn.placement import applicant, lineage, place
 from webhook.schedulers.yunikorn.pod_keys import APP_ID, QUEUE
 from webhook.schedulers.yunikorn.task_groups import POD_SLOT
+from webhook.structs import Struct, replace
 
 
-class Usage(NamedTuple):
+class Usage(Struct, frozen=True):
     partition: Partition
     unplaced: int  # Running pods whose queue the rules do not tell. They count at the root only.
 
 
-class _Pod(NamedTuple):
+class _Pod(Struct, frozen=True):
     allocation: Allocation  # With what the pod tells by itself.
     app_id: str
     queue: str
@@ -109,7 +109,8 @@ def usage_of(
         queue = queue_for(pods[first].queue, first.namespace)
         leaves.append(queue)
         allocations += (
-            pod.allocation._replace(
+            replace(
+                pod.allocation,
                 name=f"{ref.namespace}/{ref.name}",
                 queue=queue.name,
                 is_opted_out=_is_opted_out(pod, cluster),

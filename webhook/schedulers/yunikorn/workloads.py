@@ -28,8 +28,10 @@ from webhook.schedulers.yunikorn.queues import queue_ref
 from webhook.schedulers.yunikorn.task_groups import (
     read_task_groups,
 )
+from webhook.structs import replace
 
-_OWN_GROUPS = affinity.SUPPORT._replace(
+_OWN_GROUPS = replace(
+    affinity.SUPPORT,
     required=False,
     obstacle=Objection(
         "yunikorn takes a level through task groups, and those that were written are kept",
@@ -65,8 +67,8 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     gang = _with_topology(_of_members(gang, members), workload, roles, members, context)
     groups = read_task_groups(effective(TASK_GROUPS, workload, roles).text()).groups
     if not workload.needs_all_pods and not groups:
-        gang = gang._replace(
-            doubt="With no task groups, the pods that fit start without the others."
+        gang = replace(
+            gang, doubt="With no task groups, the pods that fit start without the others."
         )
     installation = installation_for(context)
     application = Application(workload, gang, roles, members, installation, None)
@@ -78,13 +80,14 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
 def _of_members(gang: Gang, members: Sequence[Role]) -> Gang:
     """Another scheduler's pods take nothing from YuniKorn's queues."""
     least = {role.name: role.least for role in members}
-    pod_sets = tuple(s._replace(pods=least[s.name]) for s in gang.pod_sets if s.name in least)
+    pod_sets = tuple(replace(s, pods=least[s.name]) for s in gang.pod_sets if s.name in least)
     if not pod_sets:
         return gang
-    return gang._replace(
+    return replace(
+        gang,
         min_member=sum(pod_set.pods for pod_set in pod_sets if pod_set.is_member),
         min_resources=total(pod_set.total for pod_set in pod_sets),
-        group=gang.group._replace(pod_sets=pod_sets),
+        group=replace(gang.group, pod_sets=pod_sets),
     )
 
 
@@ -98,15 +101,15 @@ def _with_topology(
         gang = gang.constrained(Constraint(level, None, "native", at))
     elif is_left_to_operator(workload):
         is_news = not request.is_mere_default_preference
-        topology = topology._replace(support=_OPERATORS_KEYS if is_news else TopologySupport())
+        topology = replace(topology, support=_OPERATORS_KEYS if is_news else TopologySupport())
     elif written(TASK_GROUPS, workload, roles) and not request.is_mere_default_preference:
-        topology = topology._replace(support=_OWN_GROUPS)
+        topology = replace(topology, support=_OWN_GROUPS)
     elif not workload.needs_all_pods and request.source == "policy":
-        topology = topology._replace(support=_NO_GROUPS if request.required else TopologySupport())
+        topology = replace(topology, support=_NO_GROUPS if request.required else TopologySupport())
     elif affinity.needs_other_pods(members, app_id, workload.namespace):
         is_news = not request.is_mere_default_preference
-        topology = topology._replace(support=_OTHER_AFFINITY if is_news else TopologySupport())
-    return gang._replace(topology=topology, placer=value_placer(topology.root))
+        topology = replace(topology, support=_OTHER_AFFINITY if is_news else TopologySupport())
+    return replace(gang, topology=topology, placer=value_placer(topology.root))
 
 
 def _placed(application: Application, context: Context) -> Application:
@@ -117,10 +120,13 @@ def _placed(application: Application, context: Context) -> Application:
     others = (
         queue_ref(at, application, context)[0] for at in named.values() if at.value != first.value
     )
-    gang = application.gang._replace(
-        queue=queue, other_queues=tuple(others), reserved=_reserved(workload, roles)
+    gang = replace(
+        application.gang,
+        queue=queue,
+        other_queues=tuple(others),
+        reserved=_reserved(workload, roles),
     )
-    return application._replace(gang=gang, placement=placement)
+    return replace(application, gang=gang, placement=placement)
 
 
 def _reserved(workload: Workload, roles: Sequence[Role]) -> tuple[PodSet, ...]:

@@ -5,9 +5,9 @@ Counts come from users, so everything here is lazy.
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.planning.named_topology import NamedTopology
+from webhook.structs import Struct, replace
 from webhook.workloads.grove.template import Clique, CliqueSet, Pack, ScalingGroup
 
 _SUFFIX = re.compile(r"(?P<replica>[0-9]{1,10})(?:-(?P<group>.+)-(?P<index>[0-9]{1,10}))?")
@@ -15,7 +15,7 @@ _SUFFIX = re.compile(r"(?P<replica>[0-9]{1,10})(?:-(?P<group>.+)-(?P<index>[0-9]
 Packing = dict[str, str]  # A `packConstraint`: node labels under `required` and `preferred`.
 
 
-class Member(NamedTuple):
+class Member(Struct, frozen=True):
     """One of a PodGang's `podgroups`."""
 
     name: str
@@ -23,7 +23,7 @@ class Member(NamedTuple):
     packing: Packing
 
 
-class Config(NamedTuple):
+class Config(Struct, frozen=True):
     """One of its `topologyConstraintGroupConfigs`."""
 
     name: str
@@ -31,7 +31,7 @@ class Config(NamedTuple):
     packing: Packing
 
 
-class Implied(NamedTuple):
+class Implied(Struct, frozen=True):
     """A base gang, or with a `group` the scaled gang of that `number`."""
 
     clique_set: CliqueSet
@@ -110,7 +110,7 @@ def implied_by_name(name: str, clique_set: CliqueSet, named: NamedTopology) -> I
     if match["group"] is None:
         return base
     group = next((each for each in clique_set.groups if each.name == match["group"]), None)
-    return base._replace(group=group, number=int(match["index"])) if group else None
+    return replace(base, group=group, number=int(match["index"])) if group else None
 
 
 def described(packing: Packing) -> str:

@@ -7,6 +7,7 @@ from webhook.engine.interfaces import Context, Outline, Section, Subject
 from webhook.kube.fields import Json
 from webhook.model.topology import Level
 from webhook.model.wording import counted
+from webhook.structs import replace
 from webhook.workloads.grove.expansion import Implied, Member, described, expand, gang_count
 from webhook.workloads.grove.rules import Expanded
 
@@ -29,8 +30,8 @@ def _section(expanded: Expanded) -> Section:
     words = {at.text() for pack in clique_set.packs for at in pack.written.levels}
     if words and not named.spellings:
         title += " (the topology is not known, so domains stand in for node labels)"
-        named = named._replace(spellings={word: Level(word, 0, word) for word in words})
-    shown = clique_set._replace(replicas=clique_set.replicas or 1)
+        named = replace(named, spellings={word: Level(word, 0, word) for word in words})
+    shown = replace(clique_set, replicas=clique_set.replicas or 1)
     gangs = list(islice(expand(shown, named), _MOST_GANGS))
     lines = [_outline(gang) for gang in gangs]
     if (rest := gang_count(shown) - len(gangs)) > 0:

@@ -1,7 +1,6 @@
 """A PodCliqueSet's gangs in the shared model. Gangs that are alike are there once."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import ABSENT, Field
@@ -13,6 +12,7 @@ from webhook.model.workload import Role, read_role
 from webhook.planning.gangs import admitted_role
 from webhook.planning.named_topology import NamedTopology
 from webhook.planning.needs import with_spacing
+from webhook.structs import Struct, replace
 from webhook.workloads.grove.expansion import gang_count
 from webhook.workloads.grove.kinds import KAI_QUEUE_LABEL, KAI_SCHEDULER, NAME
 from webhook.workloads.grove.template import Clique, CliqueSet, ScalingGroup
@@ -70,7 +70,7 @@ def clique_roles(clique_set: CliqueSet, context: Context) -> tuple[Role, ...]:
     return with_spacing([admitted_role(role, context) for role in roles], context.namespace)
 
 
-class _Builder(NamedTuple):
+class _Builder(Struct, frozen=True):
     clique_set: CliqueSet
     named: NamedTopology
     pods: Mapping[str, Role]
@@ -107,7 +107,7 @@ class _Builder(NamedTuple):
     def base(self) -> Gang:
         owner = self.clique_set
         inner = [self.clique(each) for each in owner.standalone]
-        inner += (self.replica(each)._replace(copies=each.min_available) for each in owner.groups)
+        inner += (replace(self.replica(each), copies=each.min_available) for each in owner.groups)
         group = Group(
             f"{owner.name}-0",
             constraint=owner.pack.written.constraint(self.named),
@@ -121,7 +121,8 @@ class _Builder(NamedTuple):
         return self.gang(group, members)
 
     def scaled(self, group: ScalingGroup) -> Gang:
-        whole = self.replica(group)._replace(
+        whole = replace(
+            self.replica(group),
             name=f"{self.clique_set.name}-0-{group.name}-0",
             constraint=self.clique_set.scaled_pack(group).written.constraint(self.named),
         )
@@ -164,9 +165,9 @@ def gangs_of(
     is_guess = scheduler_name_of(clique_set, context) != named_scheduler(clique_set)
     doubt = _DEFAULT_UNSEEN if is_guess else ""
     builder = _Builder(clique_set, named, pods, _queue(clique_set, context), takes_queue, doubt)
-    largest = builder._replace(clique_set=_grown(clique_set)).base().group
+    largest = replace(builder, clique_set=_grown(clique_set)).base().group
     scaled = (builder.scaled(group) for group in clique_set.groups if group.can_scale)
-    return [builder.base()._replace(largest=largest), *scaled]
+    return [replace(builder.base(), largest=largest), *scaled]
 
 
 def all_gangs(
@@ -176,11 +177,11 @@ def all_gangs(
     scalable = [group for group in clique_set.groups if group.can_scale]
 
     def gathered(constraint: Constraint) -> Group:
-        gangs = [base.group._replace(constraint=constraint, copies=clique_set.replicas)]
+        gangs = [replace(base.group, constraint=constraint, copies=clique_set.replicas)]
         for group, gang in zip(scalable, scaled, strict=True):
             own = gang.constraint if group.pack.at else constraint
             copies = clique_set.replicas * group.scaled
-            gangs.append(gang.group._replace(constraint=own, copies=copies))
+            gangs.append(replace(gang.group, constraint=own, copies=copies))
         return Group(clique_set.name, subgroups=tuple(gangs))
 
     return gathered if gang_count(clique_set) > 1 else None
@@ -192,5 +193,5 @@ def _grown(clique_set: CliqueSet) -> CliqueSet:
     def full(cliques: tuple[Clique, ...]) -> tuple[Clique, ...]:
         return tuple(each._replace(min_available=each.most.pods) for each in cliques)
 
-    groups = tuple(group._replace(cliques=full(group.cliques)) for group in clique_set.groups)
-    return clique_set._replace(standalone=full(clique_set.standalone), groups=groups)
+    groups = tuple(replace(group, cliques=full(group.cliques)) for group in clique_set.groups)
+    return replace(clique_set, standalone=full(clique_set.standalone), groups=groups)

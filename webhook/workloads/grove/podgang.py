@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context, Subject
 from webhook.kube.fields import Field
@@ -18,6 +17,7 @@ from webhook.rules.registry import Rule
 from webhook.rules.structure import SUBGROUPS_INVALID
 from webhook.rules.topology import SUBGROUP_WIDER, preferred_wider_in, wider_subgroups
 from webhook.rules.values import Count
+from webhook.structs import Struct, replace
 from webhook.workloads.grove.bindings import binding_named, topology_of_set
 from webhook.workloads.grove.expansion import Implied, Packing, described, implied_by_name
 from webhook.workloads.grove.kinds import BINDING, POD_CLIQUE_SET
@@ -28,7 +28,7 @@ _TOPOLOGY_NAME = ("metadata", "annotations", "grove.io/topology-name")
 _CONFIGS = "topologyConstraintGroupConfigs"
 
 
-class _PodGang(NamedTuple):
+class _PodGang(Struct, frozen=True):
     obj: Field
     members: list[Field]
     configs: list[Field]
@@ -70,7 +70,7 @@ def read_pod_gang(obj: Field, context: Context) -> Subject:
     wider = (p for each in placements for p in preferred_wider_in(each.constraint(by_label)))
     parts = (
         _PodGang(obj, members, configs, by_label, owner),
-        words._replace(contradictions=tuple(wider)),
+        replace(words, contradictions=tuple(wider)),
         *(Count(member["minReplicas"], 0) for member in members),
     )
     return Subject(parts=parts, link=("metadata", "ownerReferences"))

@@ -14,6 +14,7 @@ from webhook.planning.topology_request import request_of
 from webhook.planning.written_constraint import NamelessConstraint, TopologyReference, unknown_words
 from webhook.rules.priority import PriorityClassName
 from webhook.rules.values import Count
+from webhook.structs import replace
 from webhook.workloads.grove.bindings import (
     SAME_NAME,
     Form,
@@ -43,7 +44,7 @@ def _support(clique_set: CliqueSet, topology: Topology, context: Context) -> Top
     if why := why_lost_on_kai(topology.name, context):
         return obstructed(why, SAME_NAME)
     at_best = topology.support
-    return at_best if form is Form.PACK else at_best._replace(preferred=False, both=False)
+    return at_best if form is Form.PACK else replace(at_best, preferred=False, both=False)
 
 
 def _objection(base: Gang, wanted: Constraint) -> Objection | None:
@@ -85,8 +86,9 @@ def read_clique_set(obj: Field, context: Context) -> Workload:
     named, roles = topology_of_set(clique_set, context), clique_roles(clique_set, context)
     base, *scaled = gangs_of(clique_set, named, roles, context)
     support = _support(clique_set, named.topology, context)
-    topology = named.topology._replace(support=support)
-    base = base._replace(
+    topology = replace(named.topology, support=support)
+    base = replace(
+        base,
         topology=topology,
         objection_to=partial(_objection, base),
         placer=partial(attempts_of_kai, topology),

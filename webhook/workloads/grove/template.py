@@ -7,9 +7,10 @@ from webhook.kube.fields import ABSENT, Field
 from webhook.kube.kinds import eventual_name
 from webhook.model.workload import Bound
 from webhook.planning.written_constraint import WrittenConstraint
+from webhook.structs import Struct
 
 
-class Pack(NamedTuple):
+class Pack(Struct, frozen=True):
     """A `topologyConstraint`, which may be absent."""
 
     at: Field
@@ -31,7 +32,7 @@ class Clique(NamedTuple):
         return max(sizes, key=lambda size: size.pods)
 
 
-class ScalingGroup(NamedTuple):
+class ScalingGroup(Struct, frozen=True):
     name: str
     at: Field
     cliques: tuple[Clique, ...]
@@ -50,7 +51,7 @@ class ScalingGroup(NamedTuple):
         return max(self.replicas, most) > self.min_available
 
 
-class CliqueSet(NamedTuple):
+class CliqueSet(Struct, frozen=True):
     obj: Field
     name: str
     replicas: int

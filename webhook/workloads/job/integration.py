@@ -12,6 +12,7 @@ from webhook.planning.gangs import workload_of
 from webhook.planning.operators import stated_scheduler
 from webhook.rules.values import Count
 from webhook.schemas import vocabulary as v
+from webhook.structs import replace
 from webhook.workloads.job.reading import (
     JOB_NAME_LABELS,
     KAI_MINIMUM,
@@ -85,7 +86,7 @@ def _on_kueue(role: Role) -> Pairing:
     one_slice = stated_minimum(role.pod_metadata.annotation(_KUEUE_SLICE))
     pods = min(max(least.pods, one_slice.pods if one_slice else 0), role.pods)
     # A level that is chosen for the Job must hold all its pods, or the level would shrink it.
-    return Pairing(roles=(role._replace(parallelism=pods, maximum=Bound(role.pods, role.at)),))
+    return Pairing(roles=(replace(role, parallelism=pods, maximum=Bound(role.pods, role.at)),))
 
 
 def read_job(obj: Field, context: Context) -> Workload:
@@ -94,17 +95,18 @@ def read_job(obj: Field, context: Context) -> Workload:
         "pods", spec["parallelism"], template["spec"], template["metadata"], pods_at_once(spec)
     )
     labels = dict.fromkeys(JOB_NAME_LABELS, eventual_name(obj))
-    role = role._replace(replica_metadata=read_metadata(obj["metadata"]), added_labels=labels)
+    role = replace(role, replica_metadata=read_metadata(obj["metadata"]), added_labels=labels)
     job = workload_of(obj, [role], spec["parallelism"], context)
     (role,) = job.roles
     # KAI reads a Job's topology annotations as the gang's own, and not as a subgroup's.
-    alone = (role._replace(replica_metadata=NO_METADATA),)
-    return job._replace(
+    alone = (replace(role, replica_metadata=NO_METADATA),)
+    return replace(
+        job,
         pairings={
             "volcano": jobs_on_volcano(job.roles),
             "coscheduling": Pairing(),
-            "kai": _on_kai(obj, role)._replace(roles=alone),
-            "kueue": _on_kueue(role)._replace(checks_groups=False),
+            "kai": replace(_on_kai(obj, role), roles=alone),
+            "kueue": replace(_on_kueue(role), checks_groups=False),
             "yunikorn": Pairing(),
             "native": Pairing(is_native_gang(spec, "", context) or None),
         },

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import ABSENT, Field, Json
@@ -20,6 +19,7 @@ from webhook.model.workload import (
 from webhook.rules.structure import SCHEDULER_NAME_MISSING
 from webhook.rules.values import COUNT_INVALID
 from webhook.schemas import vocabulary as v
+from webhook.structs import Struct, replace
 
 VOLCANO_MINIMUM = "scheduling.volcano.sh/group-min-member"
 JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
@@ -78,22 +78,22 @@ def jobs_on_volcano(roles: tuple[Role, ...]) -> Pairing:
         return handmade
     stated = [role.replica_metadata.annotation(VOLCANO_MINIMUM) for role in roles]
     on_volcano = tuple(
-        role._replace(minimum=stated_minimum(at) or Bound(1, role.at))
+        replace(role, minimum=stated_minimum(at) or Bound(1, role.at))
         for role, at in zip(roles, stated, strict=True)
         if role.scheduler_name.text() == "volcano"
     )
     unreadable = tuple(UnreadableMinimum(at) for at in stated if at and not stated_minimum(at))
-    return _FROM_FIRST_POD._replace(roles=on_volcano, is_gang=any(stated), parts=unreadable)
+    return replace(_FROM_FIRST_POD, roles=on_volcano, is_gang=any(stated), parts=unreadable)
 
 
-class UnreadableMinimum(NamedTuple):
+class UnreadableMinimum(Struct, frozen=True):
     at: Field
     stops_job: bool = False
 
 
 @COUNT_INVALID.on(UnreadableMinimum)
 def minimum_unreadable(minimum: UnreadableMinimum, _: Context) -> Iterator[Problem]:
-    at, stops_job = minimum
+    at, stops_job = minimum.at, minimum.stops_job
     message = f"{at.path[-1]} is {quoted(at.value)}, and must be a whole number from 1"
     message += "" if stops_job else ", so the pods will start one at a time"
     yield Problem(
@@ -101,7 +101,7 @@ def minimum_unreadable(minimum: UnreadableMinimum, _: Context) -> Iterator[Probl
     )
 
 
-class MeantFor(NamedTuple):
+class MeantFor(Struct, frozen=True):
     """A gang's minimum, and the schedulerName without which nothing reads it."""
 
     minimum: Field
@@ -111,7 +111,7 @@ class MeantFor(NamedTuple):
 
 @SCHEDULER_NAME_MISSING.on(MeantFor)
 def minimum_without_scheduler(meant: MeantFor, _: Context) -> Iterator[Problem]:
-    at, name, role = meant
+    at, name, role = meant.minimum, meant.scheduler_name, meant.role
     if at and role.scheduler_name.text() in DEFAULT_SCHEDULER:
         message = f"the job sets {at.path[-1]}, but its pods do not go to {name}, so it is no gang"
         yield Problem(at, message, f"Give the pod template schedulerName: {name}.")

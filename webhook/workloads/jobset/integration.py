@@ -7,6 +7,7 @@ from webhook.model.gang import read_metadata
 from webhook.model.workload import Pairing, Role, Workload, runs_elsewhere
 from webhook.planning.gangs import workload_of
 from webhook.rules.values import Count
+from webhook.structs import replace
 from webhook.workloads.job.integration import is_native_gang
 from webhook.workloads.job.reading import VOLCANO_MINIMUM, MeantFor, jobs_on_volcano, pods_at_once
 from webhook.workloads.jobset.reading import JobSet, in_jobset, made_claims, read_replicated_jobs
@@ -27,8 +28,8 @@ def _on_volcano(jobset: JobSet) -> Pairing:
     roles = pairing.roles or ()
     parts = (JobsAsGangs(jobset, "volcano", roles), SpreadOverJobs(jobset.workload, roles))
     if not pairing.is_gang and (at := jobset.workload.metadata.annotation(VOLCANO_MINIMUM)):
-        return pairing._replace(parts=(*parts, MinimumOnJobSet(at)))
-    return pairing._replace(parts=(*pairing.parts, *parts))
+        return replace(pairing, parts=(*parts, MinimumOnJobSet(at)))
+    return replace(pairing, parts=(*pairing.parts, *parts))
 
 
 def _native(jobset: JobSet, context: Context) -> Pairing:
@@ -44,12 +45,13 @@ def read_jobset(obj: Field, context: Context) -> Workload:
     spec = obj["spec"]
     written = read_replicated_jobs(spec)
     roles = (
-        role._replace(parallelism=pods_at_once(_job(role)), replicas=max(role.replicas, 0))
+        replace(role, parallelism=pods_at_once(_job(role)), replicas=max(role.replicas, 0))
         for role in written
     )
     name, metadata = eventual_name(obj), read_metadata(obj["metadata"])
     labelled = (in_jobset(role, name, metadata) for role in roles)
-    workload = workload_of(obj, labelled, spec["replicatedJobs"], context)._replace(
+    workload = replace(
+        workload_of(obj, labelled, spec["replicatedJobs"], context),
         made_claims=made_claims(spec, name),
         runs_elsewhere=runs_elsewhere(spec),
         needs_all_pods=False,
@@ -67,7 +69,7 @@ def read_jobset(obj: Field, context: Context) -> Workload:
         "yunikorn": Pairing(),
         "native": _native(jobset, context),
     }
-    return workload._replace(pairings=pairings, parts=tuple(parts))
+    return replace(workload, pairings=pairings, parts=tuple(parts))
 
 
 JOBSETS = Operator(

@@ -1,11 +1,10 @@
 """Reading a JobSet's `spec` into roles."""
 
-from typing import NamedTuple
-
 from webhook.kube.fields import ABSENT, Field
 from webhook.model.gang import Metadata, read_metadata
 from webhook.model.needs import Spacing
 from webhook.model.workload import Role, Wait, Workload, read_role
+from webhook.structs import Struct, replace
 from webhook.workloads.job.reading import JOB_NAME_LABELS
 
 _PREFIX = "jobset.sigs.k8s.io"
@@ -13,7 +12,7 @@ _EXCLUSIVE = f"alpha.{_PREFIX}/exclusive-topology"
 _NODE_SELECTOR_STRATEGY = f"alpha.{_PREFIX}/node-selector"
 
 
-class JobSet(NamedTuple):
+class JobSet(Struct, frozen=True):
     """A JobSet that exists, or that a controller is about to make."""
 
     workload: Workload
@@ -33,7 +32,8 @@ def read_replicated_jobs(spec: Field) -> list[Role]:
             waits.append(Wait(roles[-1].name, "Ready", in_order))
         role = read_role(item["name"].text(), item, pod["spec"], pod["metadata"], parallelism)
         roles.append(
-            role._replace(
+            replace(
+                role,
                 replicas=item["replicas"].integer(1),
                 replica_metadata=read_metadata(job["metadata"]),
                 waits=tuple(waits),
@@ -61,7 +61,7 @@ def in_jobset(role: Role, name: str, of_jobset: Metadata) -> Role:
         labels |= dict.fromkeys(JOB_NAME_LABELS, f"{name}-{role.name}-0")
     key = exclusive_topology(role, of_jobset).text()
     exclusive = Spacing("exclusive", key, max(role.parallelism, 1)) if key else None
-    return role._replace(added_labels=labels, exclusive=exclusive)
+    return replace(role, added_labels=labels, exclusive=exclusive)
 
 
 def made_claims(spec: Field, name: str) -> frozenset[str]:

@@ -1,7 +1,6 @@
 """Rules about a JobSet's name, its start order and its exclusive topology."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context, Scheduler
 from webhook.kube.fields import Field
@@ -21,13 +20,14 @@ from webhook.rules.structure import (
     STAGES_DEADLOCK,
 )
 from webhook.rules.topology import NOT_APPLIED
+from webhook.structs import Struct, replace
 from webhook.workloads.job.reading import KAI_MINIMUM, stated_minimum
 from webhook.workloads.jobset.reading import JobSet, exclusive_topology, is_indexed
 
 _LONGEST_POD_NAME = 63
 
 
-class InOnePodGroup(NamedTuple):
+class InOnePodGroup(Struct, frozen=True):
     """A JobSet whose roles are all members of one PodGroup of this scheduler."""
 
     jobset: JobSet
@@ -37,7 +37,7 @@ class InOnePodGroup(NamedTuple):
         return self.jobset.workload, context.registry.scheduler(self.scheduler_name)
 
 
-class JobsAsGangs(NamedTuple):
+class JobsAsGangs(Struct, frozen=True):
     """A scheduler waits for the minimum of each Job of these roles."""
 
     jobset: JobSet
@@ -46,21 +46,21 @@ class JobsAsGangs(NamedTuple):
     certain: bool = True
 
 
-class SpreadOverJobs(NamedTuple):
+class SpreadOverJobs(Struct, frozen=True):
     """A JobSet whose Jobs are placed one by one."""
 
     workload: Workload
     roles: tuple[Role, ...]
 
 
-class _OnKai(NamedTuple):
+class _OnKai(Struct, frozen=True):
     roles: tuple[Role, ...]
 
 
 def on_kai(jobset: JobSet) -> Pairing:
     """KAI 0.15 alone starts a JobSet with one pod, and we cannot see the version."""
     roles = tuple(
-        role._replace(minimum=stated_minimum(role.replica_metadata.annotation(KAI_MINIMUM)))
+        replace(role, minimum=stated_minimum(role.replica_metadata.annotation(KAI_MINIMUM)))
         for role in jobset.workload.roles
         if role.scheduler_name.text() == "kai-scheduler"
     )
@@ -211,7 +211,7 @@ def exclusive_in_each_job(jobs: JobsAsGangs, _: Context) -> Iterator[Problem]:
             yield Problem(at, message, offender=role.name, certain=jobs.certain)
 
 
-class MinimumOnJobSet(NamedTuple):
+class MinimumOnJobSet(Struct, frozen=True):
     at: Field
 
 

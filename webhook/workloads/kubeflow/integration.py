@@ -5,6 +5,7 @@ from webhook.kube.fields import Field
 from webhook.model.workload import Pairing, Workload
 from webhook.rules.priority import PriorityClassName
 from webhook.rules.values import Count
+from webhook.structs import replace
 from webhook.workloads.kubeflow import kinds, rules  # noqa: F401 (importing registers the rules)
 from webhook.workloads.kubeflow.kai import on_kai
 from webhook.workloads.kubeflow.pod_groups import on_coscheduling, on_either, on_volcano
@@ -39,7 +40,7 @@ def _paired(job: Job, context: Context) -> Workload:
     parts.append(PriorityClassName(job.policy["priorityClass"], is_read=False))
     if not pairings["volcano"].is_selected:
         parts += on_either(job, context)
-    return job.workload._replace(pairings=pairings, parts=tuple(parts))
+    return replace(job.workload, pairings=pairings, parts=tuple(parts))
 
 
 def _adapter(framework: kinds.Framework) -> Adapter:

@@ -1,7 +1,6 @@
 """What KAI's pod-grouper makes of these kinds, and when it makes nothing."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field
@@ -10,6 +9,7 @@ from webhook.model.wording import quoted
 from webhook.model.workload import Bound, Pairing, Role, Subgroups
 from webhook.rules.structure import GANG_NOT_FORMED
 from webhook.rules.topology import NOT_APPLIED
+from webhook.structs import Struct, replace
 from webhook.workloads.job.reading import stated_minimum
 from webhook.workloads.kubeflow.kinds import LAUNCHER, MASTER, PYTORCH, WORKER
 from webhook.workloads.kubeflow.reading import Job
@@ -24,11 +24,11 @@ _SEGMENT_LEVELS = (
 _MOST_SEGMENTS = 10_000
 
 
-class _Grouped(NamedTuple):
+class _Grouped(Struct, frozen=True):
     job: Job
 
 
-class _Segments(NamedTuple):
+class _Segments(Struct, frozen=True):
     """The annotations that divide a PyTorchJob's workers."""
 
     workers: int
@@ -63,11 +63,11 @@ def _in_segments(worker: Role, least: Bound, segments: _Segments) -> Role:
     """KAI waits for whole segments. Only the last one may be smaller than the others."""
     size = segments.size
     pods = min(-(-least.pods // size) * size, worker.pods)
-    worker = worker._replace(minimum=least._replace(pods=pods))
+    worker = replace(worker, minimum=replace(least, pods=pods))
     if not (segments.level and segments.topology.text()):
         return worker
     written = (segments.topology, *segments.levels)
-    return worker._replace(subgroups=Subgroups(size, pods // size, segments.size_at, written))
+    return replace(worker, subgroups=Subgroups(size, pods // size, segments.size_at, written))
 
 
 def _of_pytorch(job: Job) -> Pairing:
@@ -81,12 +81,12 @@ def _of_pytorch(job: Job) -> Pairing:
     masters = 0
     if master := roles.get(MASTER):
         masters = master.pods
-        roles[MASTER] = master._replace(minimum=Bound(masters, master.at["replicas"]))
+        roles[MASTER] = replace(master, minimum=Bound(masters, master.at["replicas"]))
     least = Bound(min(max(minimum.pods - masters, 0), worker.pods), minimum.at)
-    roles[WORKER], segments = worker._replace(minimum=least), _read_segments(job, worker)
+    roles[WORKER], segments = replace(worker, minimum=least), _read_segments(job, worker)
     if segments.size:
         roles[WORKER] = _in_segments(worker, least, segments)
-        minimum = minimum._replace(pods=max(masters + roles[WORKER].least, 1))
+        minimum = replace(minimum, pods=max(masters + roles[WORKER].least, 1))
     return Pairing(roles=tuple(roles.values()), minimum=minimum, parts=(segments,))
 
 
@@ -98,12 +98,12 @@ def _minimum(job: Job) -> Bound | None:
         return minimum
     if not all(_is_on_kai(role) for role in roles if not role.waits):
         return minimum  # Only the launcher comes to KAI, and by then it is counted.
-    return None if minimum.pods == job.pods else minimum._replace(pods=max(minimum.pods - 1, 1))
+    return None if minimum.pods == job.pods else replace(minimum, pods=max(minimum.pods - 1, 1))
 
 
 def on_kai(job: Job) -> Pairing:
     pairing = _of_pytorch(job) if job.framework is PYTORCH else Pairing(minimum=_minimum(job))
-    return pairing._replace(parts=(*pairing.parts, _Grouped(job)))
+    return replace(pairing, parts=(*pairing.parts, _Grouped(job)))
 
 
 @GANG_NOT_FORMED.on(_Grouped)

@@ -1,9 +1,8 @@
 """The kinds of the two operators, and how they differ."""
 
-from typing import NamedTuple
-
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind
+from webhook.structs import Struct, replace
 
 LAUNCHER, MASTER, WORKER = "Launcher", "Master", "Worker"
 
@@ -30,7 +29,7 @@ DEFAULT_PORTS = {
 }
 
 
-class Framework(NamedTuple):
+class Framework(Struct, frozen=True):
     """One API of one operator."""
 
     kind: Kind
@@ -53,7 +52,7 @@ class Framework(NamedTuple):
 
 
 MPI_V1 = Framework(MPI_JOB, "mpiReplicaSpecs", (LAUNCHER, WORKER), 0, kai_needs=(LAUNCHER, WORKER))
-MPI = MPI_V1._replace(is_mpi_operator=True)
+MPI = replace(MPI_V1, is_mpi_operator=True)
 PYTORCH = Framework(PYTORCH_JOB, "pytorchReplicaSpecs", (MASTER, WORKER))
 TENSORFLOW = Framework(TF_JOB, "tfReplicaSpecs", ("Chief", MASTER, "PS", WORKER, "Evaluator"))
 XGBOOST = Framework(XGBOOST_JOB, "xgbReplicaSpecs", (MASTER, WORKER), kai_needs=(MASTER, WORKER))

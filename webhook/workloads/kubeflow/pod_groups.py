@@ -1,7 +1,6 @@
 """Volcano and coscheduling, whose PodGroup the operator writes if it was started for them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context, Doubted
 from webhook.kube.quantity import ZERO
@@ -14,6 +13,7 @@ from webhook.planning.operators import behind_flag
 from webhook.planning.views import seen_by
 from webhook.rules.priority import PriorityClassName
 from webhook.rules.values import Count, ResourceList
+from webhook.structs import Struct, replace
 from webhook.workloads.job.reading import handmade_on_volcano
 from webhook.workloads.kubeflow.reading import SCHEDULING_POLICY, Job, with_scheduler
 
@@ -23,7 +23,7 @@ _QUEUE = Place((*SCHEDULING_POLICY, "queue"))
 _QUEUE_ANNOTATION = annotation("scheduling.volcano.sh/queue-name")
 
 
-class OperatorGroup(NamedTuple):
+class OperatorGroup(Struct, frozen=True):
     """Among a pairing's parts, it says that the operator writes this job's PodGroup."""
 
     job: Job
@@ -33,7 +33,7 @@ def _member(role: Role, scheduler_name: str) -> Role:
     """Every pod is put in the group, and one on another scheduler counts once it is bound."""
     labels = {key: at for key, at in role.pod_metadata.labels.items() if key != GROUP_LABEL}
     metadata = role.pod_metadata._replace(labels=labels)
-    return with_scheduler(role, scheduler_name)._replace(pod_metadata=metadata)
+    return replace(with_scheduler(role, scheduler_name), pod_metadata=metadata)
 
 
 def _stated_total(job: Job, scheduler: str, pairing: Pairing, context: Context) -> Iterator[Gang]:
@@ -41,7 +41,7 @@ def _stated_total(job: Job, scheduler: str, pairing: Pairing, context: Context) 
     at = job.policy["minResources"]
     if not (stated := read_resources(at)):
         return
-    workload = job.workload._replace(roles=pairing.roles or (), pairings={scheduler: pairing})
+    workload = replace(job.workload, roles=pairing.roles or (), pairings={scheduler: pairing})
     placer = context.registry.scheduler(scheduler)
     gang = plain_gang(workload, placer, context, pairing.minimum)
     above = {
@@ -52,7 +52,7 @@ def _stated_total(job: Job, scheduler: str, pairing: Pairing, context: Context) 
     if above:
         group = Group(gang.name, at_least=above, title="minResources")
         gang = seen_by(placer, workload, gang, context).gang
-        yield gang._replace(at=at, min_resources=above, pod_sets=(), group=group, largest=None)
+        yield replace(gang, at=at, min_resources=above, pod_sets=(), group=group, largest=None)
 
 
 def _of_operator(
@@ -64,16 +64,16 @@ def _of_operator(
     name = min(context.registry.scheduler(scheduler).scheduler_names)
     roles = tuple(_member(role, name) for role in job.full_roles)
     if scheduler == VOLCANO and (priority := job.policy["priorityClass"]).text():
-        roles = tuple(role._replace(priority_class=priority) for role in roles)
+        roles = tuple(replace(role, priority_class=priority) for role in roles)
     is_plain = not job.policy["minAvailable"] and not any(role.waits for role in roles)
-    pairing = pairing._replace(roles=roles, minimum=None if is_plain else job.min_available)
+    pairing = replace(pairing, roles=roles, minimum=None if is_plain else job.min_available)
     parts = (
         OperatorGroup(job),
         Count(job.policy["minAvailable"], 0),
         ResourceList(job.policy["minResources"]),
         *_stated_total(job, scheduler, pairing, context),
     )
-    return pairing._replace(parts=(*pairing.parts, *parts))
+    return replace(pairing, parts=(*pairing.parts, *parts))
 
 
 def _scheduler_names(job: Job) -> set[str]:
@@ -84,7 +84,7 @@ def on_volcano(job: Job, context: Context) -> Pairing:
     names = _scheduler_names(job)
     if job.flag != VOLCANO and (handmade := handmade_on_volcano(job.workload.roles)):
         doubt = "An operator that was started for volcano puts the pods in a group of its own."
-        return handmade._replace(doubt="" if job.flag else doubt)
+        return replace(handmade, doubt="" if job.flag else doubt)
     if job.flag and VOLCANO not in names:
         return Pairing(is_selected=False)
     queue = (_QUEUE, _QUEUE_ANNOTATION) if job.framework.is_mpi_operator else (_QUEUE,)

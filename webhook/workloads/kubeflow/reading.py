@@ -1,7 +1,5 @@
 """A job's replica specs, read into the roles that its operator will create."""
 
-from typing import NamedTuple
-
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field
 from webhook.kube.patch import get
@@ -9,6 +7,7 @@ from webhook.model.workload import Bound, Role, Wait, Workload, read_role, runs_
 from webhook.planning.gangs import workload_of
 from webhook.planning.operators import stated_scheduler
 from webhook.planning.ports import with_port
+from webhook.structs import Struct, replace
 from webhook.workloads.kubeflow.kinds import DEFAULT_PORTS, LAUNCHER, PYTORCH, WORKER, Framework
 
 SCHEDULING_POLICY = ("spec", "runPolicy", "schedulingPolicy")
@@ -17,7 +16,7 @@ _POD_LABELS = ("training.kubeflow.org/job-name", "training.kubeflow.org/replica-
 _SUSPEND = ("spec", "runPolicy", "suspend")
 
 
-class Job(NamedTuple):
+class Job(Struct, frozen=True):
     framework: Framework
     workload: Workload
     flag: str  # The gang scheduler that a policy states for its operator, if any does.
@@ -46,7 +45,7 @@ class Job(NamedTuple):
     @property
     def full_roles(self) -> tuple[Role, ...]:
         """Return the roles for a scheduler that knows nothing of elasticPolicy."""
-        return tuple(role._replace(minimum=None) for role in self.workload.roles)
+        return tuple(replace(role, minimum=None) for role in self.workload.roles)
 
     def role(self, name: str) -> Role | None:
         return next((role for role in self.workload.roles if role.name == name), None)
@@ -57,20 +56,20 @@ def _read_role(name: str, at: Field, framework: Framework) -> Role:
     role = read_role(name, at, at["template", "spec"], at["template", "metadata"], max(pods, 0))
     if port := DEFAULT_PORTS.get(framework.kind):
         role = with_port(role, *port)
-    return role._replace(is_main=name == WORKER and pods > 0)
+    return replace(role, is_main=name == WORKER and pods > 0)
 
 
 def _as_elastic(worker: Role, policy: Field, others: int) -> Role:
     lower, upper = policy["minReplicas"], policy["maxReplicas"]
     if upper:
-        worker = worker._replace(maximum=Bound(upper.integer(0), upper))
+        worker = replace(worker, maximum=Bound(upper.integer(0), upper))
     if not (at := lower or upper):  # Either one defaults to the other.
         return worker
     if policy["metrics"]:  # The operator's HorizontalPodAutoscaler adds the workers that lack.
-        worker = worker._replace(parallelism=max(worker.pods, at.integer(0)))
+        worker = replace(worker, parallelism=max(worker.pods, at.integer(0)))
     # To torchrun, the master is a node like any other.
     least = max(at.integer(0), 1) - others
-    return worker._replace(minimum=Bound(least, at)) if least < worker.pods else worker
+    return replace(worker, minimum=Bound(least, at)) if least < worker.pods else worker
 
 
 def _launcher_waits(obj: Field, context: Context) -> bool:
@@ -96,12 +95,12 @@ def _read_roles(obj: Field, framework: Framework, context: Context) -> list[Role
         roles[WORKER] = _as_elastic(roles[WORKER], spec["elasticPolicy"], others)
     if framework.is_mpi_operator and len(roles) == 2 and _launcher_waits(obj, context):
         wait = Wait(WORKER, "Ready", spec["launcherCreationPolicy"])
-        roles[LAUNCHER] = roles[LAUNCHER]._replace(waits=(wait,))
+        roles[LAUNCHER] = replace(roles[LAUNCHER], waits=(wait,))
     return list(roles.values())
 
 
 def with_scheduler(role: Role, name: str) -> Role:
-    return role._replace(scheduler_name=Field(name, role.scheduler_name.path))
+    return replace(role, scheduler_name=Field(name, role.scheduler_name.path))
 
 
 def _as_created(roles: list[Role], framework: Framework, flag: str, context: Context) -> list[Role]:
@@ -125,7 +124,9 @@ def read_job(obj: Field, framework: Framework, context: Context) -> Job:
         size_at = workers
     job = Job(framework, workload_of(obj, roles, size_at, context, _POD_LABELS), flag)
     starts_with_fewer = job.min_available.pods < job.pods or spec["enableDynamicWorker"].flag()
-    workload = job.workload._replace(
-        runs_elsewhere=runs_elsewhere(spec["runPolicy"]), needs_all_pods=not starts_with_fewer
+    workload = replace(
+        job.workload,
+        runs_elsewhere=runs_elsewhere(spec["runPolicy"]),
+        needs_all_pods=not starts_with_fewer,
     )
-    return job._replace(workload=workload)
+    return replace(job, workload=workload)

@@ -9,6 +9,7 @@ from webhook.model.gang import Gang
 from webhook.model.workload import Injection, Place, Workload, runs_elsewhere
 from webhook.planning.gangs import plain_gang, workload_of
 from webhook.rules.values import Count
+from webhook.structs import replace
 from webhook.workloads.ray.autoscaler import UNLESS_SCALING
 from webhook.workloads.ray.kinds import CLUSTER_SPEC, KINDS, RAY_CLUSTER, RAY_JOB, RAY_SERVICE
 from webhook.workloads.ray.pairings import faults_of_flag, pairings_of, under_stated_flag
@@ -28,7 +29,8 @@ def _read(kind: Kind, obj: Field, context: Context) -> Workload:
     ray = under_stated_flag(read_ray(kind, obj, context), context)
     is_elsewhere = runs_elsewhere(obj["spec"])
     counts = (Count(group.at[key], 0) for group in ray.groups for key in _COUNTS)
-    workload = workload_of(obj, (), _size_at(ray), context)._replace(
+    workload = replace(
+        workload_of(obj, (), _size_at(ray), context),
         roles=ray.roles,
         # The KubeRay of another cluster has a flag of its own.
         parts=(ray, *counts, *(() if is_elsewhere else faults_of_flag(ray, context))),
@@ -36,10 +38,10 @@ def _read(kind: Kind, obj: Field, context: Context) -> Workload:
         needs_all_pods=False,
     )
     if ray.cluster:
-        return workload._replace(pairings=pairings_of(ray, context))
+        return replace(workload, pairings=pairings_of(ray, context))
     # The cluster that it selects has the queue and the level. Only the submitter is its own.
     alone = plain_gang(workload, None, context)
-    return workload._replace(gangs=(alone._replace(takes_queue=False, is_stated_elsewhere=True),))
+    return replace(workload, gangs=(replace(alone, takes_queue=False, is_stated_elsewhere=True),))
 
 
 def _start_params(kind: Kind, workload: Workload, gang: Gang, _: Context) -> Injection:

@@ -8,6 +8,7 @@ from webhook.model.gang import Metadata
 from webhook.model.wording import counted, quoted
 from webhook.model.workload import Role
 from webhook.rules.structure import GANG_NOT_FORMED, SUBGROUP_NAME_INVALID
+from webhook.structs import replace
 from webhook.workloads.ray.kinds import HEAD, KAI_SCHEDULER, PRIORITY_LABEL
 from webhook.workloads.ray.reading import Ray, WorkerGroup
 from webhook.workloads.ray.rules import Fault
@@ -28,7 +29,8 @@ def roles_on_kai(ray: Ray) -> tuple[Role, ...]:
     def subgroup(role: Role) -> Role:
         written = role.pod_metadata.annotations if role.least else {}
         topology = {key: at for key, at in written.items() if key.startswith(_TOPOLOGY)}
-        return role._replace(
+        return replace(
+            role,
             replica_metadata=Metadata({}, topology),
             priority_class=label if label.text() else role.priority_class,
         )

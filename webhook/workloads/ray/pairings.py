@@ -14,6 +14,7 @@ from webhook.planning.operators import behind_flag, stated_scheduler
 from webhook.rules.priority import PriorityClassName
 from webhook.rules.structure import CONTROLLER_REFUSES, GANG_NOT_FORMED
 from webhook.rules.topology import LevelChoice
+from webhook.structs import replace
 from webhook.workloads.job.reading import handmade_on_volcano
 from webhook.workloads.ray.kinds import (
     GANG_LABEL,
@@ -59,7 +60,7 @@ def _asks_for_native_gang(ray: Ray, context: Context) -> bool:
 def under_stated_flag(ray: Ray, context: Context) -> Ray:
     """Give the pods the schedulerName that the flag in a policy's `operators` will give them."""
     if _asks_for_native_gang(ray, context) and not ray.is_autoscaled:
-        return ray.sent_to("default-scheduler")._replace(submitter=ray.submitter)
+        return replace(ray.sent_to("default-scheduler"), submitter=ray.submitter)
     name = _SCHEDULER_NAMES.get(_flag(ray, context))
     return ray.sent_to(name) if name else ray
 
@@ -136,7 +137,8 @@ def _on_volcano(ray: Ray, context: Context) -> Pairing:
         group.starting_with(group.replicas.least) if ray.is_autoscaled else group.role
         for group in ray.groups
     )
-    return pairing._replace(
+    return replace(
+        pairing,
         roles=(*ray.head, *workers, *ray.submitter),
         queue=(label(VOLCANO_QUEUE),),
         level=LevelPlaces(label(VOLCANO_MODE), label(VOLCANO_TIER), needs_mode=True),
@@ -150,8 +152,9 @@ def _on_coscheduling(ray: Ray, context: Context) -> Pairing:
         return Pairing()  # The templates may name a group that a person wrote.
     # KubeRay's own group replaces any that the templates name.
     roles = ray.sent_to(_SCHEDULER_NAMES["coscheduling"]).cluster_roles
-    return pairing._replace(
-        roles=tuple(role._replace(pod_metadata=NO_METADATA) for role in roles),
+    return replace(
+        pairing,
+        roles=tuple(replace(role, pod_metadata=NO_METADATA) for role in roles),
         parts=tuple(_miscounted(ray, "the PodGroup's minResources", too_few=False)),
     )
 
@@ -164,13 +167,13 @@ def _on_kai(ray: Ray, context: Context) -> Pairing:
             return pairing
         ray = ray.sent_to(KAI_SCHEDULER)
     faults = faults_on_kai(ray, is_flag_known=bool(_flag(ray, context)))
-    return pairing._replace(roles=roles_on_kai(ray), parts=(*faults, _priority(ray)))
+    return replace(pairing, roles=roles_on_kai(ray), parts=(*faults, _priority(ray)))
 
 
 def _on_kueue(ray: Ray) -> Pairing:
     """Kueue reserves for `replicas` as written, even in a suspended group."""
     workers = (
-        group.role._replace(parallelism=pods, is_main=pods > 0)
+        replace(group.role, parallelism=pods, is_main=pods > 0)
         for group in ray.groups
         for pods in [group.replicas.written * group.replicas.hosts]
     )
@@ -189,10 +192,11 @@ def _on_yunikorn(ray: Ray, context: Context) -> Pairing:
     passed_on = Metadata({"applicationId": app_id} if app_id.text() else {}, {})
 
     def in_application(role: Role) -> Role:
-        return role._replace(pod_metadata=role.pod_metadata.overlaid(passed_on))
+        return replace(role, pod_metadata=role.pod_metadata.overlaid(passed_on))
 
     workers = (group.starting_with(group.replicas.least) for group in ray.groups)
-    return pairing._replace(
+    return replace(
+        pairing,
         roles=tuple(map(in_application, (*ray.head, *workers, *ray.submitter))),
         queue=(label(f"{_YUNIKORN}queue"),),
         operator_makes_groups=bool(ray.label(GANG_LABEL)),

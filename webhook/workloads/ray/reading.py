@@ -10,6 +10,7 @@ from webhook.kube.pods import Container, read_requirements
 from webhook.model.workload import Bound, Role, Wait, read_role
 from webhook.planning.gangs import admitted_role
 from webhook.planning.ports import with_port
+from webhook.structs import Struct, replace
 from webhook.workloads.ray.kinds import CLUSTER_SPEC, HEAD, RAY_JOB, SUBMITTER
 
 JOB_MODE, SIDECAR_MODE = "K8sJobMode", "SidecarMode"
@@ -39,7 +40,7 @@ class Replicas(NamedTuple):
         return self.least if self.written < self.least else min(self.written, self.most)
 
 
-class WorkerGroup(NamedTuple):
+class WorkerGroup(Struct, frozen=True):
     at: Field
     replicas: Replicas
     role: Role
@@ -55,10 +56,10 @@ class WorkerGroup(NamedTuple):
     def starting_with(self, replicas: int) -> Role:
         """Return its role in a gang that waits for so many of its replicas."""
         minimum = Bound(replicas * self.replicas.hosts, self.at["minReplicas"])
-        return self.role._replace(minimum=minimum)
+        return replace(self.role, minimum=minimum)
 
 
-class Ray(NamedTuple):
+class Ray(Struct, frozen=True):
     """An object of any of the three kinds."""
 
     kind: Kind
@@ -94,11 +95,12 @@ class Ray(NamedTuple):
         """Return it as it is once the operator has overwritten every pod's schedulerName."""
 
         def sent(role: Role) -> Role:
-            return role._replace(scheduler_name=Field(scheduler_name, role.scheduler_name.path))
+            return replace(role, scheduler_name=Field(scheduler_name, role.scheduler_name.path))
 
-        return self._replace(
+        return replace(
+            self,
             head=tuple(map(sent, self.head)),
-            groups=tuple(group._replace(role=sent(group.role)) for group in self.groups),
+            groups=tuple(replace(group, role=sent(group.role)) for group in self.groups),
             submitter=tuple(map(sent, self.submitter)),
         )
 
@@ -124,8 +126,8 @@ def _collector(cluster: Field) -> list[Container]:
 def _role(name: str, at: Field, template: Field, added: list[Container], context: Context) -> Role:
     role = read_role(name, at, template["spec"], template["metadata"], 1)
     role = role if name == SUBMITTER else with_port(role, *_METRICS_PORT)
-    pod = role.pod._replace(containers=(*role.pod.containers, *added))
-    return admitted_role(role._replace(pod=pod), context)
+    pod = replace(role.pod, containers=(*role.pod.containers, *added))
+    return admitted_role(replace(role, pod=pod), context)
 
 
 def _head(kind: Kind, obj: Field, cluster: Field, context: Context) -> Role:
@@ -164,8 +166,8 @@ def _groups(cluster: Field, context: Context) -> Iterator[WorkerGroup]:
             pods, maximum = 0, maximum or Bound(pods, at["replicas"])
         role = _role(name, at["replicas"], at["template"], added, context)
         labels = {"ray.io/group": at["groupName"].text(), "ray.io/node-type": "worker"}
-        role = role._replace(
-            parallelism=pods, maximum=maximum, is_main=pods > 0, added_labels=labels
+        role = replace(
+            role, parallelism=pods, maximum=maximum, is_main=pods > 0, added_labels=labels
         )
         yield WorkerGroup(at, replicas, role)
 
@@ -175,7 +177,7 @@ def _submitter(obj: Field, context: Context) -> Role:
     if template:
         return _role(SUBMITTER, template, template, [], context)
     role = _role(SUBMITTER, at, ABSENT, [_submitter_container(obj)], context)
-    return role._replace(spec=ABSENT)
+    return replace(role, spec=ABSENT)
 
 
 def read_ray(kind: Kind, obj: Field, context: Context) -> Ray:
@@ -183,6 +185,6 @@ def read_ray(kind: Kind, obj: Field, context: Context) -> Ray:
     cluster = obj[CLUSTER_SPEC[kind]]
     if kind is RAY_JOB and (obj["spec", "clusterSelector"].mapping() or not cluster):
         return Ray(kind, obj, ABSENT, (), (), submitter)
-    late = tuple(role._replace(waits=(Wait(HEAD, "Ready", role.at),)) for role in submitter)
+    late = tuple(replace(role, waits=(Wait(HEAD, "Ready", role.at),)) for role in submitter)
     head = _head(kind, obj, cluster, context)
     return Ray(kind, obj, cluster, (head,), tuple(_groups(cluster, context)), late)

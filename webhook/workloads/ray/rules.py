@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field
@@ -17,6 +16,7 @@ from webhook.rules.structure import (
     NAME_TOO_LONG,
     SUBGROUP_NAME_INVALID,
 )
+from webhook.structs import Struct
 from webhook.workloads.ray.kinds import KUEUE_QUEUE, PRIORITY_LABEL, RAY_CLUSTER, RAY_JOB
 from webhook.workloads.ray.reading import SIDECAR_MODE, Ray
 
@@ -41,7 +41,7 @@ KUEUE_REFUSES = Rule(
 )
 
 
-class Fault(NamedTuple):
+class Fault(Struct, frozen=True):
     """A problem that exists only on one scheduler, and so is a part of that pairing."""
 
     rule: Rule

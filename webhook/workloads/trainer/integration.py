@@ -17,6 +17,7 @@ from webhook.kube.patch import update
 from webhook.planning.record import NO_RECORD
 from webhook.planning.subjects import subject_of
 from webhook.planning.views import views_of
+from webhook.structs import replace
 from webhook.workloads.trainer import rules  # noqa: F401 (registers them)
 from webhook.workloads.trainer.kinds import CLUSTER_RUNTIME, RUNTIME, TRAIN_JOB
 from webhook.workloads.trainer.merging import read_template, read_train_job
@@ -28,7 +29,7 @@ from webhook.workloads.trainer.schema import RUNTIME_SCHEMA, TRAIN_JOB_SCHEMA
 def _read_runtime(obj: Field, context: Context) -> Subject:
     template = read_template(obj, context)
     subject = subject_of(template, views_of(template, context), NO_RECORD, context)
-    return subject._replace(parts=(*subject.parts, RuntimeEdit(obj)))
+    return replace(subject, parts=(*subject.parts, RuntimeEdit(obj)))
 
 
 def _complete_runtime(obj: Field, _: Context) -> Completion:

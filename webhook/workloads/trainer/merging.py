@@ -1,7 +1,6 @@
 """Merging a TrainJob with its runtime into the JobSet that will really exist."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import ABSENT, Field
@@ -12,6 +11,7 @@ from webhook.model.gang import NO_METADATA, read_metadata
 from webhook.model.workload import Pairing, Role, Workload, annotation, read_role, runs_elsewhere
 from webhook.planning.gangs import admitted_role
 from webhook.rules.values import Count, ResourceList
+from webhook.structs import Struct, replace
 from webhook.workloads.jobset.reading import JobSet, in_jobset, made_claims
 from webhook.workloads.jobset.rules import InOnePodGroup, on_kai
 from webhook.workloads.trainer.kinds import (
@@ -43,14 +43,17 @@ _VOLCANO_QUEUE = (annotation("scheduling.volcano.sh/queue-name", in_child=True),
 _KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 _NO_RUNTIME = "the job's runtime is not known"
 _GUESSED_JOB = Field({"template": {"metadata": {"labels": {STEP_LABEL: TRAINER_STEP}}}})
-_GUESSED_ROLE = read_role(NODE, _GUESSED_JOB, ABSENT, ABSENT, 1)._replace(
-    pod=Pod((Container(NODE, Requirements()),), complete=False), node_filter=ANY_NODE, is_main=True
+_GUESSED_ROLE = replace(
+    read_role(NODE, _GUESSED_JOB, ABSENT, ABSENT, 1),
+    pod=Pod((Container(NODE, Requirements()),), complete=False),
+    node_filter=ANY_NODE,
+    is_main=True,
 )
 # What stands in for a runtime that we do not have.
 _GUESSED_RUNTIME = Runtime((_GUESSED_ROLE,), NO_METADATA, ABSENT, Field({}), False, "", ABSENT)
 
 
-class Merged(NamedTuple):
+class Merged(Struct, frozen=True):
     """A TrainJob, and how it came by its roles."""
 
     job: Workload
@@ -102,7 +105,7 @@ def read_train_job(obj: Field, context: Context, *, with_ours: bool = True) -> W
     # Kueue 0.19 sizes the pods with its own copy of Trainer 2.2, whichever Trainer runs.
     older, _ = _roles(runtime, trainer, resources, overrides, RUNTIME_PATCHES)
     on_kueue = Pairing(older_roles=tuple(admitted_role(role, context) for role in older))
-    return job._replace(pairings={**job.pairings, "kueue": on_kueue})
+    return replace(job, pairings={**job.pairings, "kueue": on_kueue})
 
 
 def _roles(
@@ -124,7 +127,7 @@ def _roles(
         if resources and _takes_resources(role, runtime, version):
             pod = _resized(pod, resources, version)
             resized.append(role.name)
-        role = role._replace(parallelism=count, pod=pod)
+        role = replace(role, parallelism=count, pod=pod)
         for override in by_target[role.name]:
             role = overridden(role, override)
         roles.append(role)
@@ -160,13 +163,13 @@ def _as_jobset(workload: Workload, runtime: Runtime, *parts: object) -> Workload
     for name, policy in policies.items():
         is_selected = None if workload.is_estimate else bool(policy)
         pairings[name] = Pairing(is_selected, True, policy, queue=_VOLCANO_QUEUE)
-    jobset = JobSet(workload._replace(pairings=pairings), workload.child_metadata)
+    jobset = JobSet(replace(workload, pairings=pairings), workload.child_metadata)
     grouped = {
-        name: pairings[name]._replace(parts=(InOnePodGroup(jobset, name),))
+        name: replace(pairings[name], parts=(InOnePodGroup(jobset, name),))
         for name, policy in policies.items()
         if policy
     }
-    return workload._replace(pairings=pairings | grouped, parts=(*parts, jobset))
+    return replace(workload, pairings=pairings | grouped, parts=(*parts, jobset))
 
 
 def _counts(trainer: Field, runtime: Runtime) -> list[Count]:
@@ -195,7 +198,7 @@ def _takes_resources(role: Role, runtime: Runtime, version: Version) -> bool:
 
 def _resized(pod: Pod, given: Requirements, version: Version) -> Pod:
     def resources(own: Requirements) -> Requirements:
-        if version < SNAPSHOTS or not any(own):
+        if version < SNAPSHOTS or not (own.requests or own.limits or own.unusable):
             return given
         replaced = {
             at.path[-2:] for side in (given.requests, given.limits) for _, at in side.values()
@@ -208,9 +211,9 @@ def _resized(pod: Pod, given: Requirements, version: Version) -> Pod:
         )
 
     containers = (
-        each._replace(resources=resources(each.resources))
+        replace(each, resources=resources(each.resources))
         if each.name == NODE and not each.is_init
         else each
         for each in pod.containers
     )
-    return pod._replace(containers=tuple(containers))
+    return replace(pod, containers=tuple(containers))

@@ -1,7 +1,7 @@
 """A TrainJob's overrides, in both of Trainer's forms: reading them, and writing our own entry."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from webhook.engine.interfaces import Completion, Context
 from webhook.kube.fields import ABSENT, Field, Json, Path
@@ -12,6 +12,7 @@ from webhook.model.gang import Metadata, read_metadata
 from webhook.model.workload import PLACEMENT, Injection, Place, Role, Workload
 from webhook.planning.injection import with_values
 from webhook.rules.registry import Rule
+from webhook.structs import Struct, replace
 from webhook.workloads.trainer.kinds import RUNTIME_PATCHES, Version, trainer_version
 
 MANAGER = "gangkeeper.dev/defaults"
@@ -21,7 +22,7 @@ _KUEUE_MANAGER = "kueue.x-k8s.io/manager"
 _MOST_PATCHES = 16
 
 
-class Override(NamedTuple):
+class Override(Struct, frozen=True):
     target: Field  # The name of a role.
     replica_metadata: Field
     pod: Field
@@ -92,8 +93,9 @@ def overridden(role: Role, override: Override) -> Role:
         of_job = of_job.overlaid(read_metadata(override.replica_metadata))
     if metadata := override.pod["metadata"]:
         of_pod = of_pod.overlaid(read_metadata(metadata))
-    return role._replace(
-        pod=role.pod._replace(specs=(*role.pod.specs, spec)),
+    return replace(
+        role,
+        pod=replace(role.pod, specs=(*role.pod.specs, spec)),
         placement=placement,
         node_filter=node_filter,
         replica_metadata=of_job,

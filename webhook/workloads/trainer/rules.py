@@ -9,6 +9,7 @@ from webhook.model.workload import DEFAULT_SCHEDULER
 from webhook.rules.references import missing_reference
 from webhook.rules.registry import Rule
 from webhook.rules.structure import SCHEDULER_NAME_MISSING
+from webhook.structs import replace
 from webhook.workloads.jobset.rules import InOnePodGroup
 from webhook.workloads.trainer.kinds import CLUSTER_RUNTIME, RUNTIME
 from webhook.workloads.trainer.merging import Merged
@@ -34,8 +35,8 @@ def runtime_missing(merged: Merged, context: Context) -> Iterator[Problem]:
     other = RUNTIME if kind is CLUSTER_RUNTIME else CLUSTER_RUNTIME
     for problem in missing_reference(kind, ref["name"], context):
         if name in context.cluster[other].names(context.namespace if other.namespaced else ""):
-            problem = problem._replace(
-                hint=f"There is a {other.name} of that name: set runtimeRef.kind."
+            problem = replace(
+                problem, hint=f"There is a {other.name} of that name: set runtimeRef.kind."
             )
         yield problem
 

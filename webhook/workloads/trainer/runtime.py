@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import NamedTuple
 
 from webhook.kube.fields import Field
 from webhook.kube.pods import Amounts, Container, Port
@@ -10,6 +9,7 @@ from webhook.kube.resources import read_resources, render
 from webhook.model.annotations import encode
 from webhook.model.gang import Metadata, read_metadata
 from webhook.model.workload import Role
+from webhook.structs import Struct, replace
 from webhook.workloads.jobset.reading import read_replicated_jobs
 
 STEP_LABEL = "trainer.kubeflow.org/trainjob-ancestor-step"
@@ -20,7 +20,7 @@ _WITH_RENDEZVOUS, _RENDEZVOUS_PORT = ("torch", "jax", "xgboost"), 29500
 _SINGLE_REPLICA_STEPS = (TRAINER_STEP, "dataset-initializer", "model-initializer")
 
 
-class Runtime(NamedTuple):
+class Runtime(Struct, frozen=True):
     roles: tuple[Role, ...]  # As they are for a job that sets nothing. No requests yet.
     child_metadata: Metadata
     gang_policy: Field
@@ -40,7 +40,7 @@ def read_runtime(obj: Field) -> Runtime:
         i for i, s in enumerate(roles) if (s.name == NODE if is_mpi else step_of(s) == TRAINER_STEP)
     )
     if (main := next(sized, None)) is not None:
-        roles[main] = roles[main]._replace(is_main=True)
+        roles[main] = replace(roles[main], is_main=True)
     launcher_is_node = ml_policy["mpi", "runLauncherAsNode"].flag()
     gang_policy = spec["podGroupPolicy"]
     flags = [bool(ml_policy), is_mpi, launcher_is_node, sorted(gang_policy.entries())]
@@ -68,10 +68,10 @@ def _sized(role: Role, ml_policy: Field) -> Role:
     # Trainer leaves a 0 out of the JobSet, whose CRD then makes it 1.
     replicas = 1 if step in _SINGLE_REPLICA_STEPS else max(role.replicas, 1)
     if step == TRAINER_STEP and any(ml_policy[name] for name in _WITH_RENDEZVOUS):
-        role = role._replace(
-            pod=role.pod._replace(containers=tuple(map(_with_port, role.pod.containers)))
+        role = replace(
+            role, pod=replace(role.pod, containers=tuple(map(_with_port, role.pod.containers)))
         )
-    return role._replace(replicas=replicas, parallelism=max(count, 1))
+    return replace(role, replicas=replicas, parallelism=max(count, 1))
 
 
 def _with_port(container: Container) -> Container:
@@ -83,7 +83,7 @@ def _with_port(container: Container) -> Container:
         i for i, port in enumerate(ports) if not port.name or port.container == ours.container
     )
     index = next(replaced, len(ports))
-    return container._replace(ports=(*ports[:index], ours, *ports[index + 1 :]))
+    return replace(container, ports=(*ports[:index], ours, *ports[index + 1 :]))
 
 
 def _digest(roles: Sequence[Role], flags: list[object]) -> str:

@@ -1,7 +1,6 @@
 """Before Trainer 2.3 a job follows its runtime, so editing the runtime resizes it unreviewed."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.capacity.budget import Budget
 from webhook.cluster.state import Lookups, Stored
@@ -17,6 +16,7 @@ from webhook.planning.subjects import subject_of
 from webhook.planning.views import views_of
 from webhook.rules.limits import breaches
 from webhook.rules.registry import Rule
+from webhook.structs import Struct, replace
 from webhook.workloads.trainer.kinds import (
     CLUSTER_RUNTIME,
     RUNTIME,
@@ -30,7 +30,7 @@ _MOST_JOBS = 50  # Of different specs. This bounds the review.
 _MOST_FINDINGS = 3
 
 
-class RuntimeEdit(NamedTuple):
+class RuntimeEdit(Struct, frozen=True):
     runtime: Field
 
 
@@ -86,7 +86,7 @@ def _followers(runtime: Ref, context: Context) -> list[Stored]:
             or trainer_version(job.field, context) >= SNAPSHOTS
         ):
             continue
-        coverage = context._replace(namespace=job.ref.namespace).about(job.field).policy
+        coverage = replace(context, namespace=job.ref.namespace).about(job.field).policy
         if limited := [each.name for each in coverage.policies if each.limits.are_set]:
             waived = [waiver for _, waiver in coverage.waivers]
             distinct.setdefault(repr((job.ref.namespace, limited, waived, job.obj["spec"])), job)
@@ -98,11 +98,11 @@ def _newly_broken(
 ) -> list[tuple[str, Problem]]:
     request = Request(job.obj, namespace=job.ref.namespace)
     # No step is spent on fit, since only limits are asked.
-    own = context._replace(request=request, namespace=request.namespace, budget=Budget(0))
+    own = replace(context, request=request, namespace=request.namespace, budget=Budget(0))
     own = own.about(job.field)
 
     def broken(cluster: Lookups) -> list[tuple[str, Problem]]:
-        there = own._replace(cluster=cluster)
+        there = replace(own, cluster=cluster)
         try:
             workload = read_train_job(job.field, there)
             views = views_of(workload, there)
