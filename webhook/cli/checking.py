@@ -1,21 +1,23 @@
 """Reviewing a set of manifests as `kubectl apply` would have them reviewed."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import cache, partial
-from hashlib import sha256
+from typing import NamedTuple
 
 from webhook.cli.collector import collector_paused
 from webhook.cli.exits import BadInput
 from webhook.cli.manifests import Manifest
 from webhook.cli.near_misses import meant_kind
+from webhook.cli.processes import spread
 from webhook.cli.progress import with_progress
 from webhook.cli.structure import Schemas, check_structure, duplicate_keys, mistyped, schemas_of
 from webhook.cluster.core import NAMESPACE, NODE
 from webhook.cluster.registrations import is_excluded
 from webhook.engine.admission import Environment, Result, mutate, review
 from webhook.engine.environment import kind_of
+from webhook.engine.interfaces import Subject
 from webhook.engine.judging import in_order
 from webhook.kube.fields import Json, Malformed, dotted
 from webhook.kube.kinds import Kind, Ref, ref_of
@@ -37,6 +39,7 @@ class Checked(Struct, frozen=True):
     result: Result
     change: str = ""  # For `impact`: what becomes of it, and the changed object that is the cause.
     cause: str = ""
+    summary: tuple[str, ...] = ()  # What a report says of the subject, once that is let go.
 
     @property
     def name(self) -> str:
@@ -45,6 +48,16 @@ class Checked(Struct, frozen=True):
     @property
     def title(self) -> str:
         return printable(str(self.ref._replace(name=self.name)))
+
+
+class _Item(NamedTuple):
+    position: int  # Among the manifests.
+    ref: Ref
+    is_mistyped: bool  # Its kind is only the one that was probably meant.
+
+
+def no_summary(_: Checked) -> Iterable[str]:
+    return ()
 
 
 def today() -> date:
@@ -60,51 +73,62 @@ def check_manifests(
     *,
     as_new: bool = False,
     day: date | None = None,
+    summarise: Callable[[Checked], Iterable[str]] | None = None,
 ) -> tuple[list[Checked], Environment]:
     """The results in the order given, and the environment with the manifests applied.
 
     Files are not always in dependency order, so what others refer to is reviewed first. With
-    `as_new`, an object that the state has too is reviewed as a CREATE all the same.
+    `as_new`, an object that the state has too is reviewed as a CREATE all the same. With
+    `summarise`, a result keeps a summary and no subject, so that other processes can make it.
     """
-    before, day = environment.cluster, day or today()
-    checked: dict[int, Checked] = {}
+    before, on = environment.cluster, day or today()
     # The state decides, so that a change cannot exempt itself.
     excluded = cache(partial(is_excluded, state=before))
+
+    def check(
+        environment: Environment, schemas: Mapping[Kind, Schemas], item: _Item
+    ) -> tuple[Result, tuple[str, ...]]:
+        manifest, ref = manifests[item.position], item.ref
+        obj, old = manifest.obj, None if as_new else before.get(ref)
+        if ref.kind in schemas:
+            uid = "" if ref.name else _uid(item.position, obj)
+            request = Request(obj, old.obj if old else None, namespace, user, uid=uid)
+            is_unseen = excluded(ref.namespace)
+            result = _admit(manifest, is_unseen, request, schemas[ref.kind], environment, on)
+        else:
+            result = Result(obj, [], (mistyped(obj, ref.kind),))
+        if summarise is None:
+            return result, ()
+        return result._replace(subject=Subject()), tuple(summarise(Checked(manifest, ref, result)))
+
     # A job may name a PodGroup that is beside it, and that is reviewed after it.
     groups = ((kind_of(each.obj), each.obj) for each in manifests)
     named = {ref_of(k, obj, namespace): obj for k, obj in groups if k and k.is_looked_up}
     environment = replace(environment, cluster=before.with_objects(named))
-    for batch in _in_dependency_order(manifests):
+    checked: dict[int, Checked] = {}
+    for batch in _in_dependency_order(manifests, namespace):
+        kinds = {each.ref.kind for each in batch}
+        schemas = {kind: _schemas(kind, environment) for kind in kinds if kind in _ORDERS}
+        judged = [each for each in batch if each.ref.kind in schemas or each.is_mistyped]
+        results = (spread if summarise else map)(partial(check, environment, schemas), judged)
+        shown = with_progress(results, "Checking", len(judged))
+        for (position, ref, _), (result, summary) in zip(judged, shown, strict=True):
+            checked[position] = Checked(manifests[position], ref, result, summary=summary)
         applied: dict[Ref, Json] = {}
-        reviewed = {kind for _, kind in batch if kind in _ORDERS}
-        schemas = {kind: _schemas(kind, environment) for kind in reviewed}
-        for index, kind in with_progress(batch, "Checking", len(batch)):
-            manifest = manifests[index]
-            obj, ref = manifest.obj, ref_of(kind, manifest.obj, namespace)
-            old = stored.obj if (stored := before.get(ref)) else None
-            if kind in schemas:
-                request = Request(
-                    obj,
-                    None if as_new else old,
-                    namespace,
-                    user,
-                    uid="" if ref.name else _uid(index, obj),
-                )
-                result = _admit(
-                    manifest, excluded(ref.namespace), request, schemas[kind], environment, day
-                )
-                checked[index], obj = Checked(manifest, ref, result), result.object
-            elif kind_of(obj) is None:
-                checked[index] = Checked(manifest, ref, Result(obj, [], (mistyped(obj, kind),)))
+        for position, ref, is_mistyped in batch:
             # A policy is judged but not applied, so that a change cannot exempt itself.
-            if ref.name and kind is not GANG_POLICY and kind_of(obj):
-                applied[ref] = applied_over(old, obj, kind) if old else obj
+            if ref.name and ref.kind is not GANG_POLICY and not is_mistyped:
+                done, old = checked.get(position), before.get(ref)
+                obj = done.result.object if done else manifests[position].obj
+                applied[ref] = applied_over(old.obj, obj, ref.kind) if old else obj
         environment = replace(environment, cluster=environment.cluster.with_objects(applied))
-    return [checked[index] for index in sorted(checked)], environment
+    return [checked[position] for position in sorted(checked)], environment
 
 
 def _uid(index: int, obj: Json) -> str:
     """It tells objects without a name apart, and is the same in every run."""
+    from hashlib import sha256  # Few objects have no name, and OpenSSL is slow to load.
+
     return OFFLINE_UID + sha256(ascii((index, obj)).encode()).hexdigest()
 
 
@@ -153,11 +177,13 @@ def _together(faults: list[Finding], findings: Sequence[Finding]) -> tuple[Findi
     return in_order((*new, *kept))
 
 
-def _in_dependency_order(manifests: Sequence[Manifest]) -> Iterator[list[tuple[int, Kind]]]:
-    batches: dict[int, list[tuple[int, Kind]]] = {}
-    for index, manifest in enumerate(manifests):
-        if kind := kind_of(manifest.obj) or meant_kind(manifest.obj):
-            batches.setdefault(_ORDERS.get(kind, -1), []).append((index, kind))
+def _in_dependency_order(manifests: Sequence[Manifest], namespace: str) -> Iterator[list[_Item]]:
+    batches: dict[int, list[_Item]] = {}
+    for position, manifest in enumerate(manifests):
+        named = kind_of(manifest.obj)
+        if kind := named or meant_kind(manifest.obj):
+            item = _Item(position, ref_of(kind, manifest.obj, namespace), named is None)
+            batches.setdefault(_ORDERS.get(kind, -1), []).append(item)
     return (batches[order] for order in sorted(batches))
 
 

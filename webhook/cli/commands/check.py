@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from webhook.cli.checking import check_manifests
+from webhook.cli.checking import check_manifests, no_summary
 from webhook.cli.collector import collector_paused
 from webhook.cli.exits import warn
 from webhook.cli.manifests import STDIN, InputError, namespaces_in, read_paths
@@ -16,8 +16,9 @@ from webhook.cli.options import (
     paths_options,
     state_options,
 )
-from webhook.cli.reports.formats import Report, publish, report_options
+from webhook.cli.reports.formats import Report, publish, report_options, writes_text
 from webhook.cli.reports.run import Run
+from webhook.cli.reports.text import summary_lines
 from webhook.cli.snapshots import is_header
 from webhook.cli.state import load_state, namespace_for
 from webhook.cli.structure import duplicate_keys
@@ -74,7 +75,8 @@ def check(
     environment, snapshots, _ = load_state(
         state, namespace, also, namespaces_in(manifests, namespace) if state.live else ()
     )
-    checked, _ = check_manifests(manifests, environment, namespace, user)
+    summarise = summary_lines if writes_text(output, reports) else no_summary
+    checked, _ = check_manifests(manifests, environment, namespace, user, summarise=summarise)
 
     for manifest in manifests:
         if manifest.duplicates and kind_of(manifest.obj) not in REVIEWED_KINDS:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from webhook.cli.checking import Checked, check_manifests
+from webhook.cli.checking import Checked, check_manifests, no_summary
 from webhook.cli.impact.causes import Cause, causes_of
 from webhook.cli.impact.outcomes import CHANGES, Outcome, outcome_of
 from webhook.cli.impact.trees import Tree, laid_over, with_kinds_of
@@ -33,7 +33,9 @@ def _reviews(
 ) -> dict[Ref, Checked]:
     refs = {id(manifest): ref for ref, manifest in manifests.items() if ref.kind in _REVIEWED}
     reviewed = [manifest for manifest in manifests.values() if id(manifest) in refs]
-    checked, _ = check_manifests(reviewed, environment, namespace, "", as_new=True)
+    checked, _ = check_manifests(
+        reviewed, environment, namespace, "", as_new=True, summarise=no_summary
+    )
     of_tree = {refs[id(each.manifest)]: each for each in checked}
     return of_tree | {job.ref: as_new(job, environment) for job in stored}
 

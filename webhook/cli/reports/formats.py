@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -61,8 +61,13 @@ def report_options(*formats: str) -> Callable[[Callable[..., Any]], Callable[...
     return lambda command: output(report(fail_on(command)))
 
 
+def writes_text(output: str, reports: Sequence[Report]) -> bool:
+    return output in ("text", *_WITHOUT_FINDINGS) or any(name == "text" for name, _ in reports)
+
+
 def _rendered(name: str, run: Run) -> str:
-    writer: Callable[[Run], str] = resolve_name(f"{__package__}.{_WRITERS[name]}")
+    module, function = _WRITERS[name].split(":")
+    writer: Callable[[Run], str] = getattr(import_module(f"{__package__}.{module}"), function)
     return writer(run)
 
 

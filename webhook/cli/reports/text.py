@@ -91,8 +91,15 @@ def _impacted(checked: Checked) -> Iterator[str]:
 
 
 def _object(checked: Checked) -> Iterator[str]:
-    result = checked.result
     yield _heading(checked, "admitted", "denied")
+    yield from checked.summary
+    for finding in checked.result.findings:
+        yield from finding_lines(checked, finding)
+
+
+def summary_lines(checked: Checked) -> Iterator[str]:
+    """Describe an object's gangs, and what becomes of it if it is admitted."""
+    result = checked.result
     if not result.subject.is_template:
         yield from (_row("gang", describe_gang(gang)) for gang in result.subject.gangs)
     if result.allowed:
@@ -101,8 +108,6 @@ def _object(checked: Checked) -> Iterator[str]:
         if result.subject.preview and (group := result.subject.preview()):
             for index, (key, value) in enumerate(group["spec"].items()):
                 yield _row("" if index else group["kind"], f"{key}: {flow(value)}")
-    for finding in result.findings:
-        yield from finding_lines(checked, finding)
 
 
 def describe_gang(gang: Gang) -> str:

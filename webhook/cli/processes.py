@@ -1,0 +1,70 @@
+"""Spreading many reviews over the machine's cores."""
+
+import copyreg
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from webhook.cli.exits import BadInput
+from webhook.kube.kinds import Kind
+from webhook.registry import KINDS
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Below this, each process spends more on filling its own caches than it saves.
+FEWEST_ITEMS = 500
+# Each process comes to hold a copy of the state, and a CI runner has more cores than memory.
+_MOST_PROCESSES = 4
+_ITEMS_AT_ONCE = 50
+
+_work_on: Callable[[int], Any]  # Only set in a child.
+
+
+def spread(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """Do as `map` does. Children are forked, so only what `work` returns has to be picklable."""
+    # Only Linux can fork safely.
+    count = min(len(os.sched_getaffinity(0)), _MOST_PROCESSES) if sys.platform == "linux" else 1
+    if count == 1 or len(items) < FEWEST_ITEMS:
+        yield from map(work, items)
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor  # Slow to import.
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(count, get_context("fork"), _start, (lambda i: work(items[i]),))
+    try:
+        yield from pool.map(_call, range(len(items)), chunksize=_ITEMS_AT_ONCE)
+    except BrokenExecutor:
+        raise BadInput("a process that reviewed was ended: is the memory used up?") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start(work_on: Callable[[int], Any]) -> None:
+    import signal
+    from threading import Thread
+
+    global _work_on
+    _work_on = work_on
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends us.
+    Thread(target=_end_with_parent, daemon=True).start()
+    copyreg.pickle(Kind, lambda kind: (_kind_named, (kind.group, kind.name)))
+
+
+def _call(index: int) -> Any:
+    return _work_on(index)
+
+
+def _end_with_parent() -> None:
+    """A child that outlived a killed parent would hold its output open for ever."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(0)
+
+
+def _kind_named(group: str, name: str) -> Kind:
+    """Kinds are compared by identity, so the parent must get its own back."""
+    return KINDS[group, name]
