@@ -11,7 +11,6 @@ from webhook.cli.kubectl_flags import chosen_target
 from webhook.live.target import Target
 from webhook.model.request import Settings
 from webhook.structs import Struct
-from webhook.workloads.trainer.kinds import OLDEST
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -62,6 +61,8 @@ def _parse_version(
 ) -> tuple[int, int] | None:
     if text is None:
         return None
+    from webhook.workloads.trainer.kinds import OLDEST  # It brings the engine, which is large.
+
     match = re.fullmatch(r"v?(2)\.([0-9]{1,3})(\.[0-9]+)?", text)
     if not match or (int(match[1]), int(match[2])) < OLDEST:
         raise click.BadParameter(f"{text!r} is not a Trainer version from 2.1 on, such as 2.3")

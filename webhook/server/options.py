@@ -2,12 +2,15 @@
 
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from webhook.engine.admission import Environment
 from webhook.live.target import Target
 from webhook.model.request import Settings
-from webhook.policy.model import Policy
 from webhook.structs import Struct
+
+if TYPE_CHECKING:  # gunicorn's master reads this file, and is spared the engine.
+    from webhook.engine.admission import Environment
+    from webhook.policy.model import Policy
 
 # How long a client may be silent. Above Go's 90 s, we never close what it is about to use.
 PATIENCE_SECONDS = 120
@@ -16,7 +19,7 @@ PATIENCE_SECONDS = 120
 class Watching(Struct, frozen=True):
     """State from a live cluster."""
 
-    policies: tuple[Policy, ...] | None  # None: those of the cluster.
+    policies: "tuple[Policy, ...] | None"  # None: those of the cluster.
     settings: Settings
     timeout: timedelta
     releases_reservations: bool = False
@@ -35,7 +38,7 @@ class Managing(Struct, frozen=True):
 
 
 class Options(Struct, frozen=True):
-    state: Environment | Watching
+    state: "Environment | Watching"
     cert_dir: Path
     client_ca: Path | None
     managing: Managing | None

@@ -5,15 +5,18 @@ import shutil
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from webhook.cli.durations import Duration
 from webhook.cli.exits import BadInput
 from webhook.cli.options import StateOptions, option, state_options
-from webhook.cli.state import load_environment, stated_policies
 from webhook.server.cert_files import CertificateError, is_empty, server_context
 from webhook.server.options import Managing, Options, Watching
+
+if TYPE_CHECKING:
+    from webhook.engine.admission import Environment
 
 _NAME = r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?"
 
@@ -134,11 +137,17 @@ def serve(
         )
     if shutdown_delay is None:
         shutdown_delay = timedelta(seconds=5 if state.live else 0)
-    source = (
-        Watching(stated_policies(state), state.settings, watch_timeout, release_reservations)
-        if state.live
-        else load_environment(state, "default")
+    source: Environment | Watching = Watching(
+        None, state.settings, watch_timeout, release_reservations
     )
+    if state.policy or not state.live:  # Otherwise the master has no use for the engine.
+        from webhook.cli.state import load_environment, stated_policies
+
+        source = (
+            Watching(stated_policies(state), state.settings, watch_timeout, release_reservations)
+            if state.live
+            else load_environment(state, "default")
+        )
     directory = cert_dir or Path(tempfile.mkdtemp(prefix="gangkeeper-"))
 
     def clean_up() -> None:
