@@ -68,10 +68,9 @@ class _Served(NamedTuple):
     rivals: Mapping[str, int]  # By DaemonSet: how many of the same devices its pod may take.
 
 
-def _served(site: Site, nodes: tuple[Node, ...]) -> Iterator[_Served]:
+def _served(site: Site, listed: frozenset[str]) -> Iterator[_Served]:
     if (slices := site.slices) is None:
         return
-    listed = {name for node in nodes for name in node.room} if site.is_sure else set()
     classes = classes_in(site.classes)
     claimed = [
         (daemon.name, offer_for(request, site.classes, slices))
@@ -89,12 +88,12 @@ def _served(site: Site, nodes: tuple[Node, ...]) -> Iterator[_Served]:
 
 
 class _Rooms:
-    def __init__(self, site: Site, nodes: tuple[Node, ...]) -> None:
+    def __init__(self, site: Site, listed: frozenset[str]) -> None:
         self._site = site
         self._keys = sorted({r.key for daemon in site.daemons for r in daemon.nodes.on_labels})
         self._is_by_name = any(t.fields for daemon in site.daemons for t in daemon.nodes.terms)
         self._left: dict[object, tuple[Mapping[str, int], list[Daemon]]] = {}
-        self._served = [(each.offer.request.resource, each) for each in _served(site, nodes)]
+        self._served = [(each.offer.request.resource, each) for each in _served(site, listed)]
 
     def of(self, node: Node) -> Node:
         site = self._site
@@ -148,7 +147,18 @@ class _Rooms:
 
 
 @lru_cache(maxsize=12)
+def _last_made(_site: Site, _listed: frozenset[str]) -> dict[Node, Node]:
+    """Trees share their nodes, with each other and from one change of the cluster to the next."""
+    return {}
+
+
+@lru_cache(maxsize=12)
 def usable(root: Domain, site: Site) -> Domain:
     """Return the tree with the room that each node has at this site."""
-    rooms = _Rooms(site, root.nodes)
-    return with_nodes(root, {node: rooms.of(node) for node in root.nodes}.get)
+    listed = frozenset(name for node in root.nodes for name in node.room if site.is_sure)
+    rooms, last = _Rooms(site, listed), _last_made(site, listed)
+    made = {node: last.get(node) or rooms.of(node) for node in root.nodes}
+    if 2 * len(made) > len(last):  # A small part of the cluster does not displace the whole.
+        last.clear()
+        last.update(made)
+    return with_nodes(root, made.get)

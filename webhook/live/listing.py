@@ -7,6 +7,7 @@ from typing import NamedTuple
 from webhook.cluster.config_maps import CONFIG_MAP
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Ref, ref_of
+from webhook.kube.sharing import shared
 from webhook.live.client import Client
 from webhook.live.decoding import kept
 from webhook.live.errors import ApiError
@@ -36,6 +37,11 @@ def spoils_the_kind(skipped: Iterable[Ref]) -> bool:
     return any(not ref.namespace for ref in skipped)
 
 
+def lean(obj: Json, copy: Json | None) -> Json:
+    """An object that equals our copy is that copy, so a second list costs no memory."""
+    return copy if copy and copy == obj else {key: shared(part) for key, part in obj.items()}
+
+
 def list_kind(
     client: Client,
     selection: Ref,
@@ -45,8 +51,8 @@ def list_kind(
     known: Mapping[Ref, Json] | None = None,
     fields: str = "",
 ) -> Listing:
-    """An object that equals its copy in `known` is that copy, so a second list costs no memory."""
-    restarts, known = 0, known or {}
+    """`known` is the copy of one who keeps the objects, and needs them to be small."""
+    restarts = 0
     while True:
         listing = Listing({}, "", {})
         try:
@@ -56,7 +62,7 @@ def list_kind(
                     ref = ref_of(selection.kind, obj)
                     report = partial(listing.skipped.__setitem__, ref)
                     if part := kept(selection.kind, obj, report, whole=whole):
-                        listing.objects[ref] = known[ref] if known.get(ref) == part else part
+                        listing.objects[ref] = part if known is None else lean(part, known.get(ref))
         except ApiError as error:
             # A 410 says that the continue token has expired, since etcd was compacted.
             if error.status != 410 or (restarts := restarts + 1) > _MOST_RESTARTS:

@@ -13,7 +13,7 @@ from webhook.kube.kinds import Ref, ref_of
 from webhook.live.client import Client
 from webhook.live.decoding import kept
 from webhook.live.errors import ApiError
-from webhook.live.listing import list_kind
+from webhook.live.listing import lean, list_kind
 from webhook.model.wording import printable
 
 Health = Literal["starting", "current", "stale", "not-installed", "forbidden"]
@@ -101,7 +101,7 @@ class Watcher:
             if was_skipped and (part or is_gone):
                 self.skipped -= {ref}
             if was_skipped or part != self.objects.get(ref):
-                objects = {**self.objects, ref: part or {}}
+                objects = {**self.objects, ref: lean(part or {}, None)}
                 if not part:
                     del objects[ref]
                 self._set(objects, "current")
