@@ -82,10 +82,15 @@ class _Index:
 
     def __init__(self, root: Domain) -> None:
         self.size_of, self.sizes = node_sizes(root.nodes)
-        self.values: dict[str, set[str]] = defaultdict(set)
-        for node in root.nodes:
-            for key, value in node.labels.items():
-                self.values[key].add(value)
+        self.keys = set[str]().union(*(node.labels for node in root.nodes))
+        self._nodes = root.nodes
+        self._values: dict[str, set[str]] = {}
+
+    def values(self, key: str) -> set[str]:
+        """Few labels are ever selected by, and some have another value on every node."""
+        if key not in self._values:
+            self._values[key] = {node.labels[key] for node in self._nodes if key in node.labels}
+        return self._values[key]
 
 
 index_of = lru_cache(maxsize=12)(_Index)
@@ -100,13 +105,13 @@ class Looks(Struct, frozen=True):
 
 
 def looks_of(root: Domain, filters: Iterable[NodeFilter], spaced: frozenset[str]) -> Looks:
-    known, named = index_of(root).values, dict[str, set[str] | None]()
+    index, named = index_of(root), dict[str, set[str] | None]()
     names = {v for each in filters for term in each.terms for r in term.fields for v in r.values}
-    for key, operator, values in (r for each in filters for r in each.on_labels if r.key in known):
-        if len(known[key]) <= _FEW_VALUES or operator in ("Gt", "Lt"):
+    for key, operator, values in (r for f in filters for r in f.on_labels if r.key in index.keys):
+        if len(index.values(key)) <= _FEW_VALUES or operator in ("Gt", "Lt"):
             named[key] = None
         elif (so_far := named.setdefault(key, set())) is not None:
-            so_far.update(known[key].intersection(values))
+            so_far.update(index.values(key).intersection(values))
     labels = ((key, None if values is None else frozenset(values)) for key, values in named.items())
     return Looks(frozenset(labels), frozenset(names), spaced)
 

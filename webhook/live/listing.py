@@ -62,7 +62,8 @@ def list_kind(
                     ref = ref_of(selection.kind, obj)
                     report = partial(listing.skipped.__setitem__, ref)
                     if part := kept(selection.kind, obj, report, whole=whole):
-                        listing.objects[ref] = part if known is None else lean(part, known.get(ref))
+                        part = part if known is None else lean(part, known.get(ref))
+                        listing.objects[ref_of(selection.kind, part)] = part  # Shares its names.
         except ApiError as error:
             # A 410 says that the continue token has expired, since etcd was compacted.
             if error.status != 410 or (restarts := restarts + 1) > _MOST_RESTARTS:

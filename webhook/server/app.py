@@ -51,7 +51,10 @@ def flask_app(
 
 
 def _response(reply: Reply) -> Response:
-    return Response(reply.body, reply.status, content_type="application/json")
+    response = Response(reply.body, reply.status, content_type="application/json")
+    if reply.afterwards:
+        response.call_on_close(reply.afterwards)
+    return response
 
 
 def _after_unread_body(response: Response) -> Response:

@@ -67,6 +67,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
             "graceful_timeout": self._delay + _EXITING_SECONDS,
             "certfile": os.devnull,  # This only switches TLS on.
             "ssl_context": lambda _settings, _default: self._context,
+            "forwarded_allow_ips": "",  # No proxy stands before a webhook.
             "control_socket_disable": True,
             "logger_class": _Logger,
             "post_worker_init": lambda _worker: self._prepare_worker(),

@@ -1,5 +1,7 @@
 """An HTTP answer."""
 
+from collections.abc import Callable
+
 import orjson
 import structlog
 
@@ -12,6 +14,7 @@ log = structlog.get_logger()
 class Reply(Struct, frozen=True):
     status: int
     body: bytes
+    afterwards: Callable[[], None] | None = None  # What the caller need not wait for.
 
 
 def refusal(status: int, reason: str) -> Reply:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, date, datetime
+from functools import partial
 
 import structlog
 
@@ -43,7 +44,7 @@ def reply_to(route: str, body: bytes, source: Source) -> Reply:
         result = source.run(lambda environment: step(request, environment, today))
         if call.is_scale and result.object is request.object:
             raise NotReady("the job that is being scaled cannot be read")
-        reply = Reply(200, answer(call, result))
+        answered = answer(call, result)
     except NotReady as error:
         return refusal(503, str(error))
     except Exception:
@@ -51,14 +52,13 @@ def reply_to(route: str, body: bytes, source: Source) -> Reply:
         log.exception("review failed", uid=_name(call.uid), route=route)
         return refusal(500, f"internal error in the review with uid {_name(call.uid)}")
     seconds = time.perf_counter() - started
-    count_review(route, handler.kind, result, seconds)
-    _log_decision(route, call, handler.kind, result, seconds)
-    return reply
+    return Reply(200, answered, partial(_record, route, call, handler.kind, result, seconds))
 
 
-def _log_decision(route: str, call: Call, kind: Kind, result: Result, seconds: float) -> None:
+def _record(route: str, call: Call, kind: Kind, result: Result, seconds: float) -> None:
     """Names and rule ids only: a job's body holds its owner's source code."""
     assert call.request
+    count_review(route, kind, result, seconds)
     ref = ref_of(kind, call.request.object, call.request.namespace)
     log.info(
         "review",
