@@ -21,6 +21,7 @@ Rounding = Literal["down", "up", "exact"]
 
 _SAME_KIND_PERCENT = 5
 _FEW_VALUES = 16
+_FEW_FILTERS = 4
 
 
 class Batch(Struct, frozen=True):
@@ -105,9 +106,12 @@ class Looks(Struct, frozen=True):
 
 
 def looks_of(root: Domain, filters: Iterable[NodeFilter], spaced: frozenset[str]) -> Looks:
+    choosy = [each for each in filters if each.selector or each.terms]
+    if not choosy:
+        return Looks(frozenset(), frozenset(), spaced)
     index, named = index_of(root), dict[str, set[str] | None]()
-    names = {v for each in filters for term in each.terms for r in term.fields for v in r.values}
-    for key, operator, values in (r for f in filters for r in f.on_labels if r.key in index.keys):
+    names = {v for each in choosy for term in each.terms for r in term.fields for v in r.values}
+    for key, operator, values in (r for f in choosy for r in f.on_labels if r.key in index.keys):
         if len(index.values(key)) <= _FEW_VALUES or operator in ("Gt", "Lt"):
             named[key] = None
         elif (so_far := named.setdefault(key, set())) is not None:
@@ -205,6 +209,7 @@ class Census:
         self, root: Domain, survey: Survey, filters: frozenset[NodeFilter], spare: Sequence[Spare]
     ) -> None:
         self.root, self.survey = root, survey
+        self._rounded: dict[tuple[_Tally, Rounding], list[Batch]] = {}
         self._selected = [
             frozenset(each for each in filters if each.selects(node.name, node.labels))
             for node, _ in survey.samples
@@ -250,10 +255,25 @@ class Census:
         """A node that is yet to come may be in any domain."""
         if view == "exact":
             return self.of_nodes(domain.nodes) + self.spare
-        return self.of_tally(self.survey.tally(domain), view) + self.spare
+        key = self.survey.tally(domain), view
+        if key not in self._rounded:
+            self._rounded[key] = self.of_tally(*key)
+        return self._rounded[key] + self.spare
 
     def alike(self, domain: Domain, rank: int, view: Rounding = "up") -> list[list[Domain]]:
         """Return the domains `within` a rank, gathered where the view cannot tell them apart."""
         if view == "exact":
             return [[each] for each in domain.within(rank)]
         return self.survey.alike(domain, rank)
+
+
+_remembered_census = lru_cache(maxsize=16)(Census)
+
+
+def census_of(
+    root: Domain, survey: Survey, filters: frozenset[NodeFilter], spare: Sequence[Spare]
+) -> Census:
+    """Most jobs have the same few filters, so those are matched against the nodes once."""
+    if spare or len(filters) > _FEW_FILTERS:
+        return Census(root, survey, filters, spare)
+    return _remembered_census(root, survey, filters, ())

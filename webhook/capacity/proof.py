@@ -14,31 +14,37 @@ from webhook.capacity.supply import Supply, fit_of, pod_sets_in
 from webhook.cluster.dra import DEVICE_CLASS, SLICE, classes_in
 from webhook.kube.quantity import NANO
 from webhook.kube.resources import largest
-from webhook.kube.selectors import NodeFilter
+from webhook.kube.selectors import NodeFilter, Toleration
 from webhook.model.gang import Group, PodSet
-from webhook.model.needs import DeviceChoice, DeviceRequest, Needs
+from webhook.model.needs import DeviceChoice, DeviceRequest, Needs, Spacing
 from webhook.model.topology import CLUSTER, Domain, Level
 from webhook.structs import replace
 
 
 def unmodelled_in(group: Group) -> str:
     """Name something about the pods that bears on their placement and is not counted."""
-    pod_sets = list(pod_sets_in(group))
-    if reason := next(filter(None, (each.needs.unmodelled for each in pod_sets)), ""):
-        return reason
+    pod_sets, rules, requests = pod_sets_in(group), set[Spacing](), set[DeviceRequest]()
+    for each in pod_sets:
+        if each.needs.unmodelled:
+            return each.needs.unmodelled
+        rules.update(each.needs.spacing)
+        requests.update(each.needs.devices)
     if group.at_least or not pod_sets:
         return "the size of its pods is not stated"
-    rules = {rule for each in pod_sets for rule in each.needs.spacing}
-    is_simple = len({shape_of(each) for each in pod_sets}) == 1 and not any(
+    if len(rules) > 1 or (rules and not _is_simple(group)):
+        return f"its pods' {min(rules).rule} rule meets other rules or other pods"
+    return "its claims choose between devices" if requests and _choose(requests) else ""
+
+
+def _is_simple(group: Group) -> bool:
+    return len({shape_of(each) for each in pod_sets_in(group)}) == 1 and not any(
         inner.constraint.required for sub in group.subgroups for inner in sub.walk()
     )
-    if len(rules) > 1 or (rules and not is_simple):
-        return f"its pods' {min(rules).rule} rule meets other rules or other pods"
-    requests = {request for each in pod_sets for request in each.needs.devices}
+
+
+def _choose(requests: set[DeviceRequest]) -> bool:
     claims = {(r.choices[0].class_name, r.resource) for r in requests}
-    if len(claims) > len(dict(claims)) or any(len(request.choices) > 1 for request in requests):
-        return "its claims choose between devices"
-    return ""
+    return len(claims) > len(dict(claims)) or any(len(request.choices) > 1 for request in requests)
 
 
 def mapped(group: Group, change: Callable[[PodSet], PodSet]) -> Group:
@@ -60,7 +66,7 @@ def as_largest(group: Group) -> Group:
 
 def _as_one_shape(group: Group) -> Group | None:
     """If pods that each need all that any of them needs have room, so have the real ones."""
-    pod_sets = list(pod_sets_in(group))
+    pod_sets = pod_sets_in(group)
     filters = [each.node_filter for each in pod_sets]
     terms = {each.terms for each in filters if each.terms}
     devices = {each.needs.devices for each in pod_sets if each.needs.devices}
@@ -156,8 +162,10 @@ def _is_shown(
 
 def _compete_for_devices(group: Group, supply: Supply) -> bool:
     """Return whether two things that are counted apart may be served by the same devices."""
-    classes, pod_sets = supply.cluster[DEVICE_CLASS], list(pod_sets_in(group))
+    classes, pod_sets = supply.cluster[DEVICE_CLASS], pod_sets_in(group)
     requests = {r.resource: r for each in pod_sets for r in each.needs.devices}
+    if len(requests) + len(classes.objects) < 2:
+        return False
     asked = {name for each in pod_sets for name in each.requests}
     for name, (_, alias) in classes_in(classes).items():
         if alias in asked:
@@ -169,8 +177,7 @@ def _compete_for_devices(group: Group, supply: Supply) -> bool:
     return len(set(drivers)) < len(drivers)
 
 
-def _is_plugin_felt(group: Group, fit: Fit) -> bool:
-    assumed = {toleration for each in pod_sets_in(group) for toleration in each.needs.assumed}
+def _is_felt(assumed: set[Toleration], fit: Fit) -> bool:
     taints = {taint for node, _ in fit.census.survey.samples for taint in node.taints}
     return any(toleration.tolerates(taint) for toleration in assumed for taint in taints)
 
@@ -181,13 +188,14 @@ def is_proved(group: Group, root: Domain, supply: Supply, picks_blindly: bool = 
     if unmodelled_in(group) or (required and not root.children):
         return False
     # We cannot see whether the plugin is on that adds tolerations for extended resources.
-    rank, unaided = (required or CLUSTER).rank, mapped(group, _unaided)
+    assumed = {toleration for each in pod_sets_in(group) for toleration in each.needs.assumed}
+    rank, unaided = (required or CLUSTER).rank, mapped(group, _unaided) if assumed else group
     bare = fit_of(unaided, root, supply, is_sure=True)
     if bare is None or _compete_for_devices(group, supply):
         return False
     is_shown = _is_shown(unaided, bare, root, supply, rank, picks_blindly)
     # If the pods have no room at all without it, it is on.
-    if not _is_plugin_felt(group, bare) or (not is_shown and bare.holds_at(CLUSTER.rank)):
+    if not (assumed and _is_felt(assumed, bare)) or (not is_shown and bare.holds_at(CLUSTER.rank)):
         return is_shown
     # More nodes are no sure help, since a pod may go where it strands the others.
     aided = fit_of(group, root, supply, is_sure=True)

@@ -22,7 +22,7 @@ from webhook.structs import Struct
 _NO_ROOM = {POD_SLOTS: 0}
 
 
-class Site(Struct, frozen=True):
+class Site(Struct, frozen=True, cache_hash=True):
     """All that decides a node's room, beside the node. Trees are cached by it."""
 
     daemons: tuple[Daemon, ...]

@@ -1,19 +1,19 @@
 """Setting a group against the cluster: the one place that decides which nodes and room count."""
 
 import math
-from collections.abc import Iterator
+from functools import lru_cache
 
 from webhook.capacity.budget import STEPS, Budget
-from webhook.capacity.census import Census, looks_of, survey_of
+from webhook.capacity.census import census_of, looks_of, survey_of
 from webhook.capacity.demand import demand_of
 from webhook.capacity.fit import Fit
 from webhook.capacity.rooms import Site, usable
 from webhook.capacity.spare import Spare, spare_nodes
 from webhook.cluster.core import NODE
-from webhook.cluster.daemons import daemons_in
+from webhook.cluster.daemons import Daemons, daemons_in
 from webhook.cluster.dra import DEVICE_CLASS, SLICE, classes_in
 from webhook.cluster.karpenter import NODE_POOL, karpenter_pools
-from webhook.cluster.state import Lookups
+from webhook.cluster.state import Collection, Lookups
 from webhook.model.gang import Group, PodSet
 from webhook.model.needs import DEVICES, DeviceChoice, DeviceRequest
 from webhook.model.pools import NodePool
@@ -34,31 +34,45 @@ class Supply(Struct, frozen=True):
 
     def site(self, pod_sets: list[PodSet], is_sure: bool) -> Site:
         """The most that any of the pods may preempt is what they all are taken to."""
-        priorities = [p for each in pod_sets if (p := each.needs.priority) is not None]
-        daemons = daemons_in(self.cluster).not_below(
-            None if is_sure else max(priorities, default=None)
-        )
-        classes, requests = (
-            self.cluster[DEVICE_CLASS],
-            {r for s in pod_sets for r in s.needs.devices},
-        )
-        known = classes_in(classes)
-        special = (
-            request
-            for each in requests
-            for request in (each, DeviceRequest((DeviceChoice(each.choices[0].class_name),)))
-            if request.resource.removeprefix(DEVICES) not in known
-        )
-        slices = self.cluster[SLICE] if known or requests else None
-        startup = frozenset().union(*(pool.startup_taints for pool in self.pools))
-        return Site(daemons, classes, slices, frozenset(special), startup, is_sure)
+        priority, requests = None, set[DeviceRequest]()
+        for each in pod_sets:
+            requests.update(each.needs.devices)
+            if not is_sure and (own := each.needs.priority) is not None:
+                priority = own if priority is None else max(priority, own)
+        cluster = self.cluster
+        startup = frozenset([taint for pool in self.pools for taint in pool.startup_taints])
+        devices = cluster[DEVICE_CLASS], cluster[SLICE], frozenset(requests)
+        return _site(daemons_in(cluster), priority, *devices, startup, is_sure)
 
 
-def pod_sets_in(group: Group) -> Iterator[PodSet]:
+@lru_cache(maxsize=12)
+def _site(
+    daemons: Daemons,
+    priority: int | None,
+    classes: Collection,
+    slices: Collection,
+    requests: frozenset[DeviceRequest],
+    startup_taints: frozenset[str],
+    is_sure: bool,
+) -> Site:
+    known = classes_in(classes)
+    special = frozenset(
+        request
+        for each in requests
+        for request in (each, DeviceRequest((DeviceChoice(each.choices[0].class_name),)))
+        if request.resource.removeprefix(DEVICES) not in known
+    )
+    asked = slices if known or requests else None
+    return Site(daemons.not_below(priority), classes, asked, special, startup_taints, is_sure)
+
+
+def pod_sets_in(group: Group) -> list[PodSet]:
     """Return those that the group needs, in its subgroups too."""
-    yield from (each for each in group.pod_sets if each.pods > 0)
+    found = [each for each in group.pod_sets if each.pods > 0]
     for subgroup in group.subgroups:
-        yield from pod_sets_in(subgroup) if subgroup.copies > 0 else ()
+        if subgroup.copies > 0:
+            found += pod_sets_in(subgroup)
+    return found
 
 
 def fit_of(
@@ -74,8 +88,8 @@ def fit_of(
     if not demand.shapes and not demand.totals:
         return None
     if supply:
-        site = supply.site(list(pod_sets_in(group)), is_sure)
-        if supply.pools and not is_sure and (root.nodes or not supply.cluster[NODE].objects):
+        site = supply.site(pod_sets_in(group), is_sure)
+        if not is_sure and supply.pools and (root.nodes or not supply.cluster[NODE].objects):
             spare = spare_nodes(root, supply.pools, site.daemons)
         budget.spend_once((root, site), _size(root) * (1 + 2 * len(site.requests)))
         root = usable(root, site)
@@ -84,13 +98,13 @@ def fit_of(
     if demand.parts and not root.children:  # With no tree, a subgroup's level is unknown.
         demand = replace(demand, parts=())
     filters = demand.filters
-    spaced = frozenset(each.key for shape, _ in demand.shapes for each in shape.spacing)
+    spaced = frozenset([each.key for shape, _ in demand.shapes for each in shape.spacing])
     looks = looks_of(root, filters, spaced)
     budget.spend_once((root, looks), _size(root) * (1 + len(spaced) + len(looks.labels) // 4))
     survey = survey_of(root, looks)
-    tests = sum(1 + len(each.on_labels) + len(each.terms) for each in filters)
+    tests = sum([1 + len(each.on_labels) + len(each.terms) for each in filters])
     budget.spend(tests * (len(survey.samples) + len(spare)))
-    return Fit(demand, Census(root, survey, filters, spare), budget, is_sure)
+    return Fit(demand, census_of(root, survey, filters, spare), budget, is_sure)
 
 
 def _size(root: Domain) -> int:

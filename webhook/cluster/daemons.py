@@ -77,7 +77,7 @@ def _read(obj: Field) -> _Template:
 
 
 def daemons_in(cluster: Lookups) -> Daemons:
-    return _daemons(*(cluster[kind] for kind in _SOURCES))
+    return _daemons(*map(cluster.state.__getitem__, _SOURCES))
 
 
 def _daemon(ref: Ref, template: _Template, cluster: Lookups) -> Daemon:

@@ -104,7 +104,7 @@ class Lookups:
         self.unresolved: set[Ref] = set()
 
     def __getitem__(self, kind: Kind) -> Collection:
-        return self.state[kind]
+        return self.state.collections.get(kind, _UNKNOWN)
 
     def over(self, state: ClusterState) -> "Lookups":
         """Return lookups in another state, whose references are noted with these."""

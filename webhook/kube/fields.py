@@ -65,6 +65,8 @@ class Field(Struct, frozen=True, eq=False):
         if isinstance(keys, str):
             if type(value) is dict:  # By far the commonest call in a review.
                 return Field(value.get(keys), self.path + (keys,), self.origin)  # noqa: RUF005
+            if value is None:
+                return Field(None, self.path + (keys,), self.origin)  # noqa: RUF005
             keys = (keys,)
         try:
             for key in keys:

@@ -60,9 +60,8 @@ def changes(old: Any, new: Any, path: Path = ()) -> Iterator[tuple[str, Path, An
     if old is new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
-        for key in old:
-            if key not in new:
-                yield "remove", (*path, key), None
+        if not old.keys() <= new.keys():
+            yield from (("remove", (*path, key), None) for key in old if key not in new)
         for key, value in new.items():
             if key not in old:
                 yield "add", (*path, key), value

@@ -119,7 +119,7 @@ class NodeTerm(Struct, frozen=True, order=True):
         return matches(self.labels, labels) and matches(self.fields, {"metadata.name": name})
 
 
-class NodeFilter(Struct, frozen=True, order=True):
+class NodeFilter(Struct, frozen=True, order=True, cache_hash=True):
     """Which nodes a pod may use."""
 
     selector: Selector = ()

@@ -114,7 +114,7 @@ def _misfit(gang: Gang, group: Group, supply: Supply) -> Problem | None:
     if not failed:
         return None
     room, fit, level, note = max(failed, key=lambda each: each[0].share if each[0] else -1)
-    topology, pod_sets = gang.topology, list(pod_sets_in(group))
+    topology, pod_sets = gang.topology, pod_sets_in(group)
     who = group.title or ("the gang" if group is gang.group else f"subgroup {group.name}")
     where = "" if level is CLUSTER else f" within one {topology.describe(level)}"
     where += " domain" if where and topology.support.tiers else ""

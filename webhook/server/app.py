@@ -22,10 +22,11 @@ def flask_app(
     @app.post("/mutate")
     @app.post("/validate")
     def review() -> Response:
+        environ = request.environ
         # The handshake has verified any certificate that was shown.
-        if needs_client_certificate and not request.environ["gunicorn.socket"].getpeercert():
+        if needs_client_certificate and not environ["gunicorn.socket"].getpeercert():
             raise Refused(403, "a client certificate is required")
-        return _response(reply_to(request.path, bodies.read(request), source))
+        return _response(reply_to(request.path, bodies.read(environ), source))
 
     @app.get("/healthz")
     def healthz() -> str:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 import gevent
-from flask import Request
 from gunicorn.http.errors import ParseException
 
 from webhook.server.options import PATIENCE_SECONDS
@@ -31,11 +30,11 @@ class Bodies:
     def __init__(self) -> None:
         self._arriving = 0
 
-    def read(self, request: Request) -> bytes:
-        environ, body = request.environ, bytearray()
+    def read(self, environ: Mapping[str, Any]) -> bytes:
+        body = bytearray()
         if sum([len(v) for k, v in environ.items() if k.startswith("HTTP_")]) > LARGEST_HEAD:
             raise Refused(431, f"the headers are larger than {LARGEST_HEAD} bytes")
-        self._check(request.content_length or 0)
+        self._check(int(environ.get("CONTENT_LENGTH") or 0))  # gunicorn has seen that it is one.
         try:
             with gevent.Timeout(PATIENCE_SECONDS, Refused(408, "the body did not arrive in time")):
                 while piece := environ["wsgi.input"].read(_PIECE):

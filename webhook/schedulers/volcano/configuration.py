@@ -13,6 +13,7 @@ from webhook.structs import Struct
 CONFIG_MAPS = ConfigMaps(("volcano-scheduler-configmap",), ("volcano-system",), "volcano.namespace")
 TOPOLOGY_PLUGIN = "network-topology-aware"
 
+(_USUAL,) = CONFIG_MAPS.refs(*CONFIG_MAPS.usual_namespaces)
 _KEY = "volcano-scheduler.conf"
 
 
@@ -28,8 +29,8 @@ class Configuration(Struct, frozen=True):
 
 def configuration_of(context: Context) -> Configuration | None:
     """Return None if it is not known, or if Volcano could not load it either."""
-    usual = CONFIG_MAPS.usual_namespaces[0]
-    (ref,) = CONFIG_MAPS.refs(context.policy.setting(CONFIG_MAPS.setting, usual).value)
+    stated = context.policy.settings.get(CONFIG_MAPS.setting)
+    ref = CONFIG_MAPS.refs(stated.value)[0] if stated else _USUAL
     if (stored := context.cluster.state.get(ref)) is None:
         return None
     context.cluster.consulted.add(ref)

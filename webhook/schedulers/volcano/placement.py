@@ -112,7 +112,7 @@ def _objection_to_tier(
     if elsewhere:
         return Objection(_pinned_by(elsewhere), _MOVE_IN)
     if any(pod_sets_in(whole)) and not any(pod_sets_in(bound_by_tiers(whole))):
-        return Objection(_unbound(list(pod_sets_in(whole))), "Give them a request for cpu.")
+        return Objection(_unbound(pod_sets_in(whole)), "Give them a request for cpu.")
     first = _with_pods(gang.group, lambda each: each.is_member)
     if first == whole or not can_prove(gang, context):
         return None
