@@ -1,6 +1,5 @@
 """What the Pod Security Standards refuse."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,12 +23,13 @@ _BASELINE_CAPABILITIES = [
     "SYS_CHROOT",
 ]
 # Those of the newest standard. An older one allows fewer.
-_SAFE_SYSCTLS = re.compile(
-    r"kernel\.shm_rmid_forced|net\.ipv4\.(ping_group_range"
-    r"|ip_(local_port_range|local_reserved_ports|unprivileged_port_start)"
-    r"|tcp_(syncookies|fin_timeout|keepalive_(time|intvl|probes)|rmem|wmem"
-    r"|slow_start_after_idle|notsent_lowat))"
+_SAFE_IPV4 = (
+    *("ping_group_range", "ip_local_port_range", "ip_local_reserved_ports"),
+    *("ip_unprivileged_port_start", "tcp_syncookies", "tcp_fin_timeout", "tcp_rmem", "tcp_wmem"),
+    *("tcp_keepalive_time", "tcp_keepalive_intvl", "tcp_keepalive_probes"),
+    *("tcp_slow_start_after_idle", "tcp_notsent_lowat"),
 )
+_SAFE_SYSCTLS = {"kernel.shm_rmid_forced", *(f"net.ipv4.{name}" for name in _SAFE_IPV4)}
 _SELINUX_TYPES = ("", "container_t", "container_init_t", "container_kvm_t", "container_engine_t")
 _RESTRICTED_VOLUMES = [
     "name",
@@ -82,7 +82,7 @@ def baseline_violations(pod: Pod) -> Iterator[Violation]:
         if volume["hostPath"]:
             yield Violation(volume["hostPath"], "a hostPath volume")
     for at in (each["name"] for each in pod.setting("securityContext", "sysctls").each()):
-        if not _SAFE_SYSCTLS.fullmatch(at.text()):
+        if at.text() not in _SAFE_SYSCTLS:
             yield Violation(at, f"the sysctl {at.text()[:80]}")
     of_pod = _Context([spec["securityContext"] for spec in pod.specs])
     for context in (*_contexts(pod), *([of_pod] if pod.specs else [])):

@@ -11,7 +11,7 @@ from webhook.kube.resources import Resources, render
 from webhook.model.wording import listed, quoted, suggestion
 from webhook.schedulers.kai import kinds as kai
 from webhook.schedulers.kueue import kinds as kueue
-from webhook.schedulers.kueue.podsets import GROUP_NAME
+from webhook.schedulers.kueue.keys import GROUP_NAME
 from webhook.schedulers.volcano import kinds as volcano
 from webhook.schedulers.yunikorn import kinds as yunikorn
 from webhook.structs import Struct

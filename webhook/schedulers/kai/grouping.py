@@ -14,6 +14,7 @@ from webhook.schedulers.kai.keys import MIN_MEMBER, Keys
 from webhook.schedulers.kai.kinds import NAME, SCHEDULER_NAME
 from webhook.structs import Struct
 
+_SKIP_GROUPER = "kai.scheduler/skip-podgrouper"
 _NUMBER = re.compile(r"\+?[0-9]{1,9}")
 
 
@@ -35,6 +36,20 @@ def own_kai_key(workload: Workload) -> Field:
     return next(
         (at for key, at in written if key.startswith("kai.scheduler/") and workload.is_own(at)),
         ABSENT,
+    )
+
+
+def claims(workload: Workload) -> bool:
+    if workload.is_estimate:
+        return bool(own_kai_key(workload))
+    # Without the pod-grouper, somebody else writes the PodGroup, and the job's keys mean nothing.
+    shared = workload.metadata.overlaid(workload.child_metadata)
+    return any(
+        all(
+            metadata.annotation(_SKIP_GROUPER).value != "true"
+            for metadata in (shared, role.replica_metadata, role.pod_metadata)
+        )
+        for role in roles_on_kai(workload)
     )
 
 

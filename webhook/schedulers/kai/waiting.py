@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from webhook.capacity.queues import held_under
-from webhook.engine.interfaces import Context, Waiting
+from webhook.engine.interfaces import Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import put
@@ -12,7 +12,7 @@ from webhook.kube.quantity import ZERO
 from webhook.kube.resources import largest, read_resources
 from webhook.model.finding import Unknown
 from webhook.model.waiting import Cause, GroupStatus, Word
-from webhook.schedulers.kai.kinds import POD_GROUP, QUEUE
+from webhook.schedulers.kai.kinds import QUEUE
 from webhook.schedulers.kai.preemptibility import Standing, why_non_preemptible
 from webhook.schedulers.kai.queues import UNITS, queue_tree
 
@@ -24,7 +24,7 @@ _CAUSES: dict[str, Cause] = {
 }
 
 
-def _read(group: Field) -> GroupStatus:
+def read_status(group: Field) -> GroupStatus:
     word = None
     for condition in group["status", "schedulingConditions"].each()[-1:]:
         reasons = [each["reason"].text() for each in (*condition["reasons"].each(), condition)]
@@ -42,7 +42,7 @@ def _stays(group: GroupStatus, context: Context) -> bool:
     return False
 
 
-def _unused(groups: Sequence[GroupStatus], context: Context) -> dict[Ref, Json]:
+def unused_quota(groups: Sequence[GroupStatus], context: Context) -> dict[Ref, Json]:
     """All that runs counts against a limit, and what cannot be preempted against a quota."""
     tree, holding = queue_tree(context), [group for group in groups if group.held]
     staying = [group for group in holding if _stays(group, context)]
@@ -60,6 +60,3 @@ def _unused(groups: Sequence[GroupStatus], context: Context) -> dict[Ref, Json]:
                     left = max(at.value - used.get(resource, ZERO).nanos / unit, 0)
                     changed[ref] = put(changed[ref], at.path, left)
     return changed
-
-
-WAITING = Waiting(POD_GROUP, _read, "pod-group-name", queue_kind=QUEUE, unused=_unused)

@@ -18,7 +18,7 @@ from webhook.planning.written_constraint import WrittenConstraint
 from webhook.rules.priority import PriorityClassName
 from webhook.schedulers.kai.common_domain import Offered
 from webhook.schedulers.kai.gpu_sharing import SharingPods
-from webhook.schedulers.kai.grouping import Grouped, least_pods, own_kai_key, roles_on_kai
+from webhook.schedulers.kai.grouping import Grouped, least_pods, roles_on_kai
 from webhook.schedulers.kai.keys import MIN_MEMBER, TOPOLOGY_KEYS, Keys
 from webhook.schedulers.kai.kinds import (
     NAME,
@@ -37,22 +37,6 @@ from webhook.schedulers.kai.stages import first_stages
 from webhook.schedulers.kai.stated import inject_stated, read_stated
 from webhook.schedulers.kai.topology import constraint_parts, kai_topology, subgroup_constraint
 from webhook.structs import replace
-
-_SKIP_GROUPER = "kai.scheduler/skip-podgrouper"
-
-
-def claims(workload: Workload) -> bool:
-    if workload.is_estimate:
-        return bool(own_kai_key(workload))
-    # Without the pod-grouper, somebody else writes the PodGroup, and the job's keys mean nothing.
-    shared = workload.metadata.overlaid(workload.child_metadata)
-    return any(
-        all(
-            metadata.annotation(_SKIP_GROUPER).value != "true"
-            for metadata in (shared, role.replica_metadata, role.pod_metadata)
-        )
-        for role in roles_on_kai(workload)
-    )
 
 
 def _pod_labels(workload: Workload, key: str) -> list[Field]:

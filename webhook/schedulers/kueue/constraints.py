@@ -18,7 +18,8 @@ from webhook.policy.validation import AUTO, NONE
 from webhook.rules.registry import RULES
 from webhook.rules.topology import LEVEL_UNKNOWN, LevelChoice, unknown_level
 from webhook.schedulers.kueue.forecast import QueuedPodSets
-from webhook.schedulers.kueue.podsets import PREFERRED, REQUIRED, PodSetRequest, Slice
+from webhook.schedulers.kueue.keys import PREFERRED, REQUIRED
+from webhook.schedulers.kueue.podsets import PodSetRequest, Slice
 from webhook.schedulers.kueue.topology import level_of, topology_for
 from webhook.structs import replace
 

@@ -22,10 +22,11 @@ from webhook.schedulers.kueue.assignments import (
     tried_assignments,
 )
 from webhook.schedulers.kueue.flavors import template_filter, with_labels
+from webhook.schedulers.kueue.keys import REQUIRED
 from webhook.schedulers.kueue.objects import Flavor, Route
 from webhook.schedulers.kueue.placement import Pinned, Placement
 from webhook.schedulers.kueue.places import flavor_nodes
-from webhook.schedulers.kueue.podsets import REQUIRED, PodSetRequest, units_of
+from webhook.schedulers.kueue.podsets import PodSetRequest, units_of
 from webhook.schedulers.kueue.queues import cohorts_in
 from webhook.schedulers.kueue.topology import levels_in, tree_of
 from webhook.structs import Struct, replace

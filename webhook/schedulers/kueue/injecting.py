@@ -18,8 +18,9 @@ from webhook.planning.proving import NAME_IT
 from webhook.schedulers.kueue.assignments import Assignment, claims_of, tried_assignments
 from webhook.schedulers.kueue.flavors import groups_of
 from webhook.schedulers.kueue.forecast import Forecast, QueuedPodSets, forecast
+from webhook.schedulers.kueue.keys import GROUP_NAME, PREFERRED, REQUIRED
 from webhook.schedulers.kueue.objects import Route
-from webhook.schedulers.kueue.podsets import GROUP_NAME, PREFERRED, REQUIRED, PodSetRequest, sizings
+from webhook.schedulers.kueue.podsets import PodSetRequest, sizings
 from webhook.schedulers.kueue.queues import cohorts_in
 from webhook.structs import Struct, replace
 

@@ -14,6 +14,7 @@ from webhook.kube.nodes import Node
 from webhook.model.topology import Domain
 from webhook.model.wording import counted, quoted
 from webhook.rules.homeless_pods import spoken
+from webhook.schedulers.kueue.keys import PREFERRED, REQUIRED
 from webhook.schedulers.kueue.objects import Flavor
 from webhook.schedulers.kueue.places import (
     FlavorNodes,
@@ -25,7 +26,7 @@ from webhook.schedulers.kueue.places import (
     less,
     totals_of,
 )
-from webhook.schedulers.kueue.podsets import PREFERRED, REQUIRED, PodSetRequest
+from webhook.schedulers.kueue.podsets import PodSetRequest
 from webhook.structs import Struct
 
 _LEAVES_PER_STEP = 8  # Comparing totals is much less work than looking at a node.

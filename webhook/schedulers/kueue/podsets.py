@@ -13,28 +13,29 @@ from webhook.model.finding import Problem
 from webhook.model.wording import counted, listed, quoted
 from webhook.model.workload import Role, Workload
 from webhook.rules.registry import Rule
-from webhook.schedulers.kueue.kinds import GROUP, NAME, QUEUE_LABEL
+from webhook.schedulers.kueue.keys import (
+    GROUP_NAME,
+    MODES,
+    POD_SET_KEYS,
+    PREFERRED,
+    REQUIRED,
+    SLICE_LAYERS,
+    SLICE_LEVEL,
+    SLICE_SIZE,
+    SLICING,
+    UNCONSTRAINED,
+)
+from webhook.schedulers.kueue.kinds import NAME, QUEUE_LABEL
 from webhook.schedulers.kueue.sizes import Size, size_of
 from webhook.structs import Struct, replace
 
-REQUIRED = f"{GROUP}/podset-required-topology"
-PREFERRED = f"{GROUP}/podset-preferred-topology"
-UNCONSTRAINED = f"{GROUP}/podset-unconstrained-topology"
-SLICE_LEVEL = f"{GROUP}/podset-slice-required-topology"
-SLICE_SIZE = f"{GROUP}/podset-slice-size"
-SLICE_LAYERS = f"{GROUP}/podset-slice-required-topology-constraints"
-GROUP_NAME = f"{GROUP}/podset-group-name"
-
-_MODES = (REQUIRED, PREFERRED, UNCONSTRAINED)
-_SLICING = (SLICE_LEVEL, SLICE_SIZE, SLICE_LAYERS)
-POD_SET_KEYS = (*_MODES, *_SLICING, GROUP_NAME)
 _EXCLUSIVE = (
     (REQUIRED, PREFERRED),
     (REQUIRED, UNCONSTRAINED),
     (PREFERRED, UNCONSTRAINED),
     (SLICE_LAYERS, SLICE_LEVEL),
     (SLICE_LAYERS, SLICE_SIZE),
-    *((GROUP_NAME, key) for key in _SLICING),
+    *((GROUP_NAME, key) for key in SLICING),
 )
 _NEEDS_ONE_OF = {
     SLICE_LEVEL: (SLICE_SIZE,),
@@ -72,7 +73,7 @@ class PodSetRequest(Struct, frozen=True):
     @property
     def mode(self) -> str:
         """Which of the three annotations that exclude each other it has, if any."""
-        return next((key for key in _MODES if key in self.written), "")
+        return next((key for key in MODES if key in self.written), "")
 
     @property
     def group(self) -> str:

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 
-from webhook.engine.interfaces import Context, Waiting
+from webhook.engine.interfaces import Context
 from webhook.kube.conditions import conditions_of, ending_of
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.quantity import ZERO, Quantity
 from webhook.kube.resources import amount, read_resources, total
 from webhook.model.waiting import Cause, GroupStatus, Word
-from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE, WORKLOAD
+from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE
 from webhook.schedulers.kueue.objects import Slot
 
 # A message has a clause for each flavor, so what can pass comes before what cannot.
@@ -47,7 +47,7 @@ def _reserved(workload: Field) -> Iterator[tuple[Slot, Quantity]]:
                 yield (pod_set["flavors", resource].text(), resource), quantity
 
 
-def _read(workload: Field) -> GroupStatus:
+def read_status(workload: Field) -> GroupStatus:
     queue = workload["status", "admission", "clusterQueue"].text()
     if ending_of(workload.value):
         return GroupStatus(workload.value)
@@ -55,7 +55,7 @@ def _read(workload: Field) -> GroupStatus:
     return GroupStatus(workload.value, queue, _word(workload), held, bool(queue))
 
 
-def _unused(groups: Sequence[GroupStatus], context: Context) -> dict[Ref, Json]:
+def unused_quota(groups: Sequence[GroupStatus], context: Context) -> dict[Ref, Json]:
     """A queue that borrows gets a quota below zero, which takes that much from its cohort."""
     counted: dict[str, Counter[Slot]] = defaultdict(Counter)
     for group in groups:
@@ -76,6 +76,3 @@ def _unused(groups: Sequence[GroupStatus], context: Context) -> dict[Ref, Json]:
                     nominal = amount(each["nominalQuota"].value) or ZERO
                     each.value["nominalQuota"] = str(Quantity(nominal.nanos - taken))
     return changed
-
-
-WAITING = Waiting(WORKLOAD, _read, queue_kind=CLUSTER_QUEUE, unused=_unused)

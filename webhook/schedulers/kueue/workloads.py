@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from webhook.engine.interfaces import Context, SchedulerView, UpstreamAdmission
-from webhook.kube.fields import ABSENT, Field
+from webhook.kube.fields import Field
 from webhook.model.annotations import MIN_MEMBER
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang
 from webhook.model.topology import Objection, TopologySupport
 from webhook.model.wording import quoted
-from webhook.model.workload import Injection, Workload, annotation
+from webhook.model.workload import Injection, Workload
 from webhook.planning.gangs import main_role, plain_gang
 from webhook.planning.topology_request import request_of
 from webhook.rules.registry import Rule
@@ -25,9 +25,10 @@ from webhook.schedulers.kueue.fitting import OnIdleQueue, attempts
 from webhook.schedulers.kueue.flavors import as_admitted
 from webhook.schedulers.kueue.forecast import QueuedPodSets
 from webhook.schedulers.kueue.injecting import injection, objection_to
+from webhook.schedulers.kueue.keys import misplaced_queue
 from webhook.schedulers.kueue.kinds import GROUP, QUEUE_LABEL
 from webhook.schedulers.kueue.objects import route_of
-from webhook.schedulers.kueue.podsets import POD_SET_KEYS, PodSetRequests, read_requests
+from webhook.schedulers.kueue.podsets import PodSetRequests, read_requests
 from webhook.schedulers.kueue.queues import Queued, queue_ref
 from webhook.schedulers.kueue.topology import topology_for
 from webhook.structs import Struct, replace
@@ -53,26 +54,6 @@ class _OnChild(Struct, frozen=True):
     at: Field
 
 
-def _misplaced(workload: Workload) -> Field:
-    at = workload.misplaced(annotation(QUEUE_LABEL), annotation(QUEUE_LABEL, in_child=True))
-    return at if workload.is_own(at) else ABSENT
-
-
-def claims(workload: Workload) -> bool:
-    if not workload.roles:
-        return False
-    labels = (
-        each.label(QUEUE_LABEL).text() for each in (workload.metadata, workload.child_metadata)
-    )
-    return (
-        any(labels)
-        or bool(_misplaced(workload))
-        or any(
-            key in role.pod_metadata.annotations for role in workload.roles for key in POD_SET_KEYS
-        )
-    )
-
-
 def _queued(workload: Workload, gang: Gang, context: Context) -> QueuedPodSets:
     """`gang` is the plain one, whose pods no flavor has narrowed."""
     requests, name = read_requests(workload), main_role(workload).name
@@ -93,7 +74,7 @@ def _queued(workload: Workload, gang: Gang, context: Context) -> QueuedPodSets:
 def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     label = workload.metadata.label(QUEUE_LABEL)
     parts: list[object] = []
-    if (misplaced := _misplaced(workload)) and misplaced.value != label.value:
+    if (misplaced := misplaced_queue(workload)) and misplaced.value != label.value:
         parts.append(_Misplaced(misplaced, label.text()))
     if not label.text():  # Kueue checks the annotations of every job, and places only its own.
         if (

@@ -3,18 +3,16 @@
 from webhook.kube.fields import Field
 from webhook.model.gang import Gang
 from webhook.model.workload import (
-    DEFAULT_SCHEDULER,
     Role,
     Workload,
 )
 from webhook.schedulers.yunikorn.installation import Installation
-from webhook.schedulers.yunikorn.kinds import NAME
+from webhook.schedulers.yunikorn.kinds import NAME, NAMES
 from webhook.schedulers.yunikorn.placement import (
     Placement,
 )
 from webhook.schedulers.yunikorn.pod_keys import (
     APP_ID,
-    KEYS,
     QUEUE,
     TASK_GROUPS,
     effective,
@@ -24,8 +22,6 @@ from webhook.schedulers.yunikorn.task_groups import (
     read_task_groups,
 )
 from webhook.structs import Struct
-
-NAMES = frozenset([NAME])
 
 
 class Application(Struct, frozen=True):
@@ -60,23 +56,6 @@ class Application(Struct, frozen=True):
     @property
     def groups(self) -> TaskGroups:
         return read_task_groups(self.groups_at.text())
-
-
-def claims(workload: Workload) -> bool:
-    """Pods need not name YuniKorn: its admission controller, where it runs, takes them all."""
-    if workload.names_scheduler(NAMES):
-        return True
-    is_unassigned = not any(each.is_selected for each in workload.pairings.values()) and all(
-        role.scheduler_name.text() in DEFAULT_SCHEDULER for role in workload.roles
-    )
-    maps = (
-        workload.metadata,
-        workload.child_metadata,
-        *(role.pod_metadata for role in workload.roles),
-    )
-    return is_unassigned and any(
-        key.name in each.labels or key.name in each.annotations for each in maps for key in KEYS
-    )
 
 
 def split_roles(workload: Workload, gang: Gang) -> tuple[tuple[Role, ...], tuple[Role, ...]]:

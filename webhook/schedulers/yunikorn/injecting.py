@@ -16,8 +16,8 @@ from webhook.model.workload import (
     label,
 )
 from webhook.schedulers.yunikorn import affinity, kinds
-from webhook.schedulers.yunikorn.application import NAMES, split_roles
-from webhook.schedulers.yunikorn.kinds import NAME
+from webhook.schedulers.yunikorn.application import split_roles
+from webhook.schedulers.yunikorn.kinds import NAME, NAMES
 from webhook.schedulers.yunikorn.operators import is_left_to_operator, with_operators_keys
 from webhook.schedulers.yunikorn.pod_keys import (
     APP_ID,

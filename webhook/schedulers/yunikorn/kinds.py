@@ -3,6 +3,7 @@
 from webhook.cluster.config_maps import ConfigMaps
 
 NAME = "yunikorn"
+NAMES = frozenset([NAME])  # As a pod's schedulerName.
 
 # The second overrides the first, key by key. Both are in the scheduler's namespace.
 CONFIG_MAPS = ConfigMaps(

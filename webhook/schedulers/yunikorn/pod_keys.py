@@ -10,7 +10,7 @@ from hashlib import sha256
 from webhook.kube.fields import ABSENT, Field
 from webhook.model.gang import Metadata
 from webhook.model.request import OFFLINE_UID
-from webhook.model.workload import Role, Workload, annotation, label
+from webhook.model.workload import DEFAULT_SCHEDULER, Role, Workload, annotation, label
 from webhook.schedulers.yunikorn import kinds
 from webhook.structs import Struct
 
@@ -46,6 +46,23 @@ QUEUE = Key(kinds.QUEUE, "queue", True, ("queue",))
 TASK_GROUPS = Key(kinds.TASK_GROUPS, "task groups")
 GANG_OPTIONS = Key(kinds.GANG_OPTIONS, "gang options")
 KEYS = (APP_ID, QUEUE, TASK_GROUPS, GANG_OPTIONS)
+
+
+def claims(workload: Workload) -> bool:
+    """Pods need not name YuniKorn: its admission controller, where it runs, takes them all."""
+    if workload.names_scheduler(kinds.NAMES):
+        return True
+    is_unassigned = not any(each.is_selected for each in workload.pairings.values()) and all(
+        role.scheduler_name.text() in DEFAULT_SCHEDULER for role in workload.roles
+    )
+    maps = (
+        workload.metadata,
+        workload.child_metadata,
+        *(role.pod_metadata for role in workload.roles),
+    )
+    return is_unassigned and any(
+        key.name in each.labels or key.name in each.annotations for each in maps for key in KEYS
+    )
 
 
 def written(key: Key, workload: Workload, roles: Sequence[Role]) -> Field:

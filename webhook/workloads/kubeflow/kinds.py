@@ -28,6 +28,9 @@ DEFAULT_PORTS = {
     JAX_JOB: (6666, "jaxjob-port", "jax"),
 }
 
+SCHEDULING_POLICY = ("spec", "runPolicy", "schedulingPolicy")
+MIN_RESOURCES = (*SCHEDULING_POLICY, "minResources")
+
 
 class Framework(Struct, frozen=True):
     """One API of one operator."""

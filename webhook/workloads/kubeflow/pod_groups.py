@@ -15,7 +15,8 @@ from webhook.rules.priority import PriorityClassName
 from webhook.rules.values import Count, ResourceList
 from webhook.structs import Struct, replace
 from webhook.workloads.job.reading import handmade_on_volcano
-from webhook.workloads.kubeflow.reading import SCHEDULING_POLICY, Job, with_scheduler
+from webhook.workloads.kubeflow.kinds import SCHEDULING_POLICY
+from webhook.workloads.kubeflow.reading import Job, with_scheduler
 
 VOLCANO, COSCHEDULING = "volcano", "coscheduling"
 GROUP_LABEL = "scheduling.x-k8s.io/pod-group"

@@ -8,9 +8,15 @@ from webhook.planning.gangs import workload_of
 from webhook.planning.operators import stated_scheduler
 from webhook.planning.ports import with_port
 from webhook.structs import Struct, replace
-from webhook.workloads.kubeflow.kinds import DEFAULT_PORTS, LAUNCHER, PYTORCH, WORKER, Framework
+from webhook.workloads.kubeflow.kinds import (
+    DEFAULT_PORTS,
+    LAUNCHER,
+    PYTORCH,
+    SCHEDULING_POLICY,
+    WORKER,
+    Framework,
+)
 
-SCHEDULING_POLICY = ("spec", "runPolicy", "schedulingPolicy")
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 _POD_LABELS = ("training.kubeflow.org/job-name", "training.kubeflow.org/replica-type")
 _SUSPEND = ("spec", "runPolicy", "suspend")

@@ -12,11 +12,9 @@ from webhook.model.gang import Gang, Group
 from webhook.model.topology import CLUSTER
 from webhook.model.workload import Injection, Place, Role, Workload
 from webhook.planning.gangs import is_measurable
-from webhook.workloads.kubeflow.kinds import WORKER
+from webhook.workloads.kubeflow.kinds import MIN_RESOURCES, WORKER
 from webhook.workloads.kubeflow.pod_groups import OperatorGroup
-from webhook.workloads.kubeflow.reading import SCHEDULING_POLICY, Job
-
-MIN_RESOURCES = (*SCHEDULING_POLICY, "minResources")
+from webhook.workloads.kubeflow.reading import Job
 
 Pods = tuple[int, Resources]  # So many pods, and what one of them requests.
 
