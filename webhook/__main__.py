@@ -1,3 +1,3 @@
-from webhook.cli.main import main
+from webhook.cli.launch import gangkeeper
 
-main(prog_name="gangkeeper")
+gangkeeper("gangkeeper")

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -48,6 +47,8 @@ def exit_codes() -> Iterator[None]:
         _say(f"Error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
         sys.exit(CANNOT_TELL)
     except Exception:
+        import traceback  # A command that goes well is spared its import.
+
         _say(f"{traceback.format_exc()}Error: this is a fault in gangkeeper, and no verdict.")
         sys.exit(CANNOT_TELL)
 

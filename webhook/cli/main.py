@@ -1,7 +1,5 @@
 """The `gangkeeper` command."""
 
-import atexit
-import gc
 import os
 import sys
 from importlib import import_module
@@ -70,10 +68,5 @@ class _LazyGroup(click.Group):
 @click.pass_context
 def main(context: click.Context) -> None:
     """Complete gang-scheduled AI jobs, and refuse those that cannot work."""
-    atexit.register(gc.freeze)  # Or Python walks every object once more on its way out.
     if os.environ.get("NO_COLOR"):
         context.color = False
-
-
-def kubectl_plugin() -> None:
-    main(prog_name="kubectl gangkeeper")

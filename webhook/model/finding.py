@@ -25,6 +25,8 @@ class Problem(Struct, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """A problem, with the rule that found it and what follows from it."""
+
     rule: str
     severity: Severity
     path: Path
