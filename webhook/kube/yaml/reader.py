@@ -83,6 +83,7 @@ class _Builder:
     def __init__(self, file_size: int, is_typed: bool) -> None:
         self.is_typed = is_typed
         self.plain = plain_scalar if is_typed else text_scalar
+        self.known_keys: dict[str, str] = {}  # They mean themselves, in quotes or not.
         self.allowance = ALIAS_ALLOWANCE + 10 * file_size
 
     def documents(self, content: bytes, first_line: int) -> Iterator[Document]:
@@ -134,10 +135,12 @@ class _Builder:
         lines = self.lines[id(mapping)] = {}
         merged: Set[str] = _NO_KEYS
         next_event, value_of, first_line = self.next_event, self.value, self.first_line
-        while type(event := next_event()) is not MappingEndEvent:
+        known_keys = self.known_keys
+        while (kind := type(event := next_event())) is not MappingEndEvent:
             line = event.start_mark.line + first_line
-            if type(key := value_of(event, depth)) is not str:
-                key = _as_key(key, line)
+            is_bare = kind is ScalarEvent and not (event.tag or event.anchor)
+            if not (is_bare and (key := known_keys.get(event.value))):
+                key = self.key(event, depth, line)
             value = value_of(next_event(), depth)
             if key == "<<" and not getattr(event, "style", None):
                 merged |= self.merge(mapping, value, line)
@@ -148,6 +151,14 @@ class _Builder:
             mapping[key] = value
             lines[key] = line
         return mapping
+
+    def key(self, event: Any, depth: int, line: int) -> str:
+        """A file has the same few keys again and again, so each is made out once."""
+        if type(key := self.value(event, depth)) is not str:
+            return _as_key(key, line)
+        if type(event) is ScalarEvent and not (event.style or event.tag):
+            self.known_keys[key] = key
+        return key
 
     def merge(self, mapping: Json, sources: Any, line: int) -> set[str]:
         """Against the YAML standard, kubectl lets `<<` replace the keys written above it."""
