@@ -100,7 +100,7 @@ def examine(request: Request, environment: Environment, today: date) -> Result:
     handler, obj = HANDLERS[group_and_kind(request.object)], request.object
     context = context_of(dataclasses.replace(request, old_object=obj), environment, today)
     context = replace(context, is_settled=bool(get(obj, (*_ANNOTATIONS, annotations.MIN_MEMBER))))
-    subject, judgement = _judge_object(handler, obj, context)
+    subject, judgement = _judge_object(handler, obj, fields_in(obj), context)
     return Result(obj, [], judgement.findings, judgement.skipped, subject)
 
 
@@ -130,7 +130,8 @@ def _run(
     subject, judgement = Subject(), Judgement()
     gaps: tuple[str, ...] = ()
     if validating or stores_warnings:
-        subject, judgement = _judge_object(handler, obj, context, known_subject)
+        size = size if obj is request.object else fields_in(obj)
+        subject, judgement = _judge_object(handler, obj, size, context, known_subject)
         gaps = _gaps(subject, judgement, context)
         if environment.current is not None:
             judgement = _on_current_state(judgement, handler, obj, context, environment.current)
@@ -164,10 +165,9 @@ def _gaps(subject: Subject, judgement: Judgement, context: Context) -> tuple[str
 def _on_current_state(
     on_copy: Judgement, handler: Handler, obj: Json, context: Context, current: ClusterState
 ) -> Judgement:
-    careful = replace(
-        context, cluster=context.cluster.over(current), budget=Budget(steps_for(fields_in(obj)))
-    )
-    _, others = _judge_object(handler, obj, careful)
+    size, cluster = fields_in(obj), context.cluster.over(current)
+    careful = replace(context, cluster=cluster, budget=Budget(steps_for(size)))
+    _, others = _judge_object(handler, obj, size, careful)
     findings = [each for each in on_copy.findings if RULES[each.rule].is_limit]
     findings += [each for each in others.findings if not RULES[each.rule].is_limit]
     skipped = [each for each in on_copy.skipped if RULES[each.rule].is_limit]
@@ -232,9 +232,9 @@ def _checked(obj: Json) -> Field:
 
 
 def _judge_object(
-    handler: Handler, obj: Json, context: Context, subject: Subject | None = None
+    handler: Handler, obj: Json, size: int, context: Context, subject: Subject | None = None
 ) -> tuple[Subject, Judgement]:
-    subject, judgement = _read_and_judge(handler, obj, context, subject)
+    subject, judgement = _read_and_judge(handler, obj, size, context, subject)
     if not context.policy.policies or not handler.is_limited:
         return subject, judgement
     cause = judgement.unmeasured or _unknown_size(subject, context)
@@ -242,10 +242,10 @@ def _judge_object(
 
 
 def _read_and_judge(
-    handler: Handler, obj: Json, context: Context, subject: Subject | None
+    handler: Handler, obj: Json, size: int, context: Context, subject: Subject | None
 ) -> tuple[Subject, Judgement]:
     try:
-        if fields_in(obj) > MOST_FIELDS:
+        if size > MOST_FIELDS:
             return _unread(TOO_LARGE, too_large(), context)
         subject = subject or handler.read(_checked(obj), context)
     except Malformed as malformed:
@@ -285,14 +285,15 @@ def _excused(
     if old is None:
         return findings
     before = context_of(dataclasses.replace(request, object=old), environment, context.today)
-    before = replace(
-        before, cluster=context.cluster, budget=Budget(steps_for(fields_in(old)))
-    )  # Its misses count too.
+    size = fields_in(old)
+    # It looks into the same cluster, since its misses count too.
+    before = replace(before, cluster=context.cluster, budget=Budget(steps_for(size)))
     if not is_in_scope(
         handler, replace(before, request=dataclasses.replace(before.request, old_object=None))
     ):
         return findings  # The update makes it a gang, so all that is wrong with it is new.
-    return in_order(tolerate_existing(findings, _judge_object(handler, old, before)[1].findings))
+    _, of_old = _judge_object(handler, old, size, before)
+    return in_order(tolerate_existing(findings, of_old.findings))
 
 
 def _with_warnings(obj: Json, findings: Iterable[Finding]) -> Json:

@@ -110,6 +110,11 @@ class Field(Struct, frozen=True, eq=False):
             raise Malformed(self, "a string")
         return self.value
 
+    def text_at(self, key: str) -> str:
+        """The same as `self[key].text()`, without a cursor for a value that is sound."""
+        value = self.value.get(key, "") if type(self.value) is dict else None
+        return value if type(value) is str else self[key].text()
+
     def texts(self) -> tuple[str, ...]:
         if type(self.value) is list and set(map(type, self.value)) <= {str}:
             return tuple(self.value)

@@ -3,7 +3,6 @@
 A field that is in neither list may bear on placement, for all we can tell.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 from webhook.kube.fields import Field, Json
@@ -97,12 +96,13 @@ _OF_CONTAINER = frozenset([*_READ_OF_CONTAINER, *_IDLE_OF_CONTAINER])
 _OF_POD = frozenset([*_READ_OF_POD, *_IDLE_OF_POD, *_CONTAINER_LISTS, "volumes"])
 
 
-def unknown_fields(spec: Field) -> Iterator[Field]:
-    for key in spec.mapping().keys() - _OF_POD:
-        yield spec[key]
-    for container in (each for key in _CONTAINER_LISTS for each in spec[key].each()):
-        for key in container.mapping().keys() - _OF_CONTAINER:
-            yield container[key]
+def unknown_fields(spec: Field) -> list[Field]:
+    found = [spec[key] for key in spec.mapping() if key not in _OF_POD]
+    for key in _CONTAINER_LISTS:
+        for container in spec[key].each():
+            if not _OF_CONTAINER.issuperset(fields := container.mapping()):
+                found += (container[name] for name in fields if name not in _OF_CONTAINER)
+    return found
 
 
 def _trimmed(value: Any, mask: Mask, known: frozenset[str]) -> Any:

@@ -115,6 +115,8 @@ class Pod(Struct, frozen=True):
 
     def setting(self, *path: str) -> Field:
         """Return a field of its spec. An absent one has its path in the template."""
+        if len(self.specs) == 1:
+            return self.specs[0][path[0] if len(path) == 1 else path]
         for spec in reversed(self.specs[1:]):
             if (at := spec[path]).value not in (None, [], {}, ""):
                 return at
@@ -122,8 +124,8 @@ class Pod(Struct, frozen=True):
 
     def by_name(self, key: str) -> list[Field]:
         """Return the items of a list that overrides merge by name, such as volumes."""
-        items = (item for spec in self.specs for item in spec[key].each())
-        return list({item["name"].text(): item for item in items}.values())
+        items = {item.text_at("name"): item for spec in self.specs for item in spec[key].each()}
+        return list(items.values())
 
     def host_ports(self) -> list[Port]:
         """On the host's network, every declared port is a host port."""
@@ -139,7 +141,7 @@ class Pod(Struct, frozen=True):
 def read_pod(spec: Field) -> Pod:
     containers = (
         Container(
-            item["name"].text(),
+            item.text_at("name"),
             read_requirements(item["resources"]),
             is_init=key == "initContainers",
             is_sidecar=key == "initContainers" and item["restartPolicy"].value == "Always",

@@ -100,10 +100,10 @@ class Toleration(NamedTuple):
 def read_tolerations(field: Field) -> tuple[Toleration, ...]:
     return tuple(
         Toleration(
-            item["key"].text(),
-            item["operator"].text() or "Equal",
-            item["value"].text(),
-            item["effect"].text(),
+            item.text_at("key"),
+            item.text_at("operator") or "Equal",
+            item.text_at("value"),
+            item.text_at("effect"),
         )
         for item in field.each()
     )

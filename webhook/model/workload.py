@@ -96,7 +96,7 @@ def read_role(name: str, at: Field, spec: Field, metadata: Field, parallelism: i
         spec,
         read_pod(spec),
         read_node_filter(spec),
-        {key: spec[key].value for key in PLACEMENT if spec[key].value},
+        {key: value for key in PLACEMENT if (value := spec.mapping().get(key))},
         spec["schedulerName"],
         spec["priorityClassName"],
         read_metadata(metadata),

@@ -35,7 +35,7 @@ class Coverage(Struct, frozen=True):
 
     @property
     def mutates(self) -> bool:
-        return bool(self.setting("mutate", True).value)
+        return not self.settings or bool(self.setting("mutate", True).value)
 
     @property
     def default_queue(self) -> str:

@@ -41,9 +41,11 @@ def fields_in(obj: Json) -> int:
         if isinstance(value, dict):
             count += max(len(value), 1)
             for key, each in value.items():
+                if key in _UNREAD or (type(each) is str and each[:1].isalnum()):
+                    continue
                 if key == "subGroups" and isinstance(each, list):  # A long one is no dearer.
                     pending += each
-                elif key not in _UNREAD:
+                else:
                     pending.append(each)
         elif isinstance(value, list):
             is_long = len(value) > LONGEST_LIST and isinstance(value[0], dict)

@@ -15,7 +15,6 @@ from webhook.kube.selectors import (
     Selector,
     equal_to,
     matches,
-    read_node_filter,
 )
 from webhook.model.wording import listed
 from webhook.model.workload import Role
@@ -47,21 +46,17 @@ def groups_of(request: PodSetRequest, route: Route) -> list[ResourceGroup]:
     return [group for group in route.groups if not group.resources.isdisjoint(wanted)]
 
 
-def template_filter(role: Role) -> NodeFilter:
-    """Kueue sees no pod, and so nothing that a RuntimeClass or an admission plugin adds."""
-    return read_node_filter(Field(role.placement))
-
-
-def node_objection(role: Role, flavor: Flavor) -> str:
+def node_objection(request: PodSetRequest, flavor: Flavor) -> str:
     """Why the pods cannot run on the flavor's nodes. Empty if they can."""
-    own = template_filter(role)
+    own = request.own_filter
 
     def allows(selector: Selector) -> bool:  # Kueue compares only the keys that the flavor has.
         return matches(tuple(each for each in selector if each.key in flavor.labels), flavor.labels)
 
-    if not allows(own.selector) or (own.terms and not any(allows(t.labels) for t in own.terms)):
+    is_excluded = own.terms and not any(allows(term.labels) for term in own.terms)
+    if is_excluded or (own.selector and not allows(own.selector)):
         return "has other node labels than the pods select"
-    if is_admitted(role):  # Kueue's entry has replaced their tolerations.
+    if flavor.taints and is_admitted(request.role):  # Kueue's entry has replaced their tolerations.
         return ""
     for taint in flavor.taints:
         if not any(each.tolerates(taint) for each in (*own.tolerations, *flavor.tolerations)):
@@ -73,7 +68,7 @@ def objection(request: PodSetRequest, flavor: Flavor, route: Route) -> str:
     """Why Kueue would never give the pod set this flavor. Empty if it might."""
     if not flavor.is_known:
         return ""
-    if reason := node_objection(request.role, flavor):
+    if reason := node_objection(request, flavor):
         return reason
     if not request.written:
         has_plain = any(each.is_known and not each.topology for each in route.flavors.values())
@@ -95,7 +90,7 @@ def _choices(request: PodSetRequest, route: Route) -> Iterator[list[Flavor]]:
         if request.written:
             yield [flavor for flavor in flavors if not objection(request, flavor, route)]
         else:  # It may yet be given a topology by us.
-            yield [flavor for flavor in flavors if not node_objection(request.role, flavor)]
+            yield [flavor for flavor in flavors if not node_objection(request, flavor)]
 
 
 def as_admitted(request: PodSetRequest, route: Route, may_grow: bool) -> Role:
@@ -128,7 +123,7 @@ def node_filter(
     if route.queue is None:
         return NodeFilter(selector, terms, ANY_NODE.tolerations)
     if not is_admitted(role) and any(all(f.picks_nodes for f in each) for each in choices):
-        tolerations = template_filter(role).tolerations
+        tolerations = request.own_filter.tolerations
     # A transformation in Kueue's configuration can lead to a flavor of any other resource group.
     needed = {name for group in groups_of(request, route) for name in group.flavors if choices}
     possible = {flavor.name for flavors in choices for flavor in flavors}

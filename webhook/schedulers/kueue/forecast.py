@@ -21,7 +21,7 @@ from webhook.schedulers.kueue.assignments import (
     topology_fault,
     tried_assignments,
 )
-from webhook.schedulers.kueue.flavors import template_filter, with_labels
+from webhook.schedulers.kueue.flavors import with_labels
 from webhook.schedulers.kueue.keys import REQUIRED
 from webhook.schedulers.kueue.objects import Flavor, Route
 from webhook.schedulers.kueue.placement import Pinned, Placement
@@ -92,15 +92,13 @@ class _Try(Struct, frozen=True):
         """Kueue's override replaces the list. Only a Job that exists by then keeps its own."""
         is_replaced = any(flavor.tolerations for flavor in self.flavors(request))
         is_late = self.queued.workload.link and request.role.waits
-        return bool(is_replaced and is_late and template_filter(request.role).tolerations)
+        return bool(is_replaced and is_late and request.own_filter.tolerations)
 
     def real(self, request: PodSetRequest) -> PodSet:
         role, flavors = request.role, self.flavors(request)
         selector, tolerations = role.node_filter.selector, role.node_filter.tolerations
         if self.loses_tolerations(request):
-            tolerations = tuple(
-                t for t in tolerations if t not in template_filter(role).tolerations
-            )
+            tolerations = tuple(t for t in tolerations if t not in request.own_filter.tolerations)
         nodes = replace(
             role.node_filter,
             selector=selector + tuple(r for f in flavors for r in equal_to(f.labels)),
@@ -110,7 +108,7 @@ class _Try(Struct, frozen=True):
         return replace(self.queued.pod_sets[role.name], pods=pods, node_filter=nodes)
 
     def counted(self, request: PodSetRequest, flavor: Flavor) -> PodSet:
-        own = template_filter(request.role)
+        own = request.own_filter
         nodes = replace(
             own,
             selector=own.selector + equal_to(flavor.labels) + with_labels(flavor.levels or ()),
@@ -180,7 +178,7 @@ class _Try(Struct, frozen=True):
         return is_proved(Group("", pod_sets, Constraint(tightest)), tree, self.context.supply)
 
     def is_counted_right(self, pin: Pinned) -> bool:
-        own, pods = template_filter(pin.request.role), pin.request.role.node_filter
+        own, pods = pin.request.own_filter, pin.request.role.node_filter
         is_alike = (own.selector, own.terms) == (pods.selector, pods.terms)
         is_alike &= pin.counted.requests == pin.real.requests
         is_plain = len(self.flavors(pin.request)) == 1 and not pin.real.spacing

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from webhook.engine.interfaces import Context
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.names import DNS_SUBDOMAIN, LABEL_WORD
+from webhook.kube.selectors import NodeFilter, read_node_filter
 from webhook.model.annotations import decode
 from webhook.model.finding import Problem
 from webhook.model.wording import counted, listed, quoted
@@ -66,6 +67,8 @@ class PodSetRequest(Struct, frozen=True):
     written: Mapping[str, Field]
     size: Size  # Of one pod.
     older_size: Size  # As releases of Kueue with an older copy of the job's controller count it.
+    # Kueue sees no pod, and so nothing that a RuntimeClass or an admission plugin adds.
+    own_filter: NodeFilter
 
     def at(self, key: str) -> Field:
         return self.written.get(key, ABSENT)
@@ -111,7 +114,8 @@ def read_requests(workload: Workload) -> tuple[PodSetRequest, ...]:
     def request(role: Role) -> PodSetRequest:
         annotations, size = role.pod_metadata.annotations, size_of(role)
         written = {key: annotations[key] for key in POD_SET_KEYS if key in annotations}
-        return PodSetRequest(role, written, size, older.get(role.name, size))
+        own_filter = read_node_filter(Field(role.placement))
+        return PodSetRequest(role, written, size, older.get(role.name, size), own_filter)
 
     return tuple(map(request, workload.roles))
 

@@ -51,7 +51,7 @@ def _candidates(request: PodSetRequest, route: Route) -> list[Flavor]:
     """Where no flavor is left, something else is wrong, and the levels are not to blame."""
     names = [name for group in groups_of(request, route) for name in group.flavors]
     flavors = [route.flavors[name] for name in names or route.flavors]
-    return [flavor for flavor in flavors if not node_objection(request.role, flavor)] or flavors
+    return [flavor for flavor in flavors if not node_objection(request, flavor)] or flavors
 
 
 def topology_for(request: PodSetRequest, route: Route, context: Context) -> Topology:
