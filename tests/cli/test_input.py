@@ -334,3 +334,8 @@ def test_a_mistyped_annotation_is_a_warning(key):
     text = JOB.replace('sign: "="', f"{key}: rack")
     assert findings_of(text) == (0, [("annotation-unknown", "warning", 8)])
     assert '"gangkeeper.dev/topology-required"?' in gangkeeper("check", "-", stdin=text).stdout
+
+
+def test_a_key_is_read_by_its_own_quotes_however_it_was_written_before():
+    (document,) = read_documents(b'- {"on": 1, a: 2}\n- {on: 3, "a": 4}\n- {"on": 5, &k a: *k}')
+    assert document.value == [{"on": 1, "a": 2}, {"true": 3, "a": 4}, {"on": 5, "a": "a"}]

@@ -53,7 +53,7 @@ def test_fences_and_victims(vectors):
     for case in vectors["fence_and_victims"]:
         queues = {name: queue_state(name, item) for name, item in case["queues"].items()}
         partition = Partition(queues, [allocation(item) for item in case["allocations"]])
-        ask = Ask(*(case["ask"][key] for key in Ask._fields))
+        ask = Ask(*(case["ask"][key] for key in Ask.__struct_fields__))
         fence = find_fence(partition, ask)
         victims = eligible(partition, ask, fence)
         touched = {ask.queue, *(each.queue for each in victims)}
