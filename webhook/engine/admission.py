@@ -120,7 +120,7 @@ def _run(
     context = replace(context, budget=Budget(steps))
     if mutating and context.policy.mutates and not is_being_deleted(obj) and size <= MOST_FIELDS:
         completion = _complete(handler, obj, context)
-    obj, problems, known_subject = completion or Completion(obj)
+    obj, problems, known_subject = completion or (obj, (), None)
     context = replace(context, budget=Budget(steps))  # As when the other route is called by itself.
     notes = _as_notes(problems, context) if problems else ()
     is_recorded = handler.scope.is_core or get(obj, (*_ANNOTATIONS, annotations.MIN_MEMBER))

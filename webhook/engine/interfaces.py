@@ -38,7 +38,7 @@ class Context(Struct, frozen=True):
 
     @property
     def supply(self) -> Supply:
-        return Supply(self.cluster, self.policy.setting("nodePools", ()).value, self.budget)
+        return Supply(self.cluster, self.policy.value("nodePools", ()), self.budget)
 
     @property
     def is_by_controller(self) -> bool:

@@ -109,7 +109,7 @@ def ref_of(kind: Kind, obj: Json, default_namespace: str = "") -> Ref:
 
 def eventual_name(obj: Field) -> str:
     """The name, or a stand-in of the right length where the API server will generate it."""
-    if name := obj["metadata", "name"].text():
+    if name := obj["metadata"].text_at("name"):
         return name
     prefix = obj["metadata", "generateName"].text()
     return prefix and prefix[:58] + "xxxxx"

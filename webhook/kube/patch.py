@@ -28,7 +28,8 @@ def update(obj: Json, path: Path, changes: Mapping[str, Any]) -> Json:
     """Set keys of the mapping at `path`. None removes a key; no change leaves `obj` as it is."""
     if not changes:
         return obj
-    before = Field(get(obj, path), path).mapping()
+    before = get(obj, path)
+    before = before if type(before) is dict else Field(before, path).mapping()
     after = dict(before)
     for key, value in changes.items():
         if value is not None:
@@ -79,6 +80,8 @@ def changes(old: Any, new: Any, path: Path = ()) -> Iterator[tuple[str, Path, An
 
 def diff(old: Json, new: Json) -> list[Json]:
     return [
-        {"op": op, "path": pointer(path)} | ({} if op == "remove" else {"value": value})
+        {"op": op, "path": pointer(path)}
+        if op == "remove"
+        else {"op": op, "path": pointer(path), "value": value}
         for op, path, value in changes(old, new)
     ]

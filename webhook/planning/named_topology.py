@@ -71,7 +71,7 @@ def obstructed(why: str, hint: str) -> TopologySupport:
 
 
 def policy_name(context: Context) -> str:
-    return str(context.policy.setting("topology.name", "").value)
+    return str(context.policy.value("topology.name", ""))
 
 
 def default_name(kind: Kind, context: Context) -> str:

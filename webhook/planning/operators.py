@@ -15,7 +15,7 @@ def stated_scheduler(kinds: Sequence[Kind], context: Context) -> str:
     them holds for the others.
     """
     names = (name for kind in kinds for name in (repr(kind), kind.name))
-    stated = (context.policy.setting(f"operators.{name}", "").value for name in names)
+    stated = (context.policy.value(f"operators.{name}", "") for name in names)
     return next(filter(None, stated), "")
 
 

@@ -33,18 +33,21 @@ class Coverage(Struct, frozen=True):
     def setting(self, key: str, default: Any = None) -> Setting:
         return self.settings.get(key) or Setting(default)
 
+    def value(self, key: str, default: Any = None) -> Any:
+        return self.settings[key].value if key in self.settings else default
+
     @property
     def mutates(self) -> bool:
-        return not self.settings or bool(self.setting("mutate", True).value)
+        return bool(self.value("mutate", True))
 
     @property
     def default_queue(self) -> str:
-        return str(self.setting("defaults.queue", "").value)
+        return str(self.value("defaults.queue", ""))
 
     @property
     def levels(self) -> tuple[PolicyLevel, ...]:
         """Widest first."""
-        return tuple(self.setting("topology.levels", ()).value)
+        return tuple(self.value("topology.levels", ()))
 
 
 UNCOVERED = Coverage()

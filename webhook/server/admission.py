@@ -89,16 +89,16 @@ def _containers_outside_strings(body: bytes) -> int:
 
 
 def _call(request: Field) -> Call:
-    uid, operation = request["uid"].text(), request["operation"].text("CREATE")
+    uid, operation = request.text_at("uid"), request["operation"].text("CREATE")
     if not uid:
         raise NotAReview("the review has no request.uid")
     obj, old = request.value.get("object"), request.value.get("oldObject")
-    is_dry_run = request["dryRun"].flag()
+    is_dry_run, user = request["dryRun"].flag(), request["userInfo"]
     if scaled := scaled_job(request):
         obj, old = scaled, None
     if (
         operation not in ("CREATE", "UPDATE")
-        or (request["subResource"].text() and not scaled)
+        or (request.text_at("subResource") and not scaled)
         or not isinstance(obj, dict)
     ):
         return Call(uid, operation, is_dry_run, None)
@@ -109,9 +109,9 @@ def _call(request: Field) -> Call:
         Request(
             obj,
             old if operation == "UPDATE" and isinstance(old, dict) else None,
-            request["namespace"].text() or "default",
-            request["userInfo", "username"].text(),
-            request["userInfo", "groups"].texts(),
+            request.text_at("namespace") or "default",
+            user.text_at("username"),
+            user["groups"].texts(),
             uid,
         ),
         bool(scaled),

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from flask import Flask, Response, jsonify, request
+from flask import Flask, Request, Response, jsonify, request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
+from werkzeug.routing import MapAdapter
 
 from webhook.server.bodies import Bodies, Refused, discard_body
 from webhook.server.replies import Reply, refusal
@@ -12,21 +13,29 @@ from webhook.server.reviews import reply_to
 from webhook.server.sources import NO_STATE, Source
 
 
+class _App(Flask):
+    def create_url_adapter(self, request: Request | None) -> MapAdapter | None:
+        """No route depends on the Host header, and checking it is much of Flask's time."""
+        if request is None:
+            return None
+        return self.url_map.bind("", path_info=request.path, default_method=request.method)
+
+
 def flask_app(
     why_not_ready: Callable[[], str],
     source: Source = NO_STATE,
     needs_client_certificate: bool = False,
 ) -> Flask:
-    app, bodies = Flask("gangkeeper", static_folder=None), Bodies()
+    app, bodies = _App("gangkeeper", static_folder=None), Bodies()
 
-    @app.post("/mutate")
-    @app.post("/validate")
-    def review() -> Response:
+    @app.post("/mutate", defaults={"route": "/mutate"}, endpoint="mutate")
+    @app.post("/validate", defaults={"route": "/validate"}, endpoint="validate")
+    def review(route: str) -> Response:
         environ = request.environ
         # The handshake has verified any certificate that was shown.
         if needs_client_certificate and not environ["gunicorn.socket"].getpeercert():
             raise Refused(403, "a client certificate is required")
-        return _response(reply_to(request.path, bodies.read(environ), source))
+        return _response(reply_to(route, bodies.read(environ), source))
 
     @app.get("/healthz")
     def healthz() -> str:

@@ -21,7 +21,7 @@ _SCALED_KINDS = {kind.resource: kind for kind in KINDS.values() if kind.scale_pa
 
 def scaled_job(request: Field) -> Json | None:
     """Return all that an admission request says of the job that it scales, if it scales one."""
-    if request["subResource"].text() != "scale":
+    if request.text_at("subResource") != "scale":
         return None
     resource = request["resource"]
     kind = _SCALED_KINDS.get(f"{resource['resource'].text()}.{resource['group'].text()}")

@@ -56,11 +56,11 @@ class Defaults(Struct, frozen=True):
 
     @property
     def usual(self) -> int:
-        return int(self.context.policy.setting("defaults.highestTierAllowed", 1).value)
+        return int(self.context.policy.value("defaults.highestTierAllowed", 1))
 
     @property
     def widens(self) -> bool:
-        allowed = self.context.policy.setting("defaults.widenToFit", True).value
+        allowed = self.context.policy.value("defaults.widenToFit", True)
         return bool(allowed and self.topology.root.children)
 
     def of_group(self, at: Field, group: Group) -> Filling:

@@ -83,11 +83,11 @@ class NetworkTopology(Struct, frozen=True):
 
 
 def is_hard(at: Field) -> bool:
-    return at["mode"].text() != "soft"
+    return at.text_at("mode") != "soft"
 
 
 def has_tier(at: Field) -> bool:
-    return bool(at[TIER] or at[TIER_NAME].text())
+    return at.mapping().get(TIER) is not None or bool(at.text_at(TIER_NAME))
 
 
 def read_constraint(
@@ -97,7 +97,7 @@ def read_constraint(
     at, topology = written.at, written.topology
     if not at:
         return UNCONSTRAINED
-    tier, name = at[TIER].integer(), at[TIER_NAME].text()
+    tier, name = at[TIER].integer(), at.text_at(TIER_NAME)
     if tier is None:
         tier = crd_tier
     if tier is None and name:

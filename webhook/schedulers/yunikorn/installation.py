@@ -22,7 +22,7 @@ class Installation(Struct, frozen=True):
 
 
 def installation_for(context: Context) -> Installation:
-    return find_installation(context.cluster, context.policy.setting(CONFIG_MAPS.setting).value)
+    return find_installation(context.cluster, context.policy.value(CONFIG_MAPS.setting))
 
 
 def find_installation(cluster: Lookups, stated_namespace: str | None = None) -> Installation:
