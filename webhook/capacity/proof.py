@@ -133,19 +133,19 @@ def may_start_in(fit: Fit, domain: Domain, view: Rounding) -> bool:
 
 
 def _holds_at(fit: Fit, rank: int, picks_blindly: bool) -> bool:
-    def holds(alike: list[Domain]) -> Iterator[bool]:
-        if _holds_in_any_order(fit, alike[0], "down"):
-            yield True
-        elif fit.copies(fit.demand, alike[0], "up"):
-            yield from (_holds_in_any_order(fit, domain, "exact") for domain in alike)
-        else:
-            yield False
-
     domains = fit.census.alike(fit.census.root, rank)
-    if not picks_blindly:
-        return any(found for alike in domains for found in holds(alike))
-    domains = [a for a in domains if may_start_in(fit, a[0], "up")]
-    return bool(domains) and all(found for alike in domains for found in holds(alike))
+    if picks_blindly:
+        domains = [a for a in domains if may_start_in(fit, a[0], "up")]
+        return bool(domains) and all(_hold(fit, alike, all) for alike in domains)
+    return any(_hold(fit, alike, any) for alike in domains)
+
+
+def _hold(fit: Fit, alike: list[Domain], enough: Callable[[Iterator[bool]], bool]) -> bool:
+    if _holds_in_any_order(fit, alike[0], "down"):
+        return True
+    return bool(fit.copies(fit.demand, alike[0], "up")) and enough(
+        _holds_in_any_order(fit, domain, "exact") for domain in alike
+    )
 
 
 def _is_shown(

@@ -1,7 +1,6 @@
 """Exit codes. 1 means a denial and nothing else, so that CI can tell it from a broken run."""
 
 import os
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ import click
 from webhook.model.wording import printable
 
 CANNOT_TELL = 2
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
 class BadInput(click.ClickException):
@@ -38,10 +38,10 @@ def exit_codes() -> Iterator[None]:
             error.show()
         sys.exit(CANNOT_TELL)
     except (KeyboardInterrupt, click.Abort):
-        sys.exit(128 + signal.SIGINT)
+        sys.exit(_INTERRUPTED)
     except BrokenPipeError:  # Nothing is said, as `| head` expects.
         _drop_output()
-        sys.exit(128 + 13)
+        sys.exit(_PIPE_CLOSED)
     except OSError as error:
         _drop_output()
         _say(f"Error: {error.filename or 'cannot write the output'}: {error.strerror or error}")

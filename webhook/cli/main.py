@@ -28,8 +28,8 @@ class _LazyGroup(click.Group):
     """Imports only the command that is called, so that `check` starts quickly."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        files = Path(__file__).with_name("commands").glob("[a-z]*.py")
-        return sorted(file.stem for file in files)
+        files = Path(__file__).with_name("commands").iterdir()
+        return sorted(f.stem for f in files if f.suffix == ".py" and f.stem.isalpha())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

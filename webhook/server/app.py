@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from flask import Flask, Request, Response, jsonify, request
+from flask.sessions import NullSession, SessionInterface
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import MapAdapter
@@ -13,7 +14,16 @@ from webhook.server.reviews import reply_to
 from webhook.server.sources import NO_STATE, Source
 
 
+class _NoSessions(SessionInterface):
+    _none = NullSession()
+
+    def open_session(self, app: Flask, request: Request) -> NullSession:
+        return self._none
+
+
 class _App(Flask):
+    session_interface = _NoSessions()
+
     def create_url_adapter(self, request: Request | None) -> MapAdapter | None:
         """No route depends on the Host header, and checking it is much of Flask's time."""
         if request is None:

@@ -44,7 +44,7 @@ def requests_nothing(pod_set: PodSet) -> bool:
 
 
 def _with_pods(group: Group, is_kept: Callable[[PodSet], bool]) -> Group:
-    subgroups = tuple(_with_pods(each, is_kept) for each in group.subgroups)
+    subgroups = group.subgroups and tuple(_with_pods(each, is_kept) for each in group.subgroups)
     return replace(group, pod_sets=tuple(filter(is_kept, group.pod_sets)), subgroups=subgroups)
 
 

@@ -122,7 +122,7 @@ class Defaults(Struct, frozen=True):
     def _hard(self, at: Field, tier: int, group: Group) -> Filling:
         """Take the first tier that is shown to hold the group, or else the first that may."""
         topology = self.topology
-        wider = [level.rank for level in topology.levels if level.rank > tier and self.widens]
+        wider = [each.rank for each in topology.levels if each.rank > tier] if self.widens else []
         gang, doubts = Gang(group.name, NAME, at, 0, {}, (), bound_by_tiers(group), topology), {}
         for rank in (tier, *wider):
             doubt = doubt_about(gang, Constraint(topology.tier(rank)), self.context)

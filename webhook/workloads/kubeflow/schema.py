@@ -27,6 +27,8 @@ _RUN_POLICY = v.growing(
         scheduleTimeoutSeconds=v.INTEGER,
     ),
 )
+# The CRDs refuse a bare 0.5, but Kueue's webhook rewrites it as 500m before they see it.
+_REPLICA_SPEC, _RUN_POLICY = map(v.with_any_quantity, (_REPLICA_SPEC, _RUN_POLICY))
 _ADVICE = {
     "spec.schedulingPolicy": "It belongs under runPolicy.",
     "spec.suspend": "It belongs under runPolicy.",
@@ -43,8 +45,7 @@ def _elastic_policy(others: str = "") -> Json:
 def _schema(framework: Framework, others: str = "", **fields: Json) -> SpecSchema:
     specs = {framework.specs_key: v.Required(v.map_of(_REPLICA_SPEC))}
     spec = v.growing(others, runPolicy=_RUN_POLICY, **specs, **fields)
-    # The CRDs refuse a bare 0.5, but Kueue's webhook rewrites it as 500m before they see it.
-    return SpecSchema(v.with_any_quantity(spec), advice=_ADVICE)
+    return SpecSchema(spec, advice=_ADVICE)
 
 
 SCHEMAS = {
