@@ -28,6 +28,8 @@ _remembered_amount = lru_cache(maxsize=4096)(_amount)
 
 def read_resources(field: Field) -> dict[str, Quantity]:
     """The usable entries of a resource list. The `quantity-invalid` rule reports the others."""
+    if field.value is None:
+        return {}
     return {
         name: quantity
         for name, value in field.mapping().items()

@@ -86,6 +86,6 @@ def _with_resources(obj: Json, group: PodGroup, wanted: dict[str, Quantity | Non
     changed = {
         name: None if quantity is None else str(quantity)
         for name, quantity in sorted(wanted.items())
-        if quantity is None or group.written.get(name) != quantity
+        if quantity is None or name not in group.written or group.written[name] != quantity
     }
     return update(obj, MIN_RESOURCES_PATH, changed)
