@@ -1,5 +1,5 @@
 # Any image with Python 3.11 or later and its venv module will do. Pin yours by digest.
-ARG BASE_IMAGE=python:3.11-slim
+ARG BASE_IMAGE=python:3.13-slim
 
 FROM ${BASE_IMAGE} AS build
 RUN python3 -m venv /opt/gangkeeper

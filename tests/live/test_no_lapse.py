@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64decode
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -107,7 +107,7 @@ def deeply_managed(plane, obj):
     entry = {"manager": "m", "operation": "Update", "fieldsType": "FieldsV1", "fieldsV1": "here"}
     text = json.dumps(put(obj, ("metadata", "managedFields"), [entry | {"apiVersion": "v1"}]))
     body = text.replace('"here"', '{"f:a":' * 1100 + "{}" + "}" * 1100).encode()
-    with pytest.raises(RecursionError):  # Our own helper cannot read the answer.
+    with suppress(RecursionError):  # Before Python 3.12, our helper cannot read the answer.
         plane.call("POST", plane.collection(obj, "team-a"), body, USER)
 
 
