@@ -21,7 +21,7 @@ class Deferred:
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         function = cache(lambda: getattr(import_module(self._module), name))
-        return lambda *arguments: function()(*arguments)
+        return lambda *arguments, **keywords: function()(*arguments, **keywords)
 
 
 def import_deferred() -> None:

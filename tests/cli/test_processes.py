@@ -26,8 +26,9 @@ with exit_codes():
 """
 
 
-def on_cores(count, *arguments):
-    script = f"import os; os.sched_getaffinity = lambda _: range({count}); import webhook.__main__"
+def on_cores(count, *arguments, before=""):
+    script = f"import os\n{before}\nos.sched_getaffinity = lambda _: range({count})\n"
+    script += "import webhook.__main__"
     command = [sys.executable, "-c", script, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, check=False, timeout=300)
     return done.returncode, done.stdout, done.stderr
@@ -45,6 +46,16 @@ def test_check_reports_the_same_on_any_number_of_cores(tmp_path):
     assert runs[0][3].read_text() == runs[1][3].read_text()
     assert runs[0][0] == 1
     assert runs[0][1].count(b"  gang  ") > FEWEST_ITEMS
+
+
+@pytest.mark.parametrize(
+    "limit", ["RLIMIT_FSIZE, (0, 0)", *(f"RLIMIT_NOFILE, ({n}, {n})" for n in (10, 14))]
+)
+def test_where_not_all_processes_can_be_started_one_does_the_work(tmp_path, limit):
+    """Without files there is no semaphore, and with 14 descriptors only the first child starts."""
+    call = ("check", write(tmp_path / "jobs.yaml", *many_groups()), *STATE)
+    before = f"import resource; resource.setrlimit(resource.{limit})"
+    assert on_cores(3, *call, before=before) == on_cores(1, *call)
 
 
 def many_groups():

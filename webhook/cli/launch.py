@@ -27,7 +27,7 @@ def kubectl_plugin() -> None:
 
 def _leave(codes: list[int]) -> None:
     """Python would go on to free every object, one by one."""
-    with suppress(OSError, ValueError):  # Then it reports what could not be written.
+    with suppress(OSError, ValueError):  # Python's usual exit then reports the failure.
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()
         if codes:

@@ -30,11 +30,18 @@ def spread(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         yield from map(work, items)
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor  # Slow to import.
-    from multiprocessing import get_context
+    from multiprocessing import active_children, get_context
 
-    pool = ProcessPoolExecutor(count, get_context("fork"), _start, (lambda i: work(items[i]),))
     try:
-        yield from pool.map(_call, range(len(items)), chunksize=_ITEMS_AT_ONCE)
+        pool = ProcessPoolExecutor(count, get_context("fork"), _start, (lambda i: work(items[i]),))
+        results = pool.map(_call, range(len(items)), chunksize=_ITEMS_AT_ONCE)
+    except (OSError, RuntimeError):  # A sandbox may lack /dev/shm, or allow few processes.
+        for child in active_children():
+            child.kill()
+        yield from map(work, items)
+        return
+    try:
+        yield from results
     except BrokenExecutor:
         raise BadInput("a process that reviewed was ended: is the memory used up?") from None
     finally:

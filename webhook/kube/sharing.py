@@ -10,7 +10,7 @@ _LONGEST = 4096  # The cache outlives the objects, so it must not hold much.
 
 
 def shared(value: Any, levels: int = _LEVELS) -> Any:
-    """Return an equal JSON value, made of parts that were seen lately wherever there are such."""
+    """Return an equal JSON value that reuses parts seen lately. Never change it in place."""
     if isinstance(value, str):
         return _first_text(value) if len(value) <= _LONGEST else value
     if not (levels and isinstance(value, dict | list)):

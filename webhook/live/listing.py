@@ -51,7 +51,7 @@ def list_kind(
     known: Mapping[Ref, Json] | None = None,
     fields: str = "",
 ) -> Listing:
-    """`known` is the copy of one who keeps the objects, and needs them to be small."""
+    """A cache passes its last copy as `known`, even an empty one, and gets `lean` objects."""
     restarts = 0
     while True:
         listing = Listing({}, "", {})

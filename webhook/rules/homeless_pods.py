@@ -107,7 +107,7 @@ def _not_tolerated(pod_set: PodSet, what: str, nodes: Sequence[Node]) -> Problem
 
 def _not_selected(pod_set: PodSet, who: str, root: Domain, coming: Sequence[Node]) -> Problem:
     wanted, index = pod_set.node_filter, index_of(root)
-    known = {key: set[str]() for key in sorted(index.keys)}
+    known = {key: set[str]() for key in sorted(index.keys)}  # Only selected values matter.
     known |= {each.key: index.values(each.key) for each in wanted.on_labels if each.key in known}
     for key, value in (label for node in coming for label in node.labels.items()):
         known[key] = known.get(key, set()) | {value}

@@ -42,7 +42,7 @@ def fields_in(obj: Json) -> int:
             count += max(len(value), 1)
             for key, each in value.items():
                 if key in _UNREAD or (type(each) is str and each[:1].isalnum()):
-                    continue
+                    continue  # Such a string holds no JSON list or mapping.
                 if key == "subGroups" and isinstance(each, list):  # A long one is no dearer.
                     pending += each
                 else:

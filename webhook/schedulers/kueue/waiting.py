@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 
 from webhook.engine.interfaces import Context
 from webhook.kube.conditions import conditions_of, ending_of
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Ref
+from webhook.kube.patch import put
 from webhook.kube.quantity import ZERO, Quantity
 from webhook.kube.resources import amount, read_resources, total
 from webhook.model.waiting import Cause, GroupStatus, Word
@@ -68,11 +68,12 @@ def unused_quota(groups: Sequence[GroupStatus], context: Context) -> dict[Ref, J
             for each in flavor["resources"].each():  # The status knows of all namespaces.
                 slot = flavor["name"].text(), each["name"].text()
                 used[slot] = max(used[slot], (amount(each["total"].value) or ZERO).nanos)
-        changed[ref] = queue = deepcopy(stored.obj)
-        for of_resources in Field(queue)["spec", "resourceGroups"].each():
+        changed[ref] = stored.obj
+        for of_resources in stored.field["spec", "resourceGroups"].each():
             for flavor in of_resources["flavors"].each():
                 for each in flavor["resources"].each():
                     taken = used[flavor["name"].text(), each["name"].text()]
                     nominal = amount(each["nominalQuota"].value) or ZERO
-                    each.value["nominalQuota"] = str(Quantity(nominal.nanos - taken))
+                    left = str(Quantity(nominal.nanos - taken))
+                    changed[ref] = put(changed[ref], (*each.path, "nominalQuota"), left)
     return changed

@@ -140,13 +140,8 @@ def task_groups_stale(application: Application, context: Context) -> Iterator[Pr
     remedy="Make room for the placeholders, or let the pods start one at a time.",
 ).on(Application)
 def task_groups_unusable(application: Application, context: Context) -> Iterator[Problem]:
-    workload, gang, roles, members, placement = (
-        application.workload,
-        application.gang,
-        application.roles,
-        application.members,
-        application.placement,
-    )
+    workload, gang, roles = application.workload, application.gang, application.roles
+    members, placement = application.members, application.placement
     if workload.is_template or workload.is_estimate or not application.has_gangs:
         return
     leaves, at = placement.queues if placement else (), application.groups_at
@@ -167,13 +162,8 @@ def task_groups_unusable(application: Application, context: Context) -> Iterator
 
 
 def _would_get_groups(application: Application, context: Context) -> bool:
-    workload, gang, roles, members, placement = (
-        application.workload,
-        application.gang,
-        application.roles,
-        application.members,
-        application.placement,
-    )
+    workload, members, placement = application.workload, application.members, application.placement
+    gang, roles = application.gang, application.roles
     if not context.policy.mutates or is_left_to_operator(workload):
         return False
     return (
