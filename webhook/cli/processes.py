@@ -4,6 +4,7 @@ import copyreg
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from webhook.cli.exits import BadInput
@@ -29,23 +30,33 @@ def spread(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     if count == 1 or len(items) < FEWEST_ITEMS:
         yield from map(work, items)
         return
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor  # Slow to import.
+    from concurrent.futures import BrokenExecutor  # Slow to import.
+
+    try:
+        with ExitStack() as cleanup:
+            yield from _in_children(work, items, count, cleanup) or map(work, items)
+    except BrokenExecutor:
+        raise BadInput("a process that reviewed was ended: is the memory used up?") from None
+
+
+def _in_children(
+    work: Callable[[T], R], items: Sequence[T], count: int, cleanup: ExitStack
+) -> Iterator[R] | None:
+    """Return None where they cannot start. A sandbox may lack /dev/shm, or allow few processes."""
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import active_children, get_context
 
     try:
         pool = ProcessPoolExecutor(count, get_context("fork"), _start, (lambda i: work(items[i]),))
-        results = pool.map(_call, range(len(items)), chunksize=_ITEMS_AT_ONCE)
-    except (OSError, RuntimeError):  # A sandbox may lack /dev/shm, or allow few processes.
+        cleanup.callback(pool.shutdown, cancel_futures=True)
+        return pool.map(_call, range(len(items)), chunksize=_ITEMS_AT_ONCE)
+    except BrokenExecutor:
+        raise
+    except (OSError, RuntimeError):
+        cleanup.pop_all()  # A pool that is half started cannot be shut down.
         for child in active_children():
             child.kill()
-        yield from map(work, items)
-        return
-    try:
-        yield from results
-    except BrokenExecutor:
-        raise BadInput("a process that reviewed was ended: is the memory used up?") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+        return None
 
 
 def _start(work_on: Callable[[int], Any]) -> None:
