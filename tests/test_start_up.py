@@ -81,4 +81,4 @@ def test_the_master_of_a_live_server_holds_no_engine(tmp_path):
     script += "from webhook.cli.main import main; main()"
     done = python("-c", script, "serve", "--live", "--bind=127.0.0.1:0", f"--cert-dir={tmp_path}")
     assert done.returncode == 0
-    assert {"webhook.registry", "flask", "kubernetes"}.isdisjoint(done.stderr.split())
+    assert {"webhook.registry", "flask", "kubernetes", "rich"}.isdisjoint(done.stderr.split())

@@ -44,8 +44,9 @@ def _in_children(
 ) -> Iterator[R] | None:
     """Return None where they cannot start. A sandbox may lack /dev/shm, or allow few processes."""
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-    from multiprocessing import active_children, get_context
+    from multiprocessing import get_context
 
+    cleanup.callback(_kill_children)
     try:
         pool = ProcessPoolExecutor(count, get_context("fork"), _start, (lambda i: work(items[i]),))
         cleanup.callback(pool.shutdown, cancel_futures=True)
@@ -54,9 +55,16 @@ def _in_children(
         raise
     except (OSError, RuntimeError):
         cleanup.pop_all()  # A pool that is half started cannot be shut down.
-        for child in active_children():
-            child.kill()
+        _kill_children()
         return None
+
+
+def _kill_children() -> None:
+    """Python waits for them as it exits, and a pool that fails as it starts leaves them running."""
+    from multiprocessing import active_children
+
+    for child in active_children():
+        child.kill()
 
 
 def _start(work_on: Callable[[int], Any]) -> None:

@@ -2,8 +2,10 @@
 
 import re
 import shutil
+import sys
 import tempfile
 from datetime import timedelta
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -124,6 +126,7 @@ def serve(
     log_level: str,
 ) -> None:
     """Run the admission webhook."""
+    _import_structlog()
     from webhook.server import logs, process
 
     managing = None
@@ -167,6 +170,14 @@ def serve(
         listener,
         clean_up,
     )
+
+
+def _import_structlog() -> None:
+    """It would load rich, for colours that a JSON log never has, at 5 MB in each process."""
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        import_module("structlog")
+        del sys.modules["rich"]
 
 
 def _prepare(directory: Path, client_ca: Path | None) -> None:
