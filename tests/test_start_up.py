@@ -77,7 +77,8 @@ def test_the_quick_exit_comes_after_the_handlers_of_libraries():
 
 
 def test_the_master_of_a_live_server_holds_no_engine(tmp_path):
-    script = "import gunicorn.app.base as b; b.BaseApplication.run = lambda _: None" + PRINT_MODULES
+    script = "import gunicorn.app.base as b; b.BaseApplication.run = lambda _: None\n"
+    script += PRINT_MODULES
     script += "from webhook.cli.main import main; main()"
     done = python("-c", script, "serve", "--live", "--bind=127.0.0.1:0", f"--cert-dir={tmp_path}")
     assert done.returncode == 0
