@@ -5,10 +5,10 @@ IMAGE ?= gangkeeper:$(shell cut -d'"' -sf2 webhook/version.py | tail -n 1)
 # The tests start many Pythons, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo test sandbox bench conformance lint format manifests image base-image
+.PHONY: help setup demo test test-quick sandbox bench conformance lint format manifests image base-image
 
 help: ## List the targets
-	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 12
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 14
 
 setup: .venv/.installed ## Install gangkeeper and its development tools into .venv
 
@@ -23,6 +23,9 @@ demo: setup ## Show the examples being completed and refused by the real webhook
 
 test: setup ## Run the tests, many of them against a real kube-apiserver
 	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder $(PYTEST_FLAGS)
+
+test-quick: setup ## Run the tests that need no API server
+	$(BIN)/pytest -n 2 --quick $(PYTEST_FLAGS)
 
 sandbox: setup ## Start etcd, kube-apiserver and the webhook on loopback
 	@$(BIN)/python -m sandbox

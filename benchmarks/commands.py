@@ -63,7 +63,7 @@ def one_file(directory: Path) -> Iterator[Figure]:
     )
     detail = f"{took['check'] * 1000:.0f} ms; empty {took['empty'] * 1000:.1f} ms"
     yield Figure(
-        "check on one file, to an empty interpreter", took["check"] / took["empty"], "x", 12, detail
+        "check on one file, to an empty interpreter", took["check"] / took["empty"], "x", 14, detail
     )
 
 

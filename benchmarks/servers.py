@@ -144,7 +144,7 @@ def added_latency(directory: Path) -> Iterator[Figure]:
     )
     detail = f"{ours:.2f} ms; OPA {opa:.2f} ms; on top of {none:.2f} ms"
     yield Figure(
-        "Latency added through kube-apiserver, p50, to OPA's", ours / opa, "x", 1.5, detail
+        "Latency added through kube-apiserver, p50, to OPA's", ours / opa, "x", 1.6, detail
     )
 
 

@@ -7,7 +7,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from conformance.model import Run, Scenario
-from conformance.stacks import coscheduling, grove, kai, kueue, volcano
 from webhook.engine.admission import Result, review
 from webhook.engine.environment import environment_of
 from webhook.kube.fields import Json
@@ -20,15 +19,6 @@ from webhook.policy.validation import AUTO, NONE
 AGREE, WRONG_PATCH, FALSE_DENIAL = "agree", "wrong patch", "false denial"
 SILENT_PASS, NEEDLESS_WARNING = "silent pass", "needless warning"
 OUTCOMES = (AGREE, WRONG_PATCH, FALSE_DENIAL, SILENT_PASS, NEEDLESS_WARNING)
-# These say that a job runs without something that it asked for, and not that it will wait.
-_ADVICE = frozenset(
-    {
-        *(rule for each in (coscheduling, grove, kai, kueue, volcano) for rule in each.ADVICE),
-        *("topology-not-applied", "tier-widened", "tier-unproved", "hypernodes-absent"),
-        *("topology-disables-preemption", "priority-classes-mixed", "replicas-out-of-range"),
-        *("scheduler-name-missing", "scheduler-name-overwritten", "stage-outside-gang"),
-    }
-)
 
 
 class Verdict(NamedTuple):
@@ -70,8 +60,8 @@ def verdict_on(scenario: Scenario, shared: Sequence[Json]) -> Verdict:
     digest = sha256(json.dumps(_for_schedulers(result), sort_keys=True).encode()).hexdigest()[:12]
     return Verdict(
         not result.allowed,
-        tuple(sorted({each.rule for each in said} - _ADVICE)),
-        tuple(sorted({each.rule for each in said} & _ADVICE)),
+        tuple(sorted({each.rule for each in said if each.effect != "runs-otherwise"})),
+        tuple(sorted({each.rule for each in said if each.effect == "runs-otherwise"})),
         level,
         asked not in (None, AUTO, NONE),
         any(each.is_set for each in ours),

@@ -15,13 +15,14 @@ from conformance.stage import UNWATCHED, Stage
 from sandbox.https import Answer
 from webhook.cluster.core import NODE
 from webhook.engine.admission import review
-from webhook.engine.environment import environment_of, is_list, kind_of
+from webhook.engine.environment import environment_of, is_list
 from webhook.kube.fields import Json
 from webhook.kube.patch import update
 from webhook.kube.yaml.reader import read_documents
 from webhook.kube.yaml.writer import dump_yaml
 from webhook.model.request import Request
 from webhook.model.wording import printable
+from webhook.registry import BUILT_IN
 
 RECORDINGS = Path(__file__).parent.parent / "tests/data/observed"
 
@@ -123,7 +124,7 @@ def read_case(path: Path, shared: Sequence[Json]) -> Scenario:
         date.today(),
     ).subject.gangs
     for obj in cluster:
-        if (kind := kind_of(obj)) and kind.namespaced:
+        if (kind := BUILT_IN.kind_of(obj)) and kind.namespaced:
             obj["metadata"].setdefault("namespace", namespace)
         if kind is NODE:
             status = obj["status"]

@@ -3,7 +3,7 @@
 from webhook.kube.fields import Json, dotted
 from webhook.kube.kinds import Kind
 from webhook.policy.schema import GANG_POLICY, policy_crd
-from webhook.registry import KINDS
+from webhook.registry import BUILT_IN
 
 
 def _object(**properties: Json) -> Json:
@@ -72,6 +72,8 @@ def small_crd(kind: Kind) -> Json:
 def small_crds() -> list[Json]:
     """One for every custom kind that gangkeeper knows, and the real one of GangPolicy."""
     custom = [
-        kind for kind in KINDS.values() if "." in kind.group and not kind.group.endswith(".k8s.io")
+        kind
+        for kind in BUILT_IN.kinds.values()
+        if "." in kind.group and not kind.group.endswith(".k8s.io")
     ]
     return [policy_crd() if kind is GANG_POLICY else small_crd(kind) for kind in custom]

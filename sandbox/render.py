@@ -14,15 +14,14 @@ from webhook.cluster.crds import CRD
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind
 from webhook.live.listing import KEPT_KINDS
+from webhook.live.selections import names_to_read
 from webhook.policy.schema import policy_crd
-from webhook.registry import HANDLERS, KINDS, names_to_read
+from webhook.registry import BUILT_IN
 from webhook.structs import replace
 
 ROOT = Path(__file__).parent.parent
 CHART = ROOT / "manifests/chart"
 
-# Our outage must stall neither the groups that KAI and Grove generate, nor a policy's repair.
-_FAIL_OPEN_GROUPS = ("scheduling.run.ai", "scheduler.grove.io", "gangkeeper.dev")
 
 _BASE = ("namespace", "rbac", "reader", "secret", "service", "deployment", "disruption-budget")
 # Each file is rendered from the template of its name, with this setting.
@@ -66,20 +65,23 @@ def _document(content: Json, source: str) -> str:
 
 
 def _kinds() -> Json:
-    core = [each for each in HANDLERS.values() if each.scope.is_core]
-    others = [each for each in HANDLERS.values() if not each.scope.is_core]
-    closed = [each for each in core if each.kind.group not in _FAIL_OPEN_GROUPS]
+    core = [each for each in BUILT_IN.handlers.values() if each.scope.of_controllers == "warned"]
+    others = [each for each in BUILT_IN.handlers.values() if each not in core]
+    closed = [each for each in core if each.scope.fails_closed]
     scaled = (each.kind for each in others if each.kind.scale_path)
     scales = [replace(kind, plural=f"{kind.plural}/scale") for kind in scaled]
     return {
         "watched": _rules(KEPT_KINDS, versioned=False),
         "read": _rules(
-            [*(k for k in KINDS.values() if k not in KEPT_KINDS or k is CRD), *UNCOVERED_KINDS],
+            [
+                *(k for k in BUILT_IN.kinds.values() if k not in KEPT_KINDS or k is CRD),
+                *UNCOVERED_KINDS,
+            ],
             versioned=False,
             named=False,
         ),
         "lookedUp": _rules(
-            (k for k in KINDS.values() if k.is_looked_up or k.scale_path), versioned=False
+            (k for k in BUILT_IN.kinds.values() if k.is_looked_up or k.scale_path), versioned=False
         ),
         "completed": _rules(each.kind for each in closed if each.complete),
         "validated": _rules(each.kind for each in closed),
@@ -87,7 +89,9 @@ def _kinds() -> Json:
         "workloadsCompleted": _rules(each.kind for each in others if each.complete),
         "workloadsValidated": _rules([*(each.kind for each in others), *scales]),
         "workloads": sorted(each.kind.resource for each in others),
-        "madeUnreviewed": sorted(e.kind.resource for e in others if not e.scope.trusts_creator),
+        "madeUnreviewed": sorted(
+            e.kind.resource for e in others if e.scope.of_controllers == "skipped-on-update"
+        ),
         "conditions": {e.kind.resource: e.scope.condition for e in others if e.scope.condition},
     }
 

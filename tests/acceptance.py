@@ -2,6 +2,8 @@
 
 Header comments: `expect` (deny, warn, report for either of those, fix, allow), `mentions`, `fixed`
 (JSON that the admitted object contains), `absent` (JSON pointers) and `warnings: tolerated`.
+`effect` says what becomes of the job if it is let in. Without it, a job that is denied or warned
+about cannot start, and any other can.
 """
 
 import json

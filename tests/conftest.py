@@ -28,11 +28,12 @@ os.environ.pop("KUBERNETES_SERVICE_HOST", None)
 
 
 def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the tests that start servers")
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """One worker runs all the tests of an API server, so that each is started only once.
 
     Those are the longest groups and go first. The other files then even the workers out.
@@ -42,6 +43,8 @@ def pytest_collection_modifyitems(items):
     def server_of(item):
         return next((name for name in servers if name in item.fixturenames), None)
 
+    if config.getoption("--quick"):
+        items[:] = [i for i in items if not (server_of(i) or i.get_closest_marker("slow"))]
     for item in items:
         item.add_marker(pytest.mark.xdist_group(server_of(item) or item.path.stem))
     items.sort(key=lambda item: ("plane", "installed", "old_plane", None).index(server_of(item)))

@@ -12,9 +12,9 @@ from sandbox.control_plane import SETUP, USER
 from sandbox.processes import wait_for
 from tests.acceptance import check, contains
 from tests.support import make, queue, write
-from webhook.engine.environment import kind_of
 from webhook.kube.patch import update
-from webhook.registry import names_to_read
+from webhook.live.selections import names_to_read
+from webhook.registry import BUILT_IN
 
 _HELD = re.compile(r'^gangkeeper_cache_objects{.*resource="(.*?)".*} (\d+)', re.M)
 _APP_ID = re.compile(r'"yunikorn.apache.org/app-id": "(.+?)"')
@@ -68,10 +68,10 @@ class LiveCluster:
     def _wait_for_watches(self, changed):
         expected = self._held_at_first.copy()
         for obj in self._stored.values():
-            if (kind := kind_of(obj)) and kind.trim:
+            if (kind := BUILT_IN.kind_of(obj)) and kind.trim:
                 names = names_to_read(kind)
                 expected[kind.resource] += not names or obj["metadata"]["name"] in names
-        resources = {kind.resource for kind in map(kind_of, changed) if kind and kind.trim}
+        resources = {kind.resource for kind in map(BUILT_IN.kind_of, changed) if kind and kind.trim}
 
         def have_caught_up():
             held = self._held()
@@ -136,7 +136,7 @@ class LiveCluster:
 
     def agreed_result(self, case):
         """Return what `check` says of the case as it is stored, once the API server agrees."""
-        has_queues = any(kind_of(obj) is kind_of(queue()) for obj in case.cluster)
+        has_queues = any(BUILT_IN.kind_of(obj) is BUILT_IN.kind_of(queue()) for obj in case.cluster)
         self.hold(*case.cluster, *([] if has_queues else [queue()]))  # Volcano makes it itself.
         objects = (*self._namespaces.values(), *self._stored.values())
         file, subject = write(self._directory / "cluster.yaml", *objects), self._as_sent(case)

@@ -10,7 +10,7 @@ from tests.support import EXAMPLES, ROOT, gangkeeper
 from webhook.cli.main import main
 from webhook.model import annotations
 from webhook.policy.schema import policy_schema
-from webhook.rules.registry import RULES
+from webhook.registry import BUILT_IN
 from webhook.server.app import flask_app
 from webhook.server.reviews import STEPS
 
@@ -85,7 +85,7 @@ def python_names():
             yield from (f"python {name}({index}: {each})" for index, each in enumerate(parameters))
     public = {
         "Result": ("allowed", "object", "patch", "findings", "skipped"),
-        "Finding": ("rule", "severity", "field", "message", "hint", "policy"),
+        "Finding": ("rule", "severity", "effect", "field", "message", "hint", "policy"),
     }
     for name, attributes in public.items():
         yield from (f"python {name}.{a}" for a in attributes if hasattr(getattr(webhook, name), a))
@@ -96,7 +96,7 @@ def interface():
     return {
         *commands(main, "gangkeeper"),
         *(f"route {'POST' if route in STEPS else 'GET'} {route}" for route in routes),
-        *(f"rule {rule}" for rule in RULES),
+        *(f"rule {rule}" for rule in BUILT_IN.rules),
         *(f"annotation {key}" for key in annotations.ALL),
         *schema_keys(policy_schema(), "policy "),
         *outputs(),

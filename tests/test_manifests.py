@@ -13,7 +13,7 @@ from sandbox.render import CHART, generated_files, helm_template
 from sandbox.shipped import shipped
 from tests.support import ROOT, TRAINER_USER, make
 from webhook.policy.schema import policy_crd
-from webhook.registry import CONTROLLER_USERS, HANDLERS
+from webhook.registry import BUILT_IN
 from webhook.version import __version__
 
 EVERYTHING = ",".join(
@@ -103,7 +103,7 @@ def test_the_chart_has_the_codes_version_and_controllers():
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert chart["version"] == chart["appVersion"] == __version__
     controllers = yaml.safe_load((CHART / "values.yaml").read_text())["controllers"]
-    assert {user for users in controllers.values() for user in users} == CONTROLLER_USERS
+    assert {user for users in controllers.values() for user in users} == BUILT_IN.controller_users
     assert controllers["trainer"] == [TRAINER_USER]
 
 
@@ -114,7 +114,7 @@ def test_every_kind_is_validated_once_and_mutated_if_it_has_defaults():
             f"{each}.{rule['apiGroups'][0]}" for rule in rules for each in rule["resources"]
         )
 
-    handlers = HANDLERS.values()
+    handlers = BUILT_IN.handlers.values()
     validated = resources("validate", "validate-fail-open", "validate-workloads")
     scales = [f"{h.kind.plural}/scale.{h.kind.group}" for h in handlers if h.kind.scale_path]
     assert validated == sorted([*(h.kind.resource for h in handlers), *scales])

@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 
-from conformance.outcomes import FALSE_DENIAL, SILENT_PASS, WRONG_PATCH
+from conformance.outcomes import FALSE_DENIAL, NEEDLESS_WARNING, SILENT_PASS, WRONG_PATCH
 from conformance.trials import RECORDINGS, replay, tally
 from tests.support import ROOT
 
@@ -41,3 +41,8 @@ def test_the_docs_give_these_results():
     for stack in STACKS:
         (row,) = re.findall(rf"^\| `{stack}` \|[^|]*\|(.*)\|$", page, re.M)
         assert [int(cell) for cell in row.split("|")] == list(tally(trials_of(stack)).values())
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_no_job_that_started_has_a_finding_whose_effect_stops_it(stack):
+    assert tally(trials_of(stack))[NEEDLESS_WARNING] == 0

@@ -13,7 +13,11 @@ from webhook.server.options import Managing
 from webhook.server.rotation import next_entries
 
 SAMPLES = ROOT / "tests/data/release-0.1.0"
-each_job = pytest.mark.parametrize("file", sorted(SAMPLES.glob("job-*")), ids=lambda f: f.stem)
+each_job = pytest.mark.parametrize(
+    "file",
+    sorted(ROOT.glob("tests/data/release-*/job-*")),
+    ids=lambda f: f"{f.parent.name}/{f.stem}",
+)
 
 
 def test_policies_are_in_force_as_written():
@@ -50,3 +54,9 @@ def test_the_certificate_secret_is_kept_as_it_is():
     names = ("gangkeeper-system", "gangkeeper-certs", "gangkeeper", "gangkeeper")
     managing = Managing(*names, timedelta(days=90), timedelta(days=3650), timedelta(minutes=5))
     assert next_entries(stored, {}, managing, datetime(2027, 1, 1, tzinfo=UTC), True) == stored
+
+
+def test_a_test_of_a_policy_still_passes():
+    done = gangkeeper("test", ROOT / "tests/data/release-0.2.0/test.yaml")
+    assert (done.exit_code, done.stderr) == (0, "")
+    assert " 0 failed" in done.stdout

@@ -97,6 +97,3 @@ STACK = Stack(
     {"kubeflow": _NAME},
     scenes=(remedies_start_the_job, suspended_jobs_reserve_nothing),
 )
-
-# Its rules that do not say that a job will wait.
-ADVICE: tuple[str, ...] = ()

@@ -100,6 +100,3 @@ STACK = Stack(
     end_of_pass=kai.END_OF_PASS,
     scenes=SCENES,
 )
-
-# Its rules that do not say that a job will wait.
-ADVICE: tuple[str, ...] = ()

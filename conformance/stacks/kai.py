@@ -157,6 +157,3 @@ _KINDS = (*USUAL, "JobSet", "XGBoostJob", "RayService", "JAXJob")
 STACK = Stack(
     "kai", PROGRAMS, _KINDS, _complete, shared=SHARED, end_of_pass=END_OF_PASS, scenes=SCENES
 )
-
-# Its rules that do not say that a job will wait.
-ADVICE: tuple[str, ...] = ("topology-name-missing", "kai-key-ignored")

@@ -181,6 +181,3 @@ STACK = Stack(
         scenes.remedies_start_the_job,
     ),
 )
-
-# Its rules that do not say that a job will wait.
-ADVICE: tuple[str, ...] = ()

@@ -164,6 +164,3 @@ WITH_TOPOLOGY = _stack(
     scenes.remedies_start_the_job,
     scenes.one_group_in_a_parent_queue_stops_all,
 )
-
-# Its rules that do not say that a job will wait.
-ADVICE: tuple[str, ...] = ()

@@ -184,16 +184,16 @@ workloads: [jaxjobs.kubeflow.org, jobs.batch, jobs.batch.volcano.sh, jobsets.job
 madeUnreviewed: [jobs.batch.volcano.sh, leaderworkersets.leaderworkerset.x-k8s.io, rayjobs.ray.io]
 conditions:
   jobs.batch: |-
-    object.?metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue()
-    || object.?metadata.?annotations[?"scheduling.volcano.sh/group-min-member"].hasValue()
-    || object.?metadata.?annotations[?"kai.scheduler/batch-min-member"].hasValue()
-    || object.?metadata.?annotations[?"kueue.x-k8s.io/queue-name"].hasValue()
-    || object.?metadata.?annotations[?"yunikorn.apache.org/task-groups"].hasValue()
-    || object.?metadata.?annotations[?"gangkeeper.dev/topology-required"].hasValue()
+    object.?metadata.?annotations[?"gangkeeper.dev/topology-required"].hasValue()
     || object.?metadata.?annotations[?"gangkeeper.dev/topology-preferred"].hasValue()
-    || object.?spec.?template.?metadata.?labels[?"scheduling.x-k8s.io/pod-group"].hasValue()
+    || object.?metadata.?annotations[?"scheduling.volcano.sh/group-min-member"].hasValue()
     || object.?spec.?template.?metadata.?annotations[?"scheduling.k8s.io/group-name"].hasValue()
     || object.?spec.?template.?metadata.?annotations[?"scheduling.volcano.sh/group-name"].hasValue()
+    || object.?spec.?template.?metadata.?labels[?"scheduling.x-k8s.io/pod-group"].hasValue()
+    || object.?metadata.?annotations[?"kai.scheduler/batch-min-member"].hasValue()
+    || object.?metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue()
+    || object.?metadata.?annotations[?"kueue.x-k8s.io/queue-name"].hasValue()
+    || object.?metadata.?annotations[?"yunikorn.apache.org/task-groups"].hasValue()
     || object.?spec.?template.?metadata.?annotations[?"yunikorn.apache.org/task-groups"].hasValue()
     || object.?spec.?template.?spec[?"workloadRef"].hasValue()
     || object.?spec.?template.?spec[?"schedulingGroup"].hasValue()

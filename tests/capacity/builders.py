@@ -2,8 +2,8 @@
 
 from tests.support import GPU, TODAY, make, node, policy, reviewed
 from webhook import Request
-from webhook.engine.admission import context_of, review
-from webhook.engine.environment import environment_of
+from webhook.engine.admission import review
+from webhook.engine.environment import context_of, environment_of
 from webhook.model.topology import Constraint
 from webhook.planning.proving import doubt_about
 

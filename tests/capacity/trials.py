@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tests.capacity.scenarios import MUST, SHARED, Scenario, scenario_of
 from tests.support import REQUIRED, TODAY, make, none_of, policy, warnings
 from webhook import Request
-from webhook.engine.admission import context_of, review
-from webhook.engine.environment import environment_of
+from webhook.engine.admission import review
+from webhook.engine.environment import context_of, environment_of
 from webhook.model.topology import Constraint, Domain
 from webhook.planning.proving import doubt_about
 from webhook.structs import replace

@@ -9,9 +9,10 @@ import pytest
 from conformance.jobs import KINDS
 from tests.pairs import Pair
 from tests.support import GPU, REQUIRED, errors, gangkeeper, make, paths, policy, reviewed, write
-from webhook.cli.snapshots import JOB_KINDS, snapshot_documents
+from webhook.cli.snapshots import snapshot_documents
 from webhook.engine.environment import state_of
 from webhook.kube.patch import put, update
+from webhook.registry import BUILT_IN
 
 SECRET = "hunter2"
 POD = {"spec": {"containers": [{"name": "main", "image": "train:1"}]}}
@@ -61,7 +62,7 @@ def test_audit_of_a_snapshot_gives_the_verdict_and_holds_no_command(run, kind, m
     for key in ("entrypoint", "serveConfigV2") if kind.startswith("Ray") else ():
         job = put(job, ("spec", key), SECRET)
     state = state_of([*cluster, reviewed(job, *cluster).object])
-    snapshot = list(snapshot_documents(state, JOB_KINDS, datetime.now(UTC)))
+    snapshot = list(snapshot_documents(state, BUILT_IN.job_kinds, datetime.now(UTC)))
     assert SECRET not in json.dumps(snapshot)
     assert verdicts(run("audit", cluster=snapshot)) == [verdict]
 

@@ -25,7 +25,8 @@ from webhook.cli.near_misses import REVIEWED_KINDS
 from webhook.cluster.crds import abridged
 from webhook.engine.environment import environment_of
 from webhook.kube.patch import put
-from webhook.registry import HANDLERS, VERSIONED
+from webhook.live.selections import VERSIONED
+from webhook.registry import BUILT_IN
 from webhook.schemas.defaulting import prepared
 from webhook.schemas.metadata import with_metadata
 from webhook.schemas.validation import validator_of, value_problems
@@ -238,7 +239,7 @@ def test_a_crd_with_a_broken_schema_is_exit_2(schema, tmp_path):
 
 OWN_SPECS = {
     each.kind.resource: each.schema.any_version
-    for each in HANDLERS.values()
+    for each in BUILT_IN.handlers.values()
     if each.schema.any_version is not ANYTHING
 }
 

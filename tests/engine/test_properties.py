@@ -80,7 +80,12 @@ def test_any_review_is_pure_idempotent_and_gives_a_patch_that_applies(file):
         assert jsonpatch.apply_patch(request.object, patch) == result.object, request
         assert review(again, environment, TODAY).patch == [], request
         # The environment now holds the indexes that two reviews have built and used.
-        assert review(request, environment, TODAY)[:3] == result[:3], request
+        same = review(request, environment, TODAY)
+        assert (same.object, same.patch, same.findings) == (
+            result.object,
+            result.patch,
+            result.findings,
+        ), request
         assert repr((request, cluster)) == given
 
 

@@ -17,7 +17,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from webhook.server.certificates import Pair, new_ca
+from webhook.server.certificates import KeyPair, new_ca
 
 
 def write_bare_certificates(directory):
@@ -28,7 +28,7 @@ def write_bare_certificates(directory):
     subject = x509.Name.from_rfc4514_string("CN=front")
     dates = now - timedelta(hours=1), now + timedelta(days=1)
     builder = x509.CertificateBuilder(ca.certificate.subject, subject, key.public_key(), 7, *dates)
-    leaf = Pair(builder.add_extension(names, False).sign(ca.key, hashes.SHA256()), key)
+    leaf = KeyPair(builder.add_extension(names, False).sign(ca.key, hashes.SHA256()), key)
     (directory / "front.pem").write_bytes(leaf.certificate_pem + leaf.key_pem)
     (directory / "front-ca.crt").write_bytes(ca.certificate_pem)
 

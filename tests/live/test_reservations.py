@@ -16,7 +16,7 @@ from tests.support import (
 from webhook.engine.environment import environment_of
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import update
-from webhook.live.client import ApiError
+from webhook.live.errors import ApiError
 from webhook.live.reservations import Releaser
 from webhook.schedulers.volcano.kinds import POD_GROUP
 

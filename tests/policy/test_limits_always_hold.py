@@ -8,15 +8,15 @@ import pytest
 from tests.pairs import known_pairs
 from tests.support import GPU, PREFERRED, REQUIRED, errors, make, paths, pod_group, policy, reviewed
 from webhook.kube.patch import get, put
-from webhook.rules.registry import RULES
+from webhook.registry import BUILT_IN
 from webhook.rules.size import LONGEST_LIST, MOST_FIELDS
 
 SIZE = 40
 LIMITS = ({"maxPods": 8}, {"maxResources": {GPU: 32}})
-BUILT_IN = [rule.id for rule in RULES.values() if not rule.is_limit]
+BUILT_IN_RULES = [rule.id for rule in BUILT_IN.rules.values() if not rule.is_limit]
 LENIENCES = (
     *({"builtinMode": mode} for mode in ("enforce", "warn", "audit")),
-    {"rules": dict.fromkeys(BUILT_IN, "ignore")},
+    {"rules": dict.fromkeys(BUILT_IN_RULES, "ignore")},
     {"builtinMode": "warn", "mutate": False},
 )
 ODD = (-1, 2**31, 2**70, 0.5, "", "x", "1e999", True, [], [1], {}, {"a": None}, "{", "auto")

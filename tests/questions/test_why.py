@@ -1,5 +1,7 @@
 """`why` on small states. test_why_observed.py has those that real schedulers made."""
 
+import re
+
 import pytest
 
 from tests import acceptance
@@ -14,17 +16,14 @@ from tests.questions.builders import (
     pod,
     stored,
 )
-from tests.support import GPU, TODAY, gangkeeper, make, pod_group, policy, write
+from tests.support import GPU, ROOT, TODAY, gangkeeper, make, pod_group, policy, reviewed, write
 from webhook import environment_of
-from webhook.cli.snapshots import GROUP_KINDS, JOB_KINDS
-from webhook.engine.environment import kind_of
 from webhook.kube.patch import put
 from webhook.questions import why as question
 from webhook.questions.present import Present
-from webhook.questions.stopping import HARMLESS_ERRORS, REFUSING_PODS, STOPPING_WARNINGS
-from webhook.rules.registry import RULES
+from webhook.registry import BUILT_IN
 
-ASKED = (*JOB_KINDS, *GROUP_KINDS)
+ASKED = (*BUILT_IN.job_kinds, *BUILT_IN.group_kinds)
 on_each = pytest.mark.parametrize("scheduler", SCHEDULERS)
 
 
@@ -263,17 +262,33 @@ def test_explain_knows_of_the_quota_in_use_and_points_to_why(tmp_path):
     assert "`gangkeeper why trainjob/x`" in gangkeeper("explain", "trainjob/x").stderr
 
 
-def test_the_rules_that_are_singled_out_exist():
-    assert {RULES[rule].severity for rule in HARMLESS_ERRORS} == {"error"}
-    assert {RULES[rule].severity for rule in STOPPING_WARNINGS} == {"warning"}
-    assert RULES.keys() >= REFUSING_PODS
+JOB_CASES = [f for f in acceptance.FILES if BUILT_IN.kind_of(acceptance.load(f).subject) in ASKED]
 
 
-def test_every_job_of_the_acceptance_cases_gets_an_answer():
-    for case in map(acceptance.load, acceptance.FILES):
-        environment = environment_of([*KNOWN, *case.cluster, case.subject], namespace="team-a")
-        present, kind = Present(environment, TODAY), kind_of(case.subject)
-        for job in environment.cluster[kind].objects.values() if kind in ASKED else ():
-            reason = question.why(job, present).reason
-            assert reason.summary
-            assert reason.details() is not None
+def answer_about(job, cluster):
+    environment = environment_of([*cluster, job], namespace="team-a")
+    jobs = environment.cluster[BUILT_IN.kind_of(job)].objects.values()
+    return question.why(next(each for each in jobs if each.obj is job), Present(environment, TODAY))
+
+
+@pytest.mark.parametrize("file", JOB_CASES, ids=acceptance.case_id)
+def test_why_says_of_each_acceptance_case_what_becomes_of_it(file):
+    case = acceptance.load(file)
+    is_faulty = case.header["expect"] in ("deny", "warn", "report")
+    effect = case.header.get("effect", "never-starts" if is_faulty else "")
+    answer = answer_about(reviewed(case.subject, *case.cluster, old=case.old).object, case.cluster)
+    is_stopped = re.match(
+        "It (can|may) never start|Its pods (cannot|may not)", answer.reason.summary
+    )
+    assert bool(is_stopped) == (effect == "never-starts"), answer.reason.summary
+    if effect == "hangs":
+        assert any("hang once it is placed" in line for line in answer.also)
+    reason = answer_about(case.subject, [*KNOWN, *case.cluster]).reason
+    assert reason.summary
+    assert reason.details() is not None
+
+
+def test_why_does_not_state_as_a_fact_what_rests_on_a_setting_that_it_cannot_see():
+    case = acceptance.load(ROOT / "tests/cases/observed/volcano-queue-hierarchy-unproved.yaml")
+    admitted = reviewed(case.subject, *case.cluster).object
+    assert answer_about(admitted, case.cluster).reason.summary.startswith("It may never start")

@@ -8,10 +8,9 @@ from conformance.jobs import KINDS
 from tests.pairs import FLAG, SCHEDULER_NAMES, WAYS, Pair, known_pairs, ways_of
 from tests.support import PREFERRED, REQUIRED, TODAY, errors, paths, record, reviewed, warnings
 from webhook import Request, environment_of, review
-from webhook.engine.environment import kind_of
 from webhook.kube.patch import changes, get, put, update
 from webhook.model.annotations import RECORD
-from webhook.registry import REGISTRY
+from webhook.registry import BUILT_IN
 
 UNKNOWN = "example.com/unknown"
 # Any key of these means something.
@@ -65,7 +64,7 @@ def assert_same(actual, expected):
 
 def test_every_kind_has_a_builder():
     jobs = (Pair(kind, "volcano").build()[0] for kind in KINDS)
-    assert set(map(kind_of, jobs)) == {adapter.kind for adapter in REGISTRY.adapters}
+    assert set(map(BUILT_IN.kind_of, jobs)) == {adapter.kind for adapter in BUILT_IN.adapters}
 
 
 @pytest.mark.parametrize("asked", REQUESTS)

@@ -10,8 +10,7 @@ from conformance.jobs import KINDS
 from tests.pairs import SCHEDULER_NAMES, ways_of
 from tests.reference import objects_in
 from tests.support import EXAMPLES, ROOT, gangkeeper, reviewed
-from webhook.engine.environment import kind_of
-from webhook.registry import HANDLERS
+from webhook.registry import BUILT_IN
 
 FOLDER = EXAMPLES / "kinds"
 PAGE = ROOT / "docs/kinds.md"
@@ -43,8 +42,10 @@ def findings_of(path):
 @pytest.mark.parametrize("folder", ["good", "bad"])
 def test_every_kind_has_an_example(folder):
     assert {path.stem for path in (FOLDER / folder).iterdir()} == set(DENIED_BY)
-    shown = set(map(kind_of, objects_in(FOLDER / folder)))
-    assert shown == {each.kind for each in HANDLERS.values() if not each.scope.is_core}
+    shown = set(map(BUILT_IN.kind_of, objects_in(FOLDER / folder)))
+    assert shown == {
+        each.kind for each in BUILT_IN.handlers.values() if each.scope.of_controllers != "warned"
+    }
 
 
 @pytest.mark.parametrize("name", DENIED_BY)

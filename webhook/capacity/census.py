@@ -7,11 +7,12 @@ largest, or as it is. The rounded views are tiny and nearly always agree, which 
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import Literal
 
 from webhook.capacity.demand import Shape, offered
 from webhook.capacity.spare import Spare
+from webhook.cluster.indexes import index
+from webhook.cluster.state import Collection
 from webhook.kube.nodes import Node
 from webhook.kube.selectors import NodeFilter
 from webhook.model.topology import Domain
@@ -75,10 +76,10 @@ def node_sizes(everything: tuple[Node, ...]) -> tuple[Mapping[Node, int], list[_
         _Size(*({r: pick(n.room[r] for n in nodes) for r in nodes[0].room} for pick in (min, max)))
         for nodes in alike.values()
     ]
-    return {node: index for index, nodes in enumerate(alike.values()) for node in nodes}, sizes
+    return {node: number for number, nodes in enumerate(alike.values()) for node in nodes}, sizes
 
 
-class _Index:
+class TreeIndex:
     """What is known of a tree's nodes, whoever asks."""
 
     def __init__(self, root: Domain) -> None:
@@ -94,7 +95,9 @@ class _Index:
         return self._values[key]
 
 
-index_of = lru_cache(maxsize=12)(_Index)
+@index(12)
+def index_of(_: Collection, root: Domain) -> TreeIndex:
+    return TreeIndex(root)
 
 
 class Looks(Struct, frozen=True):
@@ -105,17 +108,19 @@ class Looks(Struct, frozen=True):
     spaced: frozenset[str]  # The labels by whose domains pods are spaced.
 
 
-def looks_of(root: Domain, filters: Iterable[NodeFilter], spaced: frozenset[str]) -> Looks:
+def looks_of(
+    nodes: Collection, root: Domain, filters: Iterable[NodeFilter], spaced: frozenset[str]
+) -> Looks:
     choosy = [each for each in filters if each.selector or each.terms]
     if not choosy:
         return Looks(frozenset(), frozenset(), spaced)
-    index, named = index_of(root), dict[str, set[str] | None]()
+    tree, named = index_of(nodes, root), dict[str, set[str] | None]()
     names = {v for each in choosy for term in each.terms for r in term.fields for v in r.values}
-    for key, operator, values in (r for f in choosy for r in f.on_labels if r.key in index.keys):
-        if len(index.values(key)) <= _FEW_VALUES or operator in ("Gt", "Lt"):
-            named[key] = None
-        elif (so_far := named.setdefault(key, set())) is not None:
-            so_far.update(index.values(key).intersection(values))
+    for requirement in (r for f in choosy for r in f.on_labels if r.key in tree.keys):
+        if len(tree.values(requirement.key)) <= _FEW_VALUES or requirement.operator in ("Gt", "Lt"):
+            named[requirement.key] = None
+        elif (so_far := named.setdefault(requirement.key, set())) is not None:
+            so_far.update(tree.values(requirement.key).intersection(requirement.values))
     labels = ((key, None if values is None else frozenset(values)) for key, values in named.items())
     return Looks(frozenset(labels), frozenset(names), spaced)
 
@@ -126,8 +131,7 @@ _Tally = tuple[tuple[int, int], ...]  # Kinds of node, and how many there are of
 class Survey:
     """A tree's nodes by their size and by how they look. It is filled in as it is asked."""
 
-    def __init__(self, root: Domain, looks: Looks) -> None:
-        index = index_of(root)
+    def __init__(self, root: Domain, tree: TreeIndex, looks: Looks) -> None:
         self.samples: list[tuple[Node, _Size]] = []
         self.kind_of: dict[Node, int] = {}
         kinds: dict[Hashable, int] = {}
@@ -139,10 +143,10 @@ class Survey:
                 else 0
                 for key, named in looks.labels
             ]
-            look = (index.size_of[node], node.taints, node.name in looks.names and node.name, *seen)
+            look = (tree.size_of[node], node.taints, node.name in looks.names and node.name, *seen)
             if look not in kinds:
                 kinds[look] = len(kinds)
-                self.samples.append((node, index.sizes[index.size_of[node]]))
+                self.samples.append((node, tree.sizes[tree.size_of[node]]))
             self.kind_of[node] = kinds[look]
         self._spaced = sorted(looks.spaced)
         self._tallies: dict[Domain, _Tally] = {}
@@ -192,7 +196,9 @@ class Survey:
         return self._likenesses[domain]
 
 
-survey_of = lru_cache(maxsize=16)(Survey)
+@index(16)
+def survey_of(nodes: Collection, root: Domain, looks: Looks) -> Survey:
+    return Survey(root, index_of(nodes, root), looks)
 
 
 def by_label(domain: Domain, key: str) -> dict[str | None, list[Node]]:
@@ -219,8 +225,12 @@ class Census:
             for selected, (node, _) in zip(self._selected, survey.samples, strict=True)
         ]
         coming = (
-            Batch(room, frozenset(f for f in filters if pool.may_admit(f, open_keys)), nodes)
-            for pool, room, nodes, open_keys in spare
+            Batch(
+                more.room,
+                frozenset(f for f in filters if more.pool.may_admit(f, more.open_keys)),
+                more.nodes,
+            )
+            for more in spare
         )
         self.spare = [batch for batch in coming if batch.admits]
         self.admitted = frozenset().union(*self._admits, *(batch.admits for batch in self.spare))
@@ -267,13 +277,21 @@ class Census:
         return self.survey.alike(domain, rank)
 
 
-_remembered_census = lru_cache(maxsize=16)(Census)
+@index(16)
+def _remembered_census(
+    _: Collection, root: Domain, survey: Survey, filters: frozenset[NodeFilter]
+) -> Census:
+    return Census(root, survey, filters, ())
 
 
 def census_of(
-    root: Domain, survey: Survey, filters: frozenset[NodeFilter], spare: Sequence[Spare]
+    nodes: Collection,
+    root: Domain,
+    survey: Survey,
+    filters: frozenset[NodeFilter],
+    spare: Sequence[Spare],
 ) -> Census:
     """Most jobs have the same few filters, so those are matched against the nodes once."""
     if spare or len(filters) > _FEW_FILTERS:
         return Census(root, survey, filters, spare)
-    return _remembered_census(root, survey, filters, ())
+    return _remembered_census(nodes, root, survey, filters)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 from webhook.capacity.demand import PLENTY
 from webhook.cluster.device_selectors import Verdict, verdict_on
@@ -16,11 +15,12 @@ from webhook.cluster.dra import (
     current_slices,
     read_claim,
 )
+from webhook.cluster.indexes import index
 from webhook.cluster.state import ClusterState, Collection
 from webhook.kube.nodes import Node
 from webhook.kube.selectors import NodeTerm
 from webhook.model.needs import DeviceChoice, DeviceRequest
-from webhook.structs import Struct
+from webhook.structs import Struct, replace
 
 _MOST_REMEMBERED = 16  # Lists of selectors, on each slice.
 
@@ -57,7 +57,7 @@ def _verdicts(of_slice: Slice, selectors: tuple[str, ...]) -> Iterator[tuple[Dev
     return zip(of_slice.devices, found, strict=True)
 
 
-@lru_cache(maxsize=32)
+@index(32)
 def matches_in(slices: Collection, selectors: tuple[str, ...]) -> Matches:
     current, unfinished = current_slices(slices)
     sure, possible, remote = Counter[str](), Counter[str](), Counter[tuple[NodeTerm, ...]]()
@@ -119,7 +119,8 @@ class Offer(Struct, frozen=True):
         # Choices that differ only in their number draw on the same devices, so the least counts.
         pods: dict[tuple[object, ...], int] = {}
         for choice, count in zip(request.choices, counts, strict=True):
-            pods[choice[:2]] = max(pods.get(choice[:2], 0), count // choice.devices)
+            wanted = choice.class_name, choice.selectors
+            pods[wanted] = max(pods.get(wanted, 0), count // choice.devices)
         return sum(pods.values())
 
 
@@ -131,7 +132,7 @@ def warm_selectors(state: ClusterState) -> None:
     """Evaluate the selectors of the stored templates, as far as they can be remembered."""
     claims = state[CLAIM_TEMPLATE].read_all(read_claim)[0]
     choices = Counter(
-        c._replace(devices=1) for _, claim in claims for r in claim.requests for c in r.choices
+        replace(c, devices=1) for _, claim in claims for r in claim.requests for c in r.choices
     )
     for choice, _ in choices.most_common(_MOST_REMEMBERED // 2):
         matches_of(choice, state[DEVICE_CLASS], state[SLICE])

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from webhook.structs import Struct, field
 
@@ -77,7 +77,7 @@ class Partition(Struct, frozen=True, eq=False, dict=True):
         return [self.queues[name], *self.path(self.queues[name].parent)] if name else []
 
 
-class Breach(NamedTuple):
+class Breach(Struct, frozen=True):
     resource: str
     projected: int  # Usage plus the ask.
     maximum: int

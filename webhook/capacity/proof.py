@@ -15,7 +15,7 @@ from webhook.cluster.dra import DEVICE_CLASS, SLICE, classes_in
 from webhook.kube.quantity import NANO
 from webhook.kube.resources import largest
 from webhook.kube.selectors import NodeFilter, Toleration
-from webhook.model.gang import Group, PodSet
+from webhook.model.gang import Group, PodSet, mapped
 from webhook.model.needs import DeviceChoice, DeviceRequest, Needs, Spacing
 from webhook.model.topology import CLUSTER, Domain, Level
 from webhook.structs import replace
@@ -45,11 +45,6 @@ def _is_simple(group: Group) -> bool:
 def _choose(requests: set[DeviceRequest]) -> bool:
     claims = {(r.choices[0].class_name, r.resource) for r in requests}
     return len(claims) > len(dict(claims)) or any(len(request.choices) > 1 for request in requests)
-
-
-def mapped(group: Group, change: Callable[[PodSet], PodSet]) -> Group:
-    subgroups = tuple(mapped(each, change) for each in group.subgroups)
-    return replace(group, pod_sets=tuple(map(change, group.pod_sets)), subgroups=subgroups)
 
 
 def _unaided(pod_set: PodSet) -> PodSet:
@@ -167,9 +162,9 @@ def _compete_for_devices(group: Group, supply: Supply) -> bool:
     if len(requests) + len(classes.objects) < 2:
         return False
     asked = {name for each in pod_sets for name in each.requests}
-    for name, (_, alias) in classes_in(classes).items():
-        if alias in asked:
-            requests[alias] = DeviceRequest((DeviceChoice(name),))
+    for name, device_class in classes_in(classes).items():
+        if device_class.extended_name in asked:
+            requests[device_class.extended_name] = DeviceRequest((DeviceChoice(name),))
     if len(requests) < 2:
         return False
     offers = (offer_for(each, classes, supply.cluster[SLICE]) for each in requests.values())

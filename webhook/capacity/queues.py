@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from webhook.kube.quantity import Quantity
 from webhook.kube.resources import Resources, exceeding, total
-from webhook.model.queue import Queue, QueueTree
+from webhook.model.queue import Queue, QueueRef, QueueTree
+from webhook.structs import Struct
 
 
 def path_to_root(tree: QueueTree, name: str) -> list[Queue]:
@@ -30,7 +30,7 @@ def leaves_under(tree: QueueTree, ancestor: Queue) -> list[str]:
     )
 
 
-class Overrun(NamedTuple):
+class Overrun(Struct, frozen=True):
     resource: str
     limit: Quantity
     queue: Queue
@@ -45,8 +45,9 @@ def overruns(tree: QueueTree, name: str, wanted: Resources) -> Iterator[Overrun]
         yield Overrun(resource, binding.limits[resource], binding)
 
 
-def would_strand(tree: QueueTree, name: str, wanted: Resources) -> bool:
+def would_strand(ref: QueueRef, wanted: Resources) -> bool:
     """Return whether the queue is known never to run such a gang."""
+    tree, name = ref.tree, ref.name
     if (queue := tree.queues.get(name)) is None:
         return tree.complete
     return queue.closed or not is_leaf(tree, queue) or any(overruns(tree, name, wanted))

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple
 
 from webhook.capacity.demand import PLENTY, POD_SLOTS, UNSURE, offered
 from webhook.capacity.devices import Offer, offer_for
 from webhook.capacity.tree import with_nodes
 from webhook.cluster.daemons import Daemon
 from webhook.cluster.dra import classes_in
+from webhook.cluster.indexes import Indexed, index
 from webhook.cluster.state import Collection
 from webhook.kube.nodes import HOSTNAME, Node
 from webhook.kube.quantity import NANO
@@ -22,7 +21,7 @@ from webhook.structs import Struct
 _NO_ROOM = {POD_SLOTS: 0}
 
 
-class Site(Struct, frozen=True, cache_hash=True):
+class Site(Indexed, frozen=True, eq=True, cache_hash=True):
     """All that decides a node's room, beside the node. Trees are cached by it."""
 
     daemons: tuple[Daemon, ...]
@@ -59,7 +58,7 @@ def without_daemons(
     return left
 
 
-class _Served(NamedTuple):
+class _Served(Struct, frozen=True):
     """A request that fit counts like a resource."""
 
     offer: Offer
@@ -110,7 +109,13 @@ class _Rooms:
 
     def _devices(self, node: Node, daemons: list[Daemon]) -> dict[str, int]:
         devices: dict[str, int] = {}
-        for resource, (offer, alias, is_alias_sure, rivals) in self._served:
+        for resource, served in self._served:
+            offer, alias, is_alias_sure, rivals = (
+                served.offer,
+                served.alias,
+                served.is_alias_sure,
+                served.rivals,
+            )
             count = most = offer.on(node, False)
             if not most:
                 continue
@@ -146,14 +151,14 @@ class _Rooms:
         return self._left[look]
 
 
-@lru_cache(maxsize=12)
+@index(2)
 def _last_made(_site: Site, _listed: frozenset[str]) -> dict[Node, Node]:
     """Trees share their nodes, with each other and from one change of the cluster to the next."""
     return {}
 
 
-@lru_cache(maxsize=12)
-def usable(root: Domain, site: Site) -> Domain:
+@index(12)
+def usable(_: Collection, root: Domain, site: Site) -> Domain:
     """Return the tree with the room that each node has at this site."""
     listed = frozenset(name for node in root.nodes for name in node.room if site.is_sure)
     rooms, last = _Rooms(site, listed), _last_made(site, listed)

@@ -1,34 +1,35 @@
 """The nodes that pools may yet add. They count towards "may fit", and never towards a proof."""
 
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from typing import NamedTuple
 
 from webhook.capacity.demand import PLENTY
 from webhook.capacity.rooms import without_daemons
 from webhook.cluster.daemons import Daemon
+from webhook.cluster.indexes import index
+from webhook.cluster.state import Collection
 from webhook.kube.pod_validation import STANDARD_RESOURCES
 from webhook.kube.quantity import NANO
 from webhook.kube.selectors import matches
 from webhook.model.needs import DEVICES, SLOTS
 from webhook.model.pools import NodePool
 from webhook.model.topology import Domain
+from webhook.structs import Struct
 
 _ENDLESS = PLENTY * NANO * 2**20
 # Every node has these, so a pool that does not state one has not said that it has none.
 _USUAL = dict.fromkeys((*STANDARD_RESOURCES, "hugepages-", DEVICES), _ENDLESS)
 
 
-class Spare(NamedTuple):
+class Spare(Struct, frozen=True):
     pool: NodePool
     room: Mapping[str, int]
     nodes: int
     open_keys: frozenset[str]  # The labels that its nodes may have beside those that it states.
 
 
-@lru_cache(maxsize=8)
+@index(8)
 def spare_nodes(
-    root: Domain, pools: tuple[NodePool, ...], daemons: tuple[Daemon, ...]
+    _: Collection, root: Domain, pools: tuple[NodePool, ...], daemons: tuple[Daemon, ...]
 ) -> tuple[Spare, ...]:
     levels = frozenset(domain.level.label for domain in root.walk())
     return tuple(spare for pool in pools for spare in _of_pool(pool, root, levels, daemons))

@@ -1,7 +1,6 @@
 """Setting a group against the cluster: the one place that decides which nodes and room count."""
 
 import math
-from functools import lru_cache
 
 from webhook.capacity.budget import STEPS, Budget
 from webhook.capacity.census import census_of, looks_of, survey_of
@@ -9,9 +8,10 @@ from webhook.capacity.demand import demand_of
 from webhook.capacity.fit import Fit
 from webhook.capacity.rooms import Site, usable
 from webhook.capacity.spare import Spare, spare_nodes
-from webhook.cluster.core import NODE
+from webhook.cluster.core import DAEMON_SET, NODE
 from webhook.cluster.daemons import Daemons, daemons_in
 from webhook.cluster.dra import DEVICE_CLASS, SLICE, classes_in
+from webhook.cluster.indexes import index
 from webhook.cluster.karpenter import NODE_POOL, karpenter_pools
 from webhook.cluster.state import Collection, Lookups
 from webhook.model.gang import Group, PodSet
@@ -42,11 +42,12 @@ class Supply(Struct, frozen=True):
         cluster = self.cluster
         startup = frozenset([taint for pool in self.pools for taint in pool.startup_taints])
         devices = cluster[DEVICE_CLASS], cluster[SLICE], frozenset(requests)
-        return _site(daemons_in(cluster), priority, *devices, startup, is_sure)
+        return _site(cluster[DAEMON_SET], daemons_in(cluster), priority, *devices, startup, is_sure)
 
 
-@lru_cache(maxsize=12)
+@index(12)
 def _site(
+    _: Collection,
     daemons: Daemons,
     priority: int | None,
     classes: Collection,
@@ -76,12 +77,19 @@ def pod_sets_in(group: Group) -> list[PodSet]:
 
 
 def fit_of(
-    group: Group, root: Domain, supply: Supply | None = None, *, is_sure: bool = False
+    group: Group,
+    root: Domain,
+    supply: Supply | None = None,
+    *,
+    is_sure: bool = False,
+    nodes: Collection | None = None,
 ) -> Fit | None:
     """Return None where the group asks for nothing, or no node is known.
 
-    With no supply, the nodes count as they are, and there is no limit on the work.
+    With no supply, the nodes count as they are, and there is no limit on the work. The indexes
+    of the tree are then kept on `nodes`, if that is given.
     """
+    nodes = supply.cluster[NODE] if supply else nodes or Collection()
     budget = supply.budget if supply else Budget(math.inf)
     demand = demand_of(group, budget)
     spare: tuple[Spare, ...] = ()
@@ -90,21 +98,21 @@ def fit_of(
     if supply:
         site = supply.site(pod_sets_in(group), is_sure)
         if not is_sure and supply.pools and (root.nodes or not supply.cluster[NODE].objects):
-            spare = spare_nodes(root, supply.pools, site.daemons)
+            spare = spare_nodes(nodes, root, supply.pools, site.daemons)
         budget.spend_once((root, site), _size(root) * (1 + 2 * len(site.requests)))
-        root = usable(root, site)
+        root = usable(nodes, root, site)
     if not root.nodes and not spare:
         return None
     if demand.parts and not root.children:  # With no tree, a subgroup's level is unknown.
         demand = replace(demand, parts=())
     filters = demand.filters
     spaced = frozenset([each.key for shape, _ in demand.shapes for each in shape.spacing])
-    looks = looks_of(root, filters, spaced)
+    looks = looks_of(nodes, root, filters, spaced)
     budget.spend_once((root, looks), _size(root) * (1 + len(spaced) + len(looks.labels) // 4))
-    survey = survey_of(root, looks)
+    survey = survey_of(nodes, root, looks)
     tests = sum([1 + len(each.on_labels) + len(each.terms) for each in filters])
     budget.spend(tests * (len(survey.samples) + len(spare)))
-    return Fit(demand, census_of(root, survey, filters, spare), budget, is_sure)
+    return Fit(demand, census_of(nodes, root, survey, filters, spare), budget, is_sure)
 
 
 def _size(root: Domain) -> int:

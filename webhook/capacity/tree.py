@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
 
 from webhook.cluster.core import NODE, nodes_in
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection, Lookups
 from webhook.kube.nodes import HOSTNAME, Node
 from webhook.model.gang import Attempt, Group
@@ -34,7 +34,7 @@ def label_topology(
     return Topology(label_tree(cluster[NODE], levels), levels, support, name, known)
 
 
-@lru_cache(maxsize=8)
+@index(8)
 def label_tree(nodes: Collection, levels: tuple[Level, ...]) -> Domain:
     """A node that lacks any of the labels is in the root only.
 
@@ -60,7 +60,7 @@ def _split(nodes: Iterable[Node], levels: tuple[Level, ...], prefix: str) -> tup
     )
 
 
-@lru_cache(maxsize=8)
+@index(8)
 def value_tree(nodes: Collection, levels: tuple[Level, ...]) -> Domain:
     """As pod affinity sees nodes: a domain is all that have one value of one label.
 
@@ -93,18 +93,18 @@ def with_nodes(domain: Domain, substitute: Callable[[Node], Node | None]) -> Dom
     )
 
 
-@lru_cache(maxsize=8)
-def _without_loose(root: Domain, rank: int) -> Domain:
+@index(8)
+def _without_loose(_: Collection, root: Domain, rank: int) -> Domain:
     kept = tuple(child for child in root.children if child.level.rank >= rank)
     is_same = len(kept) in (0, len(root.children))
     return root if is_same else Domain(root.name, root.level, root.nodes, kept)
 
 
-def value_placer(root: Domain) -> Callable[[Group], list[Attempt]]:
+def value_placer(nodes: Collection, root: Domain) -> Callable[[Group], list[Attempt]]:
     """In a `value_tree`, a rack that lies in two zones is of no use to a gang that requires one."""
 
     def attempts(group: Group) -> list[Attempt]:
         required = group.constraint.required
-        return [Attempt(group, _without_loose(root, required.rank) if required else root)]
+        return [Attempt(group, _without_loose(nodes, root, required.rank) if required else root)]
 
     return attempts

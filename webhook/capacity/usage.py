@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from webhook.capacity.demand import POD_SLOTS
 from webhook.capacity.tree import with_nodes
+from webhook.cluster.core import holds_room
 from webhook.cluster.state import Collection
 from webhook.kube.fields import Field
 from webhook.kube.nodes import Node
@@ -14,9 +15,8 @@ from webhook.structs import replace
 
 
 def _footprint(pod: Field) -> tuple[str, dict[str, int]]:
-    """Its node and what it holds there. A terminating pod's room is as good as free."""
-    has_ended = pod["status", "phase"].text() in ("Succeeded", "Failed")
-    if has_ended or pod["metadata", "deletionTimestamp"]:
+    """Return its node, and what it holds there."""
+    if not holds_room(pod.value):
         return "", {}
     request = effective_request(defaulted(read_pod(pod["spec"]), ()))
     held = {name: quantity.nanos for name, quantity in request.items()}

@@ -1,12 +1,9 @@
 """Reviewing a set of manifests as `kubectl apply` would have them reviewed."""
 
-import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import cache, partial
-from typing import NamedTuple
 
-from webhook.cli.collector import collector_paused
 from webhook.cli.exits import BadInput
 from webhook.cli.manifests import Manifest
 from webhook.cli.near_misses import meant_kind
@@ -15,9 +12,9 @@ from webhook.cli.progress import with_progress
 from webhook.cli.structure import Schemas, check_structure, duplicate_keys, mistyped, schemas_of
 from webhook.cluster.core import NAMESPACE, NODE
 from webhook.cluster.registrations import is_excluded
-from webhook.engine.admission import Environment, Result, mutate, review
-from webhook.engine.environment import kind_of
-from webhook.engine.interfaces import Subject
+from webhook.contracts import Registry, Subject
+from webhook.engine.admission import Result, mutate, review
+from webhook.engine.environment import Environment
 from webhook.engine.judging import in_order
 from webhook.kube.fields import Json, Malformed, dotted
 from webhook.kube.kinds import Kind, Ref, ref_of
@@ -26,11 +23,8 @@ from webhook.model.finding import Finding
 from webhook.model.request import OFFLINE_UID, Request
 from webhook.model.wording import printable
 from webhook.policy.schema import GANG_POLICY
-from webhook.registry import HANDLERS
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.structs import Struct, replace
-
-_ORDERS = {handler.kind: handler.order for handler in HANDLERS.values()}
 
 
 class Checked(Struct, frozen=True):
@@ -47,10 +41,10 @@ class Checked(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return printable(str(self.ref._replace(name=self.name)))
+        return printable(str(replace(self.ref, name=self.name)))
 
 
-class _Item(NamedTuple):
+class _Item(Struct, frozen=True):
     position: int  # Among the manifests.
     ref: Ref
     is_mistyped: bool  # Its kind is only the one that was probably meant.
@@ -64,7 +58,6 @@ def today() -> date:
     return datetime.now(UTC).date()
 
 
-@collector_paused()
 def check_manifests(
     manifests: Sequence[Manifest],
     environment: Environment,
@@ -81,7 +74,8 @@ def check_manifests(
     `as_new`, an object that the state has too is reviewed as a CREATE all the same. With
     `summarise`, a result keeps a summary and no subject, so that other processes can make it.
     """
-    before, on = environment.cluster, day or today()
+    before, on, registry = environment.cluster, day or today(), environment.registry
+    reviewed = {handler.kind for handler in registry.handlers.values()}
     # The state decides, so that a change cannot exempt itself.
     excluded = cache(partial(is_excluded, state=before))
 
@@ -99,24 +93,27 @@ def check_manifests(
             result = Result(obj, [], (mistyped(obj, ref.kind),))
         if summarise is None:
             return result, ()
-        return result._replace(subject=Subject()), tuple(summarise(Checked(manifest, ref, result)))
+        return replace(result, subject=Subject()), tuple(summarise(Checked(manifest, ref, result)))
 
     # A job may name a PodGroup that is beside it, and that is reviewed after it.
-    groups = ((kind_of(each.obj), each.obj) for each in manifests)
+    groups = ((registry.kind_of(each.obj), each.obj) for each in manifests)
     named = {ref_of(k, obj, namespace): obj for k, obj in groups if k and k.is_looked_up}
     environment = replace(environment, cluster=before.with_objects(named))
     checked: dict[int, Checked] = {}
-    for batch in _in_dependency_order(manifests, namespace):
+    for batch in _in_dependency_order(manifests, namespace, registry):
         kinds = {each.ref.kind for each in batch}
-        schemas = {kind: _schemas(kind, environment) for kind in kinds if kind in _ORDERS}
+        schemas = {kind: _schemas(kind, environment) for kind in kinds if kind in reviewed}
         judged = [each for each in batch if each.ref.kind in schemas or each.is_mistyped]
         results = (spread if summarise else map)(partial(check, environment, schemas), judged)
         shown = with_progress(results, "Checking", len(judged))
-        for (position, ref, _), (result, summary) in zip(judged, shown, strict=True):
-            checked[position] = Checked(manifests[position], ref, result, summary=summary)
+        for item, (result, summary) in zip(judged, shown, strict=True):
+            checked[item.position] = Checked(
+                manifests[item.position], item.ref, result, summary=summary
+            )
         applied: dict[Ref, Json] = {}
-        for position, ref, is_mistyped in batch:
+        for item in batch:
             # A policy is judged but not applied, so that a change cannot exempt itself.
+            position, ref, is_mistyped = item.position, item.ref, item.is_mistyped
             if ref.name and ref.kind is not GANG_POLICY and not is_mistyped:
                 done, old = checked.get(position), before.get(ref)
                 obj = done.result.object if done else manifests[position].obj
@@ -162,10 +159,10 @@ def _admit(
         result = review(request, environment, day)
     else:  # The verdict rests on the CRD's defaults, but they are not ours to put in the patch.
         ours = mutate(request, environment, day)
-        result = review(dataclasses.replace(request, object=received), environment, day)
-        result = result._replace(object=ours.object, patch=ours.patch)
+        result = review(request.about(received, request.old_object), environment, day)
+        result = replace(result, object=ours.object, patch=ours.patch)
     faults += duplicate_keys(manifest)
-    return result._replace(findings=_together(faults, result.findings)) if faults else result
+    return replace(result, findings=_together(faults, result.findings)) if faults else result
 
 
 def _together(faults: list[Finding], findings: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -177,13 +174,16 @@ def _together(faults: list[Finding], findings: Sequence[Finding]) -> tuple[Findi
     return in_order((*new, *kept))
 
 
-def _in_dependency_order(manifests: Sequence[Manifest], namespace: str) -> Iterator[list[_Item]]:
+def _in_dependency_order(
+    manifests: Sequence[Manifest], namespace: str, registry: Registry
+) -> Iterator[list[_Item]]:
+    orders = {handler.kind: handler.order for handler in registry.handlers.values()}
     batches: dict[int, list[_Item]] = {}
     for position, manifest in enumerate(manifests):
-        named = kind_of(manifest.obj)
+        named = registry.kind_of(manifest.obj)
         if kind := named or meant_kind(manifest.obj):
             item = _Item(position, ref_of(kind, manifest.obj, namespace), named is None)
-            batches.setdefault(_ORDERS.get(kind, -1), []).append(item)
+            batches.setdefault(orders.get(kind, -1), []).append(item)
     return (batches[order] for order in sorted(batches))
 
 

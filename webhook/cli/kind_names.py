@@ -1,10 +1,10 @@
 """KIND/NAME, as kubectl takes it."""
 
 from webhook.cli.exits import BadInput
-from webhook.cli.stored_jobs import GANG_KINDS
 from webhook.cluster.core import POD
 from webhook.kube.kinds import Kind
 from webhook.model.wording import quoted, suggestion
+from webhook.registry import BUILT_IN
 
 # The short names that the kinds' own CRDs give them.
 _SHORT = {
@@ -33,7 +33,7 @@ def spoken_kind(kind: Kind) -> str:
 
 def kinds_called(word: str) -> list[Kind]:
     """Several projects have a Job or a PodGroup."""
-    return [kind for kind in (*GANG_KINDS, POD) if word.lower() in _names(kind)]
+    return [kind for kind in (*BUILT_IN.gang_kinds, POD) if word.lower() in _names(kind)]
 
 
 def parse_reference(words: tuple[str, ...]) -> tuple[list[Kind], str]:
@@ -43,5 +43,5 @@ def parse_reference(words: tuple[str, ...]) -> tuple[list[Kind], str]:
         return kinds, name
     if not name:
         raise BadInput(f"give KIND/NAME, such as trainjob/{word}")
-    hint = suggestion(word, {kind.name.lower() for kind in GANG_KINDS})
+    hint = suggestion(word, {kind.name.lower() for kind in BUILT_IN.gang_kinds})
     raise BadInput(f"gangkeeper knows no kind of job called {quoted(word)}. {hint}")

@@ -34,4 +34,4 @@ def add_kubectl_flags(command: click.Command) -> click.Command:
 
 def chosen_target() -> Target:
     meta = click.get_current_context().meta
-    return Target(*(meta.get(f"gangkeeper.{name}", "") for name in Target._fields))
+    return Target(meta.get("gangkeeper.kubeconfig", ""), meta.get("gangkeeper.context", ""))

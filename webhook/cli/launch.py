@@ -1,18 +1,18 @@
 """The start and the end of the installed commands, which are a tenth of a small check's time."""
 
 import atexit
+import gc
 import os
 import sys
 from contextlib import suppress
-
-from webhook.cli.collector import collector_paused
 
 
 def gangkeeper(name: str | None = None) -> None:
     codes: list[int] = []
     atexit.register(_leave, codes)  # The first handler runs last, after those of any library.
-    with collector_paused():
-        from webhook.cli.main import main
+    # A command keeps its modules and manifests to the end, so the collector would find nothing.
+    gc.disable()
+    from webhook.cli.main import main
 
     try:
         main(prog_name=name)

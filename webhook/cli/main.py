@@ -8,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from webhook.cli.collector import collector_paused
 from webhook.cli.exits import exit_codes
 from webhook.cli.kubectl_flags import add_kubectl_flags
 from webhook.version import __version__
@@ -34,8 +33,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        with collector_paused():
-            module = import_module(f"webhook.cli.commands.{cmd_name}")
+        module = import_module(f"webhook.cli.commands.{cmd_name}")
         command: click.Command = getattr(module, cmd_name)
         return add_kubectl_flags(command)
 

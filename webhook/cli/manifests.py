@@ -7,11 +7,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from click import format_filename
 
-from webhook.cli.collector import collector_paused
 from webhook.cli.near_misses import REVIEWED_KINDS, meant_kind
 from webhook.cli.progress import with_progress
 from webhook.cli.unrendered import (
@@ -22,8 +21,7 @@ from webhook.cli.unrendered import (
     line_of_notes,
     patches_among,
 )
-from webhook.engine.admission import handler_for
-from webhook.engine.environment import is_list, items_of, kind_of
+from webhook.engine.environment import is_list, items_of
 from webhook.kube import fields
 from webhook.kube.fields import Json
 from webhook.kube.kinds import group_and_kind, ref_of
@@ -36,7 +34,7 @@ from webhook.kube.yaml.reader import (
     read_documents,
 )
 from webhook.model.wording import quoted
-from webhook.registry import KINDS
+from webhook.registry import BUILT_IN
 from webhook.structs import Struct, field
 
 MOST_MEBIBYTES = 128
@@ -44,7 +42,7 @@ STDIN = "<stdin>"
 
 _REVIEWED_NAMES = [kind.name for kind in REVIEWED_KINDS]
 _SUFFIXES = (".yaml", ".yml", ".json")
-_OUR_KINDS = "|".join(sorted({kind.name for kind in KINDS.values()}))
+_OUR_KINDS = "|".join(sorted({kind.name for kind in BUILT_IN.kinds.values()}))
 
 
 class Manifest(Struct, frozen=True):
@@ -73,7 +71,7 @@ def repository_path(file: str) -> str:
     return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
 
 
-class InputError(NamedTuple):
+class InputError(Struct, frozen=True):
     file: str
     line: int | None
     cause: str
@@ -91,7 +89,6 @@ class Input(Struct):
     empty: list[str] = field(default_factory=list)  # The paths that hold no object.
 
 
-@collector_paused()
 def read_paths(paths: Iterable[str]) -> Input:
     """A file that cannot be read is an error of its own, and does not stop the others."""
     found = Input()
@@ -121,12 +118,16 @@ def _pass_over_patch(file: str, cause: str, found: Input) -> None:
     patch = Input()
     deque(_read(file, patch, is_named=False), maxlen=0)
     found.other_documents += 1
-    if patch.errors or any(kind_of(each.obj) for each in patch.manifests):
+    if patch.errors or any(BUILT_IN.kind_of(each.obj) for each in patch.manifests):
         found.unrendered.append(InputError(format_filename(file), None, cause))
 
 
 def namespaces_in(manifests: Iterable[Manifest], default: str) -> set[str]:
-    refs = (ref_of(kind, each.obj, default) for each in manifests if (kind := kind_of(each.obj)))
+    refs = (
+        ref_of(kind, each.obj, default)
+        for each in manifests
+        if (kind := BUILT_IN.kind_of(each.obj))
+    )
     return {ref.namespace for ref in refs if ref.namespace} or {default}
 
 
@@ -179,7 +180,7 @@ def _read(file: str, found: Input, *, is_named: bool) -> Iterator[Document]:
             try:
                 _refuse_joined(document)
                 for manifest in _objects(document.value, name, document.line, document, found):
-                    if has_actions and handler_for(manifest.obj):
+                    if has_actions and BUILT_IN.handler_for(manifest.obj):
                         _refuse_unrendered(manifest)
                     found.manifests.append(manifest)
             except Unreadable as error:  # The syntax is sound, so the next one can be read.
@@ -225,7 +226,7 @@ def _refuse_joined(document: Document) -> None:
 def _objects(
     value: Any, file: str, line: int, document: Document, found: Input
 ) -> Iterator[Manifest]:
-    if isinstance(value, list) and any(handler_for(item) for item in value):
+    if isinstance(value, list) and any(BUILT_IN.handler_for(item) for item in value):
         cause = "kubectl takes no bare list: put the objects under `items` of a `kind: List`"
         raise Unreadable(cause, line)
     if not isinstance(value, dict):
@@ -249,13 +250,13 @@ def _objects(
 
 def _why_unrecognised(value: Json) -> str:
     """Why a document that holds objects of our kinds would be passed over."""
-    if kind_of(value):
+    if BUILT_IN.kind_of(value):
         return ""
     folded = {key.lower(): each for key, each in value.items()}
     if "{{" in str(folded.get("apiversion")) and folded.get("kind") in _REVIEWED_NAMES:
         return TEMPLATE
     items, kind = folded.get("items"), str(folded.get("kind", "list")).lower()
-    if kind.endswith("list") and isinstance(items, list) and any(map(handler_for, items)):
+    if kind.endswith("list") and isinstance(items, list) and any(map(BUILT_IN.handler_for, items)):
         return "a list of objects needs `apiVersion: v1`, `kind: List` and `items`, spelt so"
     return ""
 

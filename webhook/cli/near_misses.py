@@ -7,10 +7,10 @@ from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Kind
 from webhook.model.finding import Problem
 from webhook.model.wording import quoted
-from webhook.registry import HANDLERS, KINDS
+from webhook.registry import BUILT_IN
 
-REVIEWED_KINDS = [handler.kind for handler in HANDLERS.values()]
-_GROUPS = {kind.group for kind in KINDS.values() if not kind.group.endswith(".k8s.io")}
+REVIEWED_KINDS = [handler.kind for handler in BUILT_IN.handlers.values()]
+_GROUPS = {kind.group for kind in BUILT_IN.kinds.values() if not kind.group.endswith(".k8s.io")}
 # Real kinds that only look like one of ours.
 _LOOKALIKES = ("PodClique", "PodGangSet")
 # Many projects have a kind of one of these names.
@@ -39,9 +39,9 @@ def meant_kind(obj: Json) -> Kind | None:
 @lru_cache(maxsize=1024)
 def _meant(api_version: str, name: str) -> Kind | None:
     group, _, version = api_version.rpartition("/")
-    if (group, name) in KINDS:
+    if (group, name) in BUILT_IN.kinds:
         return None
-    for kind in KINDS.values():
+    for kind in BUILT_IN.kinds.values():
         if group == kind.group and version and name.lower() == kind.name.lower():
             return kind
     if name in _LOOKALIKES or name.endswith("List"):

@@ -113,7 +113,7 @@ def state_options(command: Callable[..., Any]) -> Callable[..., Any]:
             raise click.UsageError("--cluster and --live are two sources for one state: give one.")
         settings = Settings(trainer_version, frozenset(controller_user) or None)
         target = chosen_target()
-        live = live or (any(target) and not cluster)  # Whoever names a cluster means it.
+        live = live or (target.is_named and not cluster)  # Whoever names a cluster means it.
         return command(state=StateOptions(cluster, live, policy, settings, target), **others)
 
     return with_state

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from webhook.cli.checking import Checked, check_manifests
 from webhook.cli.exits import BadInput
@@ -12,17 +12,17 @@ from webhook.cli.options import StateOptions
 from webhook.cli.reports.text import flow
 from webhook.cli.state import load_environment
 from webhook.cli.structure import duplicate_keys
-from webhook.engine.admission import Environment
+from webhook.engine.environment import Environment
 from webhook.kube import fields
 from webhook.kube.fields import Field, Json, dotted
 from webhook.kube.resources import amount
 from webhook.live.target import Target
 from webhook.model.request import Settings
 from webhook.model.wording import listed, quoted, suggestion
-from webhook.rules.registry import RULES
+from webhook.registry import BUILT_IN
 from webhook.schemas import vocabulary as v
 from webhook.schemas.validation import validator_of
-from webhook.structs import replace
+from webhook.structs import Struct, replace
 
 _TEXTS = v.list_of(v.STRING)
 _OBJECT = {"type": "object"}
@@ -52,7 +52,7 @@ _SCHEMA = v.closed(
 )
 
 
-class Outcome(NamedTuple):
+class TestOutcome(Struct, frozen=True):
     name: str
     place: str
     failures: list[str]
@@ -62,7 +62,7 @@ def is_test(obj: Json) -> bool:
     return obj.get("kind") == "Test" and str(obj.get("apiVersion")).startswith("gangkeeper.dev/")
 
 
-def run_test(test: Manifest) -> Iterator[Outcome]:
+def run_test(test: Manifest) -> Iterator[TestOutcome]:
     if faults := list(_faults(test)):
         raise BadInput(*(InputError(test.file, test.line_of(at), why) for at, why in faults))
     folder, spec = Path(test.file).parent, Field(test.obj)
@@ -80,7 +80,7 @@ def run_test(test: Manifest) -> Iterator[Outcome]:
             for each in checked
             for failure in _failures(case["expect"], each)
         ]
-        yield Outcome(case["name"].text(), test.place(case.path), failures)
+        yield TestOutcome(case["name"].text(), test.place(case.path), failures)
 
 
 def _faults(test: Manifest) -> Iterator[tuple[fields.Path, str]]:
@@ -94,10 +94,10 @@ def _faults(test: Manifest) -> Iterator[tuple[fields.Path, str]]:
         if bool(case["file"]) == bool(case["object"]):
             yield case.path, "a case needs either a file or an object"
         for at in (*case["expect", "errors"].each(), *case["expect", "warnings"].each()):
-            if at.value not in RULES:
+            if at.value not in BUILT_IN.rules:
                 yield (
                     at.path,
-                    f"there is no rule {quoted(at.value)}. {suggestion(at.text(), RULES)}",
+                    f"there is no rule {quoted(at.value)}. {suggestion(at.text(), BUILT_IN.rules)}",
                 )
         try:
             date.fromisoformat(case["today"].text(date.max.isoformat()))

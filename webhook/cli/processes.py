@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from webhook.cli.exits import BadInput
 from webhook.kube.kinds import Kind
-from webhook.registry import KINDS
+from webhook.registry import BUILT_IN
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -93,4 +93,4 @@ def _end_with_parent() -> None:
 
 def _kind_named(group: str, name: str) -> Kind:
     """Kinds are compared by identity, so the parent must get its own back."""
-    return KINDS[group, name]
+    return BUILT_IN.kinds[group, name]

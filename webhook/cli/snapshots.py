@@ -12,31 +12,19 @@ from webhook.cluster.state import ClusterState
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Mask, keeping, pick
 from webhook.kube.patch import get, update
-from webhook.kube.pod_fields import trim_pod_spec
+from webhook.live.selections import VERSIONED
 from webhook.model.wording import counted, quoted
-from webhook.registry import HANDLERS, KINDS, REGISTRY, VERSIONED
+from webhook.registry import BUILT_IN
 from webhook.structs import Struct
-from webhook.workloads.grove.kinds import POD_CLIQUE_SET
 
 FORMAT_VERSION = 1
 
-JOB_KINDS = tuple(adapter.kind for adapter in REGISTRY.adapters)
-GROUP_KINDS = tuple(
-    each.kind for each in HANDLERS.values() if each.kind.name in ("PodGroup", "PodGang", "Workload")
-)
-# Outside a pod template, these hold commands and settings, which may be secret.
-_PRIVATE = (
-    *("args", "command", "entrypoint", "env", "envFrom", "plugins", "rdzvConf"),
-    *("gcsFaultToleranceOptions", "rayStartParams", "runtimeEnvYAML", "serveConfigV2"),
-    "resourceClaimTemplates",
-)
 
 _HEADER = {"apiVersion": "gangkeeper.dev/v1alpha1", "kind": "Snapshot"}
 _COPY_OF_MANIFEST = re.compile(r"last-applied|/(applied|original)$")
 
-_cut_workload = keeping(
+_without_spec = keeping(
     ("uid", "labels", "annotations", "ownerReferences", "creationTimestamp", "deletionTimestamp"),
-    spec=True,
     status={"phase": True, "startTime": True},
 )
 _STATE: Mask = {"state": {"phase": True}, "jobDeploymentStatus": True}
@@ -99,7 +87,11 @@ def is_header(obj: Json) -> bool:
 def unread_kinds(header: Json) -> list[Kind]:
     """Return the kinds that whoever took the snapshot could not list."""
     unread = header.get("unread")
-    return [kind for kind in KINDS.values() if isinstance(unread, list) and kind.resource in unread]
+    return [
+        kind
+        for kind in BUILT_IN.kinds.values()
+        if isinstance(unread, list) and kind.resource in unread
+    ]
 
 
 def read_header(header: Json, file: str) -> Snapshot:
@@ -132,7 +124,7 @@ def snapshot_documents(
                 _sorted, filter(None, (our_registration(s.obj) for s in objects.values()))
             )
             continue
-        for ref in sorted(objects, key=lambda ref: ref[1:]):
+        for ref in sorted(objects, key=lambda ref: ref.sort_key):
             yield _sorted(_without_copies(_kept(kind, objects[ref].obj, whole)))
         if state[kind].complete and not objects:
             yield {"apiVersion": kind.api_version, "kind": f"{kind.name}List", "items": []}
@@ -144,7 +136,7 @@ def _kept(kind: Kind, obj: Json, whole: Collection[Kind]) -> Json:
     cut = _cut(kind, obj, kind in whole)
     if kind not in whole or kind in (NODE, CRD):
         return cut
-    has_present = EVENT in whole or kind not in (*JOB_KINDS, POD)
+    has_present = EVENT in whole or kind not in (*BUILT_IN.job_kinds, POD)
     for key, more in pick(obj, _PRESENT if has_present else _ENDING).items():
         cut = update(cut, (key,), more)
     return cut
@@ -157,11 +149,10 @@ def _cut(kind: Kind, obj: Json, is_whole: bool) -> Json:
         return abridged(obj, VERSIONED[obj["metadata"]["name"]])
     if not is_whole:
         return obj
-    # The webhook keeps too little of a set to judge it.
-    if kind.trim and kind is not POD_CLIQUE_SET:
+    if kind.trim and not kind.snapshot_spec:
         return kind.trim(obj) | (pick(obj, _NODE_CONDITION) if kind is NODE else {})
-    cut = _cut_workload(obj)
-    return update(cut, (), {"spec": _without_programs(cut.get("spec"))})
+    spec: Json = pick(obj, {"spec": kind.snapshot_spec or {}})
+    return _without_spec(obj) | spec
 
 
 def _without_copies(obj: Json) -> Json:
@@ -169,21 +160,6 @@ def _without_copies(obj: Json) -> Json:
     path = ("metadata", "annotations")
     copies = [key for key in get(obj, path) or () if _COPY_OF_MANIFEST.search(key)]
     return update(obj, path, dict.fromkeys(copies))
-
-
-def _without_programs(value: Any) -> Any:
-    """Cut down every pod spec, wherever it is."""
-    if isinstance(value, list):
-        return [_without_programs(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if isinstance(value.get("containers"), list):
-        return trim_pod_spec(value)
-    return {
-        k: v if k == "metadata" else _without_programs(v)
-        for k, v in value.items()
-        if k not in _PRIVATE
-    }
 
 
 def _sorted(value: Any) -> Any:

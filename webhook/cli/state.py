@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from webhook.cli.exits import BadInput, warn
 from webhook.cli.live_state import client_for, live_state
@@ -12,21 +11,19 @@ from webhook.cli.options import StateOptions
 from webhook.cli.snapshots import Snapshot, is_header, read_header, unread_kinds
 from webhook.cli.structure import duplicate_keys
 from webhook.cluster.state import ClusterState, Lookups
-from webhook.engine.admission import Environment
-from webhook.engine.environment import kind_of, listed_kind, policies_in, state_of
+from webhook.engine.environment import Environment, listed_kind, policies_in, state_of
 from webhook.kube.fields import Field, Json, Path, dotted
 from webhook.kube.kinds import Kind
 from webhook.model.finding import Unknown
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
 from webhook.policy.validation import policy_problems
-from webhook.registry import REGISTRY
+from webhook.registry import BUILT_IN
 from webhook.rules.policies import unknown_kinds, unknown_levels
-from webhook.rules.registry import RULES
-from webhook.structs import replace
+from webhook.structs import Struct, replace
 
 
-class Loaded(NamedTuple):
+class Loaded(Struct, frozen=True):
     environment: Environment
     snapshots: list[Snapshot]
     objects: list[Json]  # All that the files hold, whatever their kind.
@@ -117,9 +114,9 @@ def _refuse_unknown_levels(found: Input, policies: ClusterState, cluster: Cluste
     """The cluster would not have admitted such a policy."""
     stored = policies[GANG_POLICY].objects.values()
     errors = []
-    for manifest in (each for each in found.manifests if kind_of(each.obj) is GANG_POLICY):
+    for manifest in (each for each in found.manifests if BUILT_IN.kind_of(each.obj) is GANG_POLICY):
         with suppress(Unknown):
-            for problem in unknown_levels(Field(manifest.obj), stored, REGISTRY, Lookups(cluster)):
+            for problem in unknown_levels(Field(manifest.obj), stored, BUILT_IN, Lookups(cluster)):
                 errors.append(_error(manifest, problem.at.path, problem.message, problem.hint))
     if errors:
         raise BadInput(*errors)
@@ -141,14 +138,16 @@ def _read(paths: tuple[str, ...], *, check_policies: bool) -> Input:
 
 
 def _faults(manifest: Manifest, check_policies: bool) -> Iterator[tuple[Path, str, str]]:
-    obj, kind = manifest.obj, kind_of(manifest.obj)
+    obj, kind = manifest.obj, BUILT_IN.kind_of(manifest.obj)
     problems = []
     if meant := meant_kind(obj):
         problems.append(near_miss(obj, meant))
     elif kind is GANG_POLICY and check_policies:
         is_served = obj["apiVersion"] == kind.api_version
-        problems += policy_problems(Field(obj), RULES) if is_served else [near_miss(obj, kind)]
-        problems += () if problems else unknown_kinds(Field(obj), REGISTRY)
+        problems += (
+            policy_problems(Field(obj), BUILT_IN.rules) if is_served else [near_miss(obj, kind)]
+        )
+        problems += () if problems else unknown_kinds(Field(obj), BUILT_IN)
     yield from ((each.at.path, each.message, each.hint) for each in problems)
     for each in duplicate_keys(manifest) if kind else ():
         if each.severity == "error":

@@ -5,16 +5,16 @@ from functools import cache, partial
 
 from webhook.cli.checking import Checked, today
 from webhook.cli.manifests import without_file
-from webhook.cli.snapshots import GROUP_KINDS, JOB_KINDS
 from webhook.cluster.registrations import is_excluded
 from webhook.cluster.state import Stored
-from webhook.engine.admission import Environment, context_of, handler_for, is_in_scope, review
+from webhook.contracts import Registry
+from webhook.engine.admission import review
+from webhook.engine.environment import Environment, context_of
+from webhook.engine.excusing import is_in_scope
 from webhook.kube.fields import Malformed
 from webhook.kube.kinds import controller_of
 from webhook.kube.updates import is_being_deleted
 from webhook.model.request import Request
-
-GANG_KINDS = (*JOB_KINDS, *GROUP_KINDS)
 
 
 def submitted(stored: Iterable[Stored], environment: Environment) -> list[Stored]:
@@ -23,25 +23,30 @@ def submitted(stored: Iterable[Stored], environment: Environment) -> list[Stored
     jobs = [
         job
         for job in stored
-        if not excluded(job.ref.namespace) and is_top(job) and _is_reviewed(job, environment)
+        if not excluded(job.ref.namespace)
+        and is_top(job, environment.registry)
+        and _is_reviewed(job, environment)
     ]
-    return sorted(jobs, key=lambda job: (job.ref[1:], job.ref.kind.resource))
+    return sorted(jobs, key=lambda job: (job.ref.sort_key, job.ref.kind.resource))
 
 
-def is_top(stored: Stored) -> bool:
+def is_top(stored: Stored, registry: Registry) -> bool:
     """What a controller makes of a job is never denied: the verdict falls on that job."""
     try:
         owner = controller_of(stored.field)
     except Malformed:  # The review will say so.
         return True
-    is_generated = owner and (stored.ref.kind in GROUP_KINDS or handler_for(owner.value))
+    is_generated = owner and (
+        stored.ref.kind in registry.group_kinds or registry.handler_for(owner.value)
+    )
     return not is_generated and not is_being_deleted(stored.obj)
 
 
 def _is_reviewed(stored: Stored, environment: Environment) -> bool:
-    handler, request = handler_for(stored.obj), Request(stored.obj, namespace=stored.ref.namespace)
-    if handler is None or handler.scope.is_core:
+    handler = environment.registry.handler_for(stored.obj)
+    if handler is None or handler.scope.includes is None:
         return handler is not None
+    request = Request(stored.obj, namespace=stored.ref.namespace)
     return is_in_scope(handler, context_of(request, environment, today()))
 
 

@@ -1,6 +1,6 @@
 """The checks that the API server makes of a manifest by itself, whoever sends it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from jsonschema_rs import Draft7Validator
@@ -9,17 +9,15 @@ from webhook.cli.manifests import Manifest
 from webhook.cli.near_misses import near_miss
 from webhook.cluster.crds import served_schemas, spec_fields
 from webhook.cluster.state import Lookups
-from webhook.engine.admission import Environment
+from webhook.engine.environment import Environment
 from webhook.kube.fields import Field, Json
-from webhook.kube.kinds import Kind, group_and_kind
+from webhook.kube.kinds import Kind
 from webhook.kube.patch import get
-from webhook.model.finding import Finding, Problem
+from webhook.model.finding import Finding, Problem, Rule
 from webhook.model.request import Request
 from webhook.model.wording import listed, quoted
 from webhook.policy.schema import GANG_POLICY
-from webhook.registry import HANDLERS
 from webhook.rules.manifests import KEY_DUPLICATED, KIND_MISTYPED
-from webhook.rules.registry import Rule
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.schemas.defaulting import prepared
 from webhook.schemas.keys import unlisted_key
@@ -30,7 +28,8 @@ from webhook.structs import Struct, replace
 
 
 class Schema:
-    def __init__(self, root: Json, *, is_ours: bool) -> None:
+    def __init__(self, root: Json, advice: Mapping[str, str], *, is_ours: bool) -> None:
+        self.advice = advice
         self.root = with_metadata(root)
         self.is_ours = is_ours  # Rather than that of the cluster's CRD.
 
@@ -58,19 +57,25 @@ class Schemas(Struct, frozen=True):
 
 
 def schemas_of(kind: Kind, environment: Environment) -> Schemas:
+    advice = environment.registry.handlers[kind.group, kind.name].schema.advice
     if kind is GANG_POLICY:  # The engine holds it to its schema.
         ours = {"type": "object", PRESERVE: True, "properties": {"spec": ANYTHING}}
     elif real := served_schemas(kind, environment.cluster):
-        return Schemas(kind, {name: Schema(each, is_ours=False) for name, each in real.items()})
+        return Schemas(
+            kind, {name: Schema(each, advice, is_ours=False) for name, each in real.items()}
+        )
     else:
         ours = closed(spec=_own_spec(kind, environment))
-    return Schemas(kind, dict.fromkeys(kind.versions, Schema(ours, is_ours=True)))
+    return Schemas(kind, dict.fromkeys(kind.versions, Schema(ours, advice, is_ours=True)))
 
 
 def _own_spec(kind: Kind, environment: Environment) -> Json:
     """For the installed version where that is known, and otherwise for any that we support."""
     cluster = Lookups(environment.cluster)
-    schema, installed = HANDLERS[kind.group, kind.name].schema, spec_fields(kind, cluster)
+    schema, installed = (
+        environment.registry.handlers[kind.group, kind.name].schema,
+        spec_fields(kind, cluster),
+    )
     spec = schema.installed(cluster, environment.settings) or schema.any_version
     # A release that is newer than we are has more fields, and an abridged CRD names them.
     newer = dict.fromkeys(installed.mapping(), ANYTHING)
@@ -79,7 +84,14 @@ def _own_spec(kind: Kind, environment: Environment) -> Json:
 
 def _finding(rule: Rule, problem: Problem) -> Finding:
     severity = rule.severity if problem.certain else "warning"
-    return Finding(rule.id, severity, problem.at.path, problem.message, problem.hint or rule.remedy)
+    return Finding(
+        rule.id,
+        severity,
+        problem.at.path,
+        problem.message,
+        problem.hint or rule.remedy,
+        effect=rule.effect,
+    )
 
 
 def mistyped(obj: Json, kind: Kind, served: Sequence[str] = ()) -> Finding:
@@ -105,9 +117,8 @@ def check_structure(request: Request, schema: Schema) -> tuple[Json, list[Findin
         unlisted: list[tuple[Field, Json]] = []
         received = prepared(obj, schema.root, unlisted)
         if obj["kind"] != GANG_POLICY.name:
-            advice = HANDLERS[group_and_kind(obj)].schema.advice
             keys = (
-                unlisted_key(*each, schema.root, obj["kind"], schema.is_ours, advice)
+                unlisted_key(*each, schema.root, obj["kind"], schema.is_ours, schema.advice)
                 for each in unlisted
             )
             problems += filter(None, keys)

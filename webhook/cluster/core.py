@@ -2,19 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import lru_cache
 from sys import intern
-from typing import NamedTuple
 
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection, Lookups
 from webhook.kube.fields import Field, Json
-from webhook.kube.kinds import Kind, keeping
+from webhook.kube.kinds import Endings, Kind, keeping
 from webhook.kube.nodes import Node, is_available, is_passing, lost_devices, read_node
 from webhook.kube.patch import get
 from webhook.kube.pod_fields import trim_pod_spec
 from webhook.kube.pods import LimitRangeItem, Pod, defaulted, effective_request, read_limit_range
 from webhook.kube.resources import Resources, is_extended, read_resources
 from webhook.kube.selectors import NodeFilter, Toleration, pinned, read_node_filter
+from webhook.kube.updates import is_being_deleted
 from webhook.structs import Struct
 
 
@@ -48,7 +48,15 @@ def _interned(strings: Mapping[str, str] | None) -> dict[str, str]:
 
 
 NODE = Kind("", ("v1",), "Node", "nodes", trim=_trim_node)
-POD = Kind("", ("v1",), "Pod", "pods", namespaced=True)
+POD = Kind(
+    "",
+    ("v1",),
+    "Pod",
+    "pods",
+    namespaced=True,
+    endings=Endings(phases=("Succeeded", "Failed")),
+    snapshot_spec=trim_pod_spec,
+)
 EVENT = Kind("", ("v1",), "Event", "events", namespaced=True)
 NAMESPACE = Kind("", ("v1",), "Namespace", "namespaces", trim=keeping(("labels", "annotations")))
 LIMIT_RANGE = Kind("", ("v1",), "LimitRange", "limitranges", True, keeping(spec=True))
@@ -94,14 +102,14 @@ KINDS = (
 )
 
 
-@lru_cache(maxsize=2)
+@index()
 def nodes_in(collection: Collection) -> tuple[Node, ...]:
     """All nodes with a known size, or none: a part of them proves nothing."""
     readings, complete = collection.read_all(read_node)
     return tuple(node for _, node in readings if node.room) if complete else ()
 
 
-@lru_cache(maxsize=2)
+@index()
 def limit_ranges_in(collection: Collection) -> Mapping[str, tuple[LimitRangeItem, ...]]:
     by_namespace: dict[str, tuple[LimitRangeItem, ...]] = defaultdict(tuple)
     for ref, items in collection.read_all(read_limit_range)[0]:
@@ -125,7 +133,7 @@ def runtime_class_of(pod: Pod, cluster: Lookups) -> RuntimeClass | None:
     return stored.read(_read_runtime_class) if stored else None
 
 
-class AdmittedPod(NamedTuple):
+class AdmittedPod(Struct, frozen=True):
     pod: Pod
     requests: Resources
     node_filter: NodeFilter
@@ -152,3 +160,8 @@ def admitted(pod: Pod, nodes: NodeFilter, namespace: str, cluster: Lookups) -> A
     if name := pod.setting("nodeName").text():
         nodes = pinned(nodes, name)
     return AdmittedPod(pod, requests, nodes, assumed)
+
+
+def holds_room(pod: Json) -> bool:
+    """Return False for a pod that has ended. A terminating pod's room is as good as free too."""
+    return not (POD.endings.of(pod) or is_being_deleted(pod))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
 
 from webhook.cluster.core import DAEMON_SET, LIMIT_RANGE, PRIORITY_CLASS, RUNTIME_CLASS, admitted
 from webhook.cluster.dra import CLAIM_TEMPLATE, read_claim
+from webhook.cluster.indexes import index
 from webhook.cluster.priorities import HIGHEST, priority_of
 from webhook.cluster.state import ClusterState, Collection, Lookups
 from webhook.kube.fields import Field, Malformed
@@ -81,7 +81,8 @@ def daemons_in(cluster: Lookups) -> Daemons:
 
 
 def _daemon(ref: Ref, template: _Template, cluster: Lookups) -> Daemon:
-    _, requests, nodes, assumed = admitted(template.pod, template.nodes, ref.namespace, cluster)
+    admitted_pod = admitted(template.pod, template.nodes, ref.namespace, cluster)
+    requests, nodes, assumed = admitted_pod.requests, admitted_pod.node_filter, admitted_pod.assumed
     takes = {name: each.nanos for name, each in requests.items()}
     takes |= dict.fromkeys(("pods", *template.ports), NANO)
     priority = priority_of(template.class_name, cluster)
@@ -99,8 +100,9 @@ def _daemon(ref: Ref, template: _Template, cluster: Lookups) -> Daemon:
     )
 
 
-@lru_cache(maxsize=2)
-def _daemons(*sources: Collection) -> Daemons:
+@index()
+def _daemons(daemon_sets: Collection, *others: Collection) -> Daemons:
+    sources = (daemon_sets, *others)
     cluster = Lookups(ClusterState(dict(zip(_SOURCES, sources, strict=True))))
     found = []
     for ref, template in cluster[DAEMON_SET].read_all(_read)[0]:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Kind, Mask, keeping
@@ -81,7 +82,7 @@ def _selectors(parent: Field) -> tuple[str, ...]:
     return tuple(each["cel", "expression"].text() for each in parent["selectors"].each())
 
 
-class DeviceClass(NamedTuple):
+class DeviceClass(Struct, frozen=True):
     selectors: tuple[str, ...]
     extended_name: str
 
@@ -90,7 +91,7 @@ def _read_class(obj: Field) -> DeviceClass:
     return DeviceClass(_selectors(obj["spec"]), obj["spec", "extendedResourceName"].text())
 
 
-@lru_cache(maxsize=2)
+@index()
 def classes_in(classes: Collection) -> Mapping[str, DeviceClass]:
     return {ref.name: each for ref, each in classes.read_all(_read_class)[0]}
 
@@ -123,7 +124,7 @@ def _channel_template(obj: Field) -> str:
     return obj["spec", "channel", "resourceClaimTemplate", "name"].text()
 
 
-@lru_cache(maxsize=2)
+@index()
 def channel_templates(domains: Collection) -> frozenset[tuple[str, str]]:
     """Return the namespace and name of each template that a ComputeDomain's controller makes."""
     return frozenset((ref.namespace, name) for ref, name in domains.read_all(_channel_template)[0])
@@ -167,7 +168,7 @@ def _read_slice(obj: Field) -> Slice:
     return Slice(identity, generation, siblings, spec["nodeName"].text(), tuple(devices))
 
 
-@lru_cache(maxsize=2)
+@index()
 def current_slices(slices: Collection) -> tuple[tuple[Slice, ...], frozenset[str]]:
     """Return each pool's newest slices, and the nodes on which some of those are missing."""
     pools = defaultdict(list)

@@ -1,7 +1,6 @@
 """Karpenter's NodePools. They say which nodes may come, and not how large those are."""
 
-from functools import lru_cache
-
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind, keeping
@@ -40,6 +39,6 @@ def _read(obj: Field) -> NodePool:
     )
 
 
-@lru_cache(maxsize=2)
+@index()
 def karpenter_pools(pools: Collection) -> tuple[NodePool, ...]:
     return tuple(pool for _, pool in pools.read_all(_read)[0])

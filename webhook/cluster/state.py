@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
+from webhook.cluster.indexes import Indexed
 from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.kinds import Kind, Ref
 from webhook.structs import Struct, field
@@ -38,8 +39,8 @@ class Stored:
             return None
 
 
-class Collection(Struct, frozen=True, eq=False):
-    """The objects of one kind. A change makes a new collection, so indexes cache by identity."""
+class Collection(Indexed, frozen=True, eq=False):
+    """The objects of one kind. A change makes a new collection, which has no indexes yet."""
 
     objects: Mapping[Ref, Stored] = field(default_factory=dict)
     complete: bool = False  # True: an object that is not here does not exist.
@@ -49,7 +50,7 @@ class Collection(Struct, frozen=True, eq=False):
 
     def read_all(self, reader: Callable[[Field], T]) -> tuple[list[tuple[Ref, T]], bool]:
         """Each readable object in order of name, and whether those are known to be all."""
-        refs = sorted(self.objects, key=lambda ref: ref[1:])
+        refs = sorted(self.objects, key=lambda ref: ref.sort_key)
         each = ((ref, self.objects[ref].read_if_sound(reader)) for ref in refs)
         readings = [(ref, reading) for ref, reading in each if reading is not None]
         return readings, self.complete and len(readings) == len(self.objects)

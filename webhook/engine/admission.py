@@ -1,41 +1,29 @@
 """The review. It does no I/O and reads no clock, so the server and the CLI cannot disagree."""
 
-import dataclasses
 from collections.abc import Iterable
 from datetime import date
-from typing import NamedTuple
 
 from webhook.capacity.budget import Budget
-from webhook.cluster.state import ClusterState, Lookups
-from webhook.engine.interfaces import Completion, Context, Handler, Subject
-from webhook.engine.judging import (
-    Judgement,
-    as_problem,
-    as_warning,
-    in_order,
-    judge,
-    tolerate_existing,
-    weigh,
-    with_limits_broken,
+from webhook.contracts import Completion, Context, Handler, Subject
+from webhook.engine.environment import Environment, context_of
+from webhook.engine.excusing import excused, is_in_scope
+from webhook.engine.judging import in_order, weigh
+from webhook.engine.verdicts import (
+    Verdict,
+    gaps_in,
+    on_current_state,
+    verdict_on,
+    with_sound_metadata,
 )
-from webhook.kube.fields import Field, Json, Malformed
-from webhook.kube.kinds import Kind, Ref, group_and_kind, ref_of
+from webhook.kube.fields import Json, Malformed
+from webhook.kube.kinds import Ref, group_and_kind
 from webhook.kube.patch import diff, get, update
-from webhook.kube.updates import is_being_deleted, is_bookkeeping
+from webhook.kube.updates import is_being_deleted
 from webhook.model import annotations
-from webhook.model.finding import Finding, Problem, Skipped
-from webhook.model.request import Request, Settings
-from webhook.policy.matching import UNCOVERED, coverage_of
-from webhook.policy.model import Policy
-from webhook.policy.schema import GANG_POLICY
-from webhook.registry import HANDLERS, REGISTRY
-from webhook.rules.annotations import Annotations
-from webhook.rules.limits import UNSTATED
-from webhook.rules.registry import RULES, Rule
-from webhook.rules.size import MOST_FIELDS, TOO_LARGE, fields_in, steps_for, too_large
-from webhook.rules.topology import LevelChoice
-from webhook.rules.values import STRUCTURE_INVALID
-from webhook.structs import Struct, field, replace
+from webhook.model.finding import Finding, Skipped
+from webhook.model.request import Request
+from webhook.rules.size import MOST_FIELDS, fields_in, steps_for
+from webhook.structs import Struct, replace
 
 # All annotations of an object share 256 KiB, and ours must never be what overflows them.
 _MOST_STORED_WARNINGS = 16
@@ -43,18 +31,7 @@ _LONGEST_STORED_WARNING = 512
 _ANNOTATIONS = ("metadata", "annotations")
 
 
-class Environment(Struct, frozen=True):
-    """What an object is reviewed against."""
-
-    cluster: ClusterState = field(default_factory=ClusterState)
-    policies: tuple[Policy, ...] = ()
-    settings: Settings = field(default_factory=Settings)
-    # Where some of `cluster` is only the last good copy, this is the part that is known to be
-    # current. Completion and limits use the copy, and the other rules rest on this alone.
-    current: ClusterState | None = None
-
-
-class Result(NamedTuple):
+class Result(Struct, frozen=True):
     object: Json  # After mutation. It shares what did not change with the request's object.
     patch: list[Json]
     findings: tuple[Finding, ...] = ()
@@ -70,233 +47,142 @@ class Result(NamedTuple):
         return not any(finding.severity == "error" for finding in self.findings)
 
 
-def handler_for(obj: object) -> Handler | None:
-    """Return None for a kind that passes untouched."""
-    return HANDLERS.get(group_and_kind(obj))
+class _Review(Struct, frozen=True):
+    """A request that gangkeeper has a say in."""
 
+    handler: Handler
+    context: Context
+    environment: Environment
+    fields: int  # The size of the object as it arrived.
 
-def describes_gangs(kind: Kind) -> bool:
-    """Return whether a gang is read from stored objects of this kind, as from a runtime."""
-    return (kind.group, kind.name) in HANDLERS and bool(kind.trim) and kind is not GANG_POLICY
+    def step_context(self) -> Context:
+        """Each step has a budget of its own, so it does the same whichever route runs it."""
+        return replace(self.context, budget=Budget(steps_for(self.fields)))
 
 
 def mutate(request: Request, environment: Environment, today: date) -> Result:
-    """Complete the object. This never denies, and warns only about its own changes."""
-    return _run(request, environment, today, mutating=True, validating=False)
+    """Complete the object. This denies nothing, and warns only about its own changes.
+
+    It runs the rules too if the object is to carry their warnings, since only a mutation can write.
+    """
+    if (under_way := _begin(request, environment, today)) is None:
+        return Result(request.object, [])
+    completion = _complete(under_way)
+    notes = _as_findings(completion, under_way.context)
+    obj, verdict = completion.object if completion else request.object, Verdict()
+    if _keeps_warnings(completion, under_way):
+        verdict = _judge(under_way, completion)
+        obj = _with_warnings(obj, in_order((*verdict.findings, *notes)))
+    return _result(under_way, obj, replace(verdict, findings=notes, skipped=()))
 
 
 def validate(request: Request, environment: Environment, today: date) -> Result:
     """Judge the object as it is."""
-    return _run(request, environment, today, mutating=False, validating=True)
+    if (under_way := _begin(request, environment, today)) is None:
+        return Result(request.object, [])
+    return _result(under_way, request.object, _judge(under_way, None))
 
 
 def review(request: Request, environment: Environment, today: date) -> Result:
     """Complete the object and then judge it, as the API server does with both routes."""
-    return _run(request, environment, today, mutating=True, validating=True)
+    if (under_way := _begin(request, environment, today)) is None:
+        return Result(request.object, [])
+    completion = _complete(under_way)
+    notes = _as_findings(completion, under_way.context)
+    obj, verdict = (
+        completion.object if completion else request.object,
+        _judge(under_way, completion),
+    )
+    if notes:
+        verdict = replace(verdict, findings=in_order((*verdict.findings, *notes)))
+    if _keeps_warnings(completion, under_way):
+        obj = _with_warnings(obj, verdict.findings)
+    return _result(under_way, obj, verdict)
 
 
 def examine(request: Request, environment: Environment, today: date) -> Result:
     """Judge a stored object as it is, even one that is never reviewed, and excuse nothing."""
-    handler, obj = HANDLERS[group_and_kind(request.object)], request.object
-    context = context_of(dataclasses.replace(request, old_object=obj), environment, today)
+    obj = request.object
+    handler = environment.registry.handlers[group_and_kind(obj)]
+    context = context_of(request.about(obj, obj), environment, today)
     context = replace(context, is_settled=bool(get(obj, (*_ANNOTATIONS, annotations.MIN_MEMBER))))
-    subject, judgement = _judge_object(handler, obj, fields_in(obj), context)
-    return Result(obj, [], judgement.findings, judgement.skipped, subject)
+    verdict = verdict_on(handler, obj, fields_in(obj), context)
+    return Result(obj, [], verdict.findings, verdict.skipped, verdict.subject)
 
 
-def _run(
-    request: Request, environment: Environment, today: date, *, mutating: bool, validating: bool
-) -> Result:
+def _begin(request: Request, environment: Environment, today: date) -> _Review | None:
+    """Return None for a request that passes untouched."""
     obj, old = request.object, request.old_object
-    handler = handler_for(obj)
+    handler = environment.registry.handler_for(obj)
     if handler is None or (old is not None and is_being_deleted(old, obj)):
-        return Result(obj, [])
+        return None
     context = context_of(request, environment, today)
-
     if not is_in_scope(handler, context):
-        return Result(obj, [])
-    completion, size = None, fields_in(obj)
-    steps = steps_for(size)
-    context = replace(context, budget=Budget(steps))
-    if mutating and context.policy.mutates and not is_being_deleted(obj) and size <= MOST_FIELDS:
-        completion = _complete(handler, obj, context)
-    obj, problems, known_subject = completion or (obj, (), None)
-    context = replace(context, budget=Budget(steps))  # As when the other route is called by itself.
-    notes = _as_notes(problems, context) if problems else ()
-    is_recorded = handler.scope.is_core or get(obj, (*_ANNOTATIONS, annotations.MIN_MEMBER))
-    stores_warnings = (
-        completion and handler.keeps_warnings and is_recorded and old is None and steps
-    )
-    subject, judgement = Subject(), Judgement()
-    gaps: tuple[str, ...] = ()
-    if validating or stores_warnings:
-        size = size if obj is request.object else fields_in(obj)
-        subject, judgement = _judge_object(handler, obj, size, context, known_subject)
-        gaps = _gaps(subject, judgement, context)
-        if environment.current is not None:
-            judgement = _on_current_state(judgement, handler, obj, context, environment.current)
-        judgement = replace(
-            judgement, findings=_excused(judgement.findings, handler, obj, context, environment)
-        )
-    everything = in_order((*judgement.findings, *notes)) if notes else judgement.findings
-    if stores_warnings:
-        obj = _with_warnings(obj, everything)
-    return Result(
-        obj,
-        diff(request.object, obj),
-        everything if validating else notes,
-        judgement.skipped if validating else (),
-        subject,
-        frozenset(context.cluster.unresolved),
-        frozenset(context.cluster.consulted),
-        gaps,
-    )
+        return None
+    return _Review(handler, context, environment, fields_in(obj))
 
 
-def _gaps(subject: Subject, judgement: Judgement, context: Context) -> tuple[str, ...]:
-    skipped = (each for each in judgement.skipped if RULES[each.rule].is_limit)
-    gaps = [each.reason for each in skipped if each.reason != UNSTATED]
-    gaps += [part.unknown for part in subject.parts if type(part) is LevelChoice and part.unknown]
-    if context.policy.undecided and subject.gangs:
-        gaps.insert(0, "a policy selects by the namespace's labels, which are not known")
-    return tuple(gaps)
-
-
-def _on_current_state(
-    on_copy: Judgement, handler: Handler, obj: Json, context: Context, current: ClusterState
-) -> Judgement:
-    size, cluster = fields_in(obj), context.cluster.over(current)
-    careful = replace(context, cluster=cluster, budget=Budget(steps_for(size)))
-    _, others = _judge_object(handler, obj, size, careful)
-    findings = [each for each in on_copy.findings if RULES[each.rule].is_limit]
-    findings += [each for each in others.findings if not RULES[each.rule].is_limit]
-    skipped = [each for each in on_copy.skipped if RULES[each.rule].is_limit]
-    skipped += [each for each in others.skipped if not RULES[each.rule].is_limit]
-    return Judgement(in_order(findings), tuple(skipped))
-
-
-def context_of(request: Request, environment: Environment, today: date) -> Context:
-    handler, cluster = handler_for(request.object), Lookups(environment.cluster)
-    namespace, policies = request.namespace, environment.policies
-    if handler:
-        namespace = ref_of(handler.kind, request.object, namespace).namespace
-    if handler and handler.kind is GANG_POLICY:  # No policy can relax the checks on policies.
-        policies = ()
+def _complete(under_way: _Review) -> Completion | None:
+    """Return None where the object may not be changed, or cannot be read."""
+    complete, context = under_way.handler.complete, under_way.context
+    obj = context.request.object
+    if not (complete and context.policy.mutates):
+        return None
+    if is_being_deleted(obj) or under_way.fields > MOST_FIELDS:
+        return None
     try:
-        coverage = coverage_of(Field(request.object), namespace, policies, cluster, today)
-    except Malformed:  # The API server refuses such metadata before it calls a webhook.
-        coverage = UNCOVERED
-    return Context(
-        request,
-        namespace,
-        cluster,
-        environment.settings,
-        policies,
-        coverage,
-        today,
-        REGISTRY,
-        Budget(),
-    )
-
-
-def is_in_scope(handler: Handler, context: Context) -> bool:
-    """A gang is judged once, at the top, so what controllers make of it is left alone."""
-    scope, request = handler.scope, context.request
-    if scope.is_core:
-        return True
-    if context.is_by_controller and (scope.trusts_creator or request.old_object is not None):
-        return False
-    try:
-        return scope.includes(Field(request.object), context)
-    except Malformed:  # The review will say what is wrong.
-        return True
-
-
-def _complete(handler: Handler, obj: Json, context: Context) -> Completion | None:
-    try:
-        return handler.complete(_checked(obj), context) if handler.complete else None
+        return complete(with_sound_metadata(obj), under_way.step_context())
     except Malformed:  # Mutation comes before the schema check, which is about to refuse this.
         return None
 
 
-def _as_notes(problems: Iterable[tuple[str, Problem]], context: Context) -> tuple[Finding, ...]:
-    findings = weigh(((RULES[rule], problem) for rule, problem in problems), Subject(), context)
-    return tuple(as_warning(finding) for finding in findings)
+def _as_findings(completion: Completion | None, context: Context) -> tuple[Finding, ...]:
+    if not (completion and completion.notes):
+        return ()
+    findings = weigh(((each.rule, each.problem) for each in completion.notes), Subject(), context)
+    return tuple(finding.as_warning() for finding in findings)
 
 
-def _checked(obj: Json) -> Field:
-    checked = Field(obj)
-    checked["metadata", "labels"].strings()
-    checked["metadata", "annotations"].strings()
-    return checked
+def _judge(under_way: _Review, completion: Completion | None) -> Verdict:
+    """Run the rules on the completed object, and then excuse what must not be denied."""
+    handler, context, environment = (
+        under_way.handler,
+        under_way.step_context(),
+        under_way.environment,
+    )
+    obj, fields = context.request.object, under_way.fields
+    if completion and completion.object is not obj:
+        obj, fields = completion.object, fields_in(completion.object)
+    verdict = verdict_on(handler, obj, fields, context, completion.subject if completion else None)
+    verdict = replace(verdict, gaps=gaps_in(verdict, context))
+    if environment.current is not None:
+        verdict = on_current_state(verdict, handler, obj, context, environment.current)
+    return replace(verdict, findings=excused(verdict.findings, handler, obj, context, environment))
 
 
-def _judge_object(
-    handler: Handler, obj: Json, size: int, context: Context, subject: Subject | None = None
-) -> tuple[Subject, Judgement]:
-    subject, judgement = _read_and_judge(handler, obj, size, context, subject)
-    if not context.policy.policies or not handler.is_limited:
-        return subject, judgement
-    cause = judgement.unmeasured or _unknown_size(subject, context)
-    return subject, with_limits_broken(judgement, cause, subject, context) if cause else judgement
-
-
-def _read_and_judge(
-    handler: Handler, obj: Json, size: int, context: Context, subject: Subject | None
-) -> tuple[Subject, Judgement]:
-    try:
-        if size > MOST_FIELDS:
-            return _unread(TOO_LARGE, too_large(), context)
-        subject = subject or handler.read(_checked(obj), context)
-    except Malformed as malformed:
-        return _unread(STRUCTURE_INVALID, as_problem(malformed), context)
-    written = Annotations(Field(obj)["metadata", "annotations"])
-    return subject, judge(replace(subject, parts=(*subject.parts, written)), context)
-
-
-def _unread(rule: Rule, problem: Problem, context: Context) -> tuple[Subject, Judgement]:
-    return Subject(), Judgement(weigh([(rule, problem)], Subject(), context), unmeasured=problem)
-
-
-def _unknown_size(subject: Subject, context: Context) -> Problem | None:
-    """A runtime that nobody gave to `check` may well exist, so that is only skipped."""
-    reason = next((gang.unknown_reason for gang in subject.gangs if gang.unknown_reason), "")
-    cluster = context.cluster
-    missing = (ref.kind for ref in cluster.unresolved if describes_gangs(ref.kind))
-    if not reason or subject.is_template or not all(cluster[kind].complete for kind in missing):
-        return None
-    return Problem(Field(None, subject.link), reason)
-
-
-def _excused(
-    findings: tuple[Finding, ...],
-    handler: Handler,
-    obj: Json,
-    context: Context,
-    environment: Environment,
-) -> tuple[Finding, ...]:
-    """Errors become warnings where a denial would reach nobody, or trap the object."""
-    if not any(finding.severity == "error" or finding.audited for finding in findings):
-        return findings
-    request, old = context.request, context.request.old_object
-    is_controller = handler.scope.is_core and context.is_by_controller
-    if is_controller or (old is not None and is_bookkeeping(old, obj)):
-        return in_order(as_warning(finding) for finding in findings)
-    if old is None:
-        return findings
-    before = context_of(dataclasses.replace(request, object=old), environment, context.today)
-    size = fields_in(old)
-    # It looks into the same cluster, since its misses count too.
-    before = replace(before, cluster=context.cluster, budget=Budget(steps_for(size)))
-    if not is_in_scope(
-        handler, replace(before, request=dataclasses.replace(before.request, old_object=None))
-    ):
-        return findings  # The update makes it a gang, so all that is wrong with it is new.
-    _, of_old = _judge_object(handler, old, size, before)
-    return in_order(tolerate_existing(findings, of_old.findings))
+def _keeps_warnings(completion: Completion | None, under_way: _Review) -> bool:
+    """A very large object is read only once, and so gets none."""
+    is_new = under_way.context.request.old_object is None
+    if not (completion and is_new and steps_for(under_way.fields)):
+        return False
+    return under_way.handler.keeps_warnings(completion.object)
 
 
 def _with_warnings(obj: Json, findings: Iterable[Finding]) -> Json:
     warnings = [f.sentence[:_LONGEST_STORED_WARNING] for f in findings if f.severity == "warning"]
     stored = annotations.encode(warnings[:_MOST_STORED_WARNINGS]) if warnings else None
     return update(obj, _ANNOTATIONS, {annotations.ADMISSION_WARNINGS: stored})
+
+
+def _result(under_way: _Review, obj: Json, verdict: Verdict) -> Result:
+    context = under_way.context
+    return Result(
+        obj,
+        diff(context.request.object, obj),
+        verdict.findings,
+        verdict.skipped,
+        verdict.subject,
+        frozenset(context.cluster.unresolved),
+        frozenset(context.cluster.consulted),
+        verdict.gaps,
+    )

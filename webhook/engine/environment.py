@@ -1,28 +1,38 @@
-"""Building what objects are reviewed against, from plain Kubernetes objects."""
+"""What objects are reviewed against, and how it is built from plain Kubernetes objects."""
 
 from collections.abc import Iterable, Iterator
+from datetime import date
 
-from webhook.cluster.state import ClusterState
-from webhook.engine.admission import Environment
-from webhook.kube.fields import Json
+from webhook.capacity.budget import Budget
+from webhook.cluster.state import ClusterState, Lookups
+from webhook.contracts import Context, Registry
+from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.kinds import Kind, Ref, group_and_kind, ref_of
-from webhook.model.request import Settings
+from webhook.model.request import Request, Settings
 from webhook.policy.loading import load_policies
+from webhook.policy.matching import UNCOVERED, coverage_of
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
-from webhook.registry import KINDS
-from webhook.rules.registry import RULES
+from webhook.registry import BUILT_IN
+from webhook.structs import Struct, field
 
 
-def kind_of(obj: object) -> Kind | None:
-    """Return None for a kind that gangkeeper neither reviews nor reads."""
-    return KINDS.get(group_and_kind(obj))
+class Environment(Struct, frozen=True):
+    """What an object is reviewed against."""
+
+    cluster: ClusterState = field(default_factory=ClusterState)
+    policies: tuple[Policy, ...] = ()
+    settings: Settings = field(default_factory=Settings)
+    # Where some of `cluster` is only the last good copy, this is the part that is known to be
+    # current. Completion and limits use the copy, and the other rules rest on this alone.
+    current: ClusterState | None = None
+    registry: Registry = BUILT_IN
 
 
-def listed_kind(obj: object) -> Kind | None:
+def listed_kind(obj: object, registry: Registry = BUILT_IN) -> Kind | None:
     """Return the kind of a typed list's items, such as Queue for a QueueList."""
     group, name = group_and_kind(obj)
-    return KINDS.get((group, name.removesuffix("List"))) if name.endswith("List") else None
+    return registry.kinds.get((group, name.removesuffix("List"))) if name.endswith("List") else None
 
 
 def is_list(obj: Json) -> bool:
@@ -41,24 +51,26 @@ def items_of(obj: Json) -> Iterator[Json]:
             yield item if "kind" in item else {**implied, **item}
 
 
-def state_of(objects: Iterable[Json], namespace: str = "default") -> ClusterState:
+def state_of(
+    objects: Iterable[Json], namespace: str = "default", registry: Registry = BUILT_IN
+) -> ClusterState:
     """A kind is known once there is an object of it, or a typed list, which may be empty."""
     found: dict[Ref, Json] = {}
     known: set[Kind] = set()
     pending = list(objects)[::-1]
     while pending:
         obj = pending.pop()
-        if kind := kind_of(obj):
+        if kind := registry.kind_of(obj):
             found[ref_of(kind, obj, namespace)] = obj
             known.add(kind)
         elif is_list(obj):
-            known.update(filter(None, [listed_kind(obj)]))
+            known.update(filter(None, [listed_kind(obj, registry)]))
             pending += list(items_of(obj))[::-1]
     return ClusterState().with_objects(found).knowing(known)
 
 
 def policies_in(state: ClusterState, previous: Iterable[Policy] = ()) -> tuple[Policy, ...]:
-    return load_policies(state[GANG_POLICY].objects.values(), RULES, previous)
+    return load_policies(state[GANG_POLICY].objects.values(), BUILT_IN.rules, previous)
 
 
 def environment_of(
@@ -67,3 +79,30 @@ def environment_of(
     """Build the cluster that these objects describe, with its GangPolicies in force."""
     state = state_of(objects, namespace)
     return Environment(state, policies_in(state), settings or Settings())
+
+
+def context_of(request: Request, environment: Environment, today: date) -> Context:
+    handler, cluster = (
+        environment.registry.handler_for(request.object),
+        Lookups(environment.cluster),
+    )
+    namespace, policies = request.namespace, environment.policies
+    if handler:
+        namespace = ref_of(handler.kind, request.object, namespace).namespace
+    if handler and handler.kind is GANG_POLICY:  # No policy can relax the checks on policies.
+        policies = ()
+    try:
+        coverage = coverage_of(Field(request.object), namespace, policies, cluster, today)
+    except Malformed:  # The API server refuses such metadata before it calls a webhook.
+        coverage = UNCOVERED
+    return Context(
+        request,
+        namespace,
+        cluster,
+        environment.settings,
+        policies,
+        coverage,
+        today,
+        environment.registry,
+        Budget(),
+    )

@@ -1,17 +1,16 @@
 """Running the rules on a subject, and deciding what each problem leads to."""
 
-import dataclasses
 from collections.abc import Iterable
 
-from webhook.engine.interfaces import Context, Doubted, Subject
+from webhook.contracts import Context, Doubted, Subject
 from webhook.kube.fields import Malformed, dotted
-from webhook.model.finding import Finding, Problem, Skipped, Unknown
+from webhook.model.finding import Finding, Problem, Rule, Skipped, Unknown
+from webhook.model.gang import Gang
 from webhook.policy import consequences
 from webhook.policy.consequences import Consequence
 from webhook.rules.limits import unmeasurable
-from webhook.rules.registry import CHECKS, Rule
 from webhook.rules.values import STRUCTURE_INVALID
-from webhook.structs import Struct, replace
+from webhook.structs import Part, Struct, replace
 
 _ORDER = {"error": 0, "warning": 1, "info": 2}
 
@@ -27,15 +26,18 @@ def judge(subject: Subject, context: Context) -> Judgement:
     skipped: list[Skipped] = []
     unmeasured = None
     has_policies = context.policy.policies or context.policy.undecided
-    # The subject has the limits. They spend no steps, so a spent budget never skips them.
+    # The limits are checks on the subject. They spend no steps, so a spent budget skips none.
     for each in (*subject.parts, *subject.gangs, subject):
-        part, doubt = each.part if type(each) is Doubted else each, getattr(each, "doubt", "")
-        for rule, check in CHECKS.get(type(part), ()):
+        part, doubted = _with_doubt(each)
+        for check in context.registry.checks.get(type(part), ()):
+            rule = check.rule
             if rule.is_limit and not has_policies:
                 continue
             try:
-                for problem in check(part, context):
-                    problems.append((rule, _doubted(problem, rule, doubt) if doubt else problem))
+                for problem in check.find(part, context):
+                    problems.append(
+                        (rule, _doubted(problem, rule, doubted) if doubted else problem)
+                    )
             except Unknown as unknown:
                 skipped.append(Skipped(rule.id, str(unknown)))
             except Malformed as malformed:
@@ -58,8 +60,15 @@ def with_limits_broken(
     return replace(judgement, findings=in_order((*judgement.findings, *broken)))
 
 
-def _doubted(problem: Problem, rule: Rule, doubt: str) -> Problem:
-    return replace(problem, certain=False, hint=f"{problem.hint or rule.remedy} {doubt}")
+def _with_doubt(part: Part) -> tuple[Part, Doubted | None]:
+    if isinstance(part, Doubted):
+        return part.part, part
+    return part, Doubted(part, part.doubt) if isinstance(part, Gang) and part.doubt else None
+
+
+def _doubted(problem: Problem, rule: Rule, doubted: Doubted) -> Problem:
+    hint = f"{problem.hint or rule.remedy} {doubted.doubt}"
+    return replace(problem, certain=False, hint=hint, effect=doubted.effect or problem.effect)
 
 
 def as_problem(malformed: Malformed) -> Problem:
@@ -107,31 +116,15 @@ def _finding(rule: Rule, problem: Problem, subject: Subject, context: Context) -
         hint += consequences.expiry_note(rule.id, rule.is_limit, outcome.policy, context.policy)
     path = subject.link if at.origin else at.path
     return Finding(
-        rule.id, severity, path, message, hint, outcome.policy, audited, offender, problem.excess
+        rule.id,
+        severity,
+        path,
+        message,
+        hint,
+        outcome.policy,
+        audited,
+        offender,
+        problem.excess,
+        problem.effect or rule.effect,
+        problem.certain,
     )
-
-
-def tolerate_existing(findings: Iterable[Finding], before: Iterable[Finding]) -> list[Finding]:
-    """Turn the errors of an UPDATE into warnings, unless they are new or worse."""
-    worst: dict[tuple[object, ...], int] = {}
-    for finding in before:
-        worst[_identity(finding)] = max(finding.excess, worst.get(_identity(finding), 0))
-    return [
-        as_warning(finding)
-        if finding.excess <= worst.get(_identity(finding), finding.excess - 1)
-        else finding
-        for finding in findings
-    ]
-
-
-def as_warning(finding: Finding) -> Finding:
-    if finding.audited:  # It would not have been denied either.
-        return dataclasses.replace(finding, audited=False)
-    return (
-        dataclasses.replace(finding, severity="warning") if finding.severity == "error" else finding
-    )
-
-
-def _identity(finding: Finding) -> tuple[object, ...]:
-    is_error = finding.severity == "error" or finding.audited
-    return finding.rule, finding.policy, finding.path, finding.offender, is_error

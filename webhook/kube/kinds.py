@@ -1,9 +1,10 @@
 """Kinds of objects, references to objects, and object metadata."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
+from webhook.kube.conditions import conditions_of
 from webhook.kube.fields import Field, Json, Path
 from webhook.kube.patch import get, update
 from webhook.structs import Struct
@@ -34,16 +35,46 @@ def pick(value: Any, mask: Mask | Callable[[Any], Any]) -> Any:
     }
 
 
+def whole(names: str) -> Mask:
+    """Return a mask that keeps all of each field that is named."""
+    return dict.fromkeys(names.split(), True)
+
+
 def keeping(metadata: tuple[str, ...] = (), **mask: Mask | bool) -> Callable[[Json], Json]:
     """A `Kind.trim` that keeps an object's identity and the named fields."""
     identity = dict.fromkeys(("name", "namespace", *metadata), True)
-    whole: Mask = {"apiVersion": True, "kind": True, "metadata": identity, **mask}
+    everything: Mask = {"apiVersion": True, "kind": True, "metadata": identity, **mask}
 
     def trim(obj: Json) -> Json:
         # kubectl's copy of the whole object would bring back all that the mask leaves out.
-        return update(pick(obj, whole), ("metadata", "annotations"), {LAST_APPLIED: None})
+        return update(pick(obj, everything), ("metadata", "annotations"), {LAST_APPLIED: None})
 
     return trim
+
+
+class Endings(Struct, frozen=True):
+    """How the status of a kind says that an object has ended."""
+
+    conditions: tuple[str, ...] = ()  # One of these conditions is true.
+    phases: tuple[str, ...] = ()  # Or its phase is one of these.
+    phase_path: Path = ("status", "phase")
+
+    def of(self, obj: Json) -> str:
+        """Return how the object has ended, such as Failed, or nothing if it has not."""
+        for each in conditions_of(obj) if self.conditions else ():
+            if each.get("type") in self.conditions and each.get("status") == "True":
+                return str(each["type"])
+        phase = get(obj, self.phase_path)
+        return phase if phase in self.phases else ""
+
+
+class SizeField(Struct, frozen=True):
+    """A count that sets the size of a job, and the fields that must change with it."""
+
+    path: Path
+    same: tuple[Path, ...] = ()  # Where they are present, these hold the same number.
+    totals: tuple[Path, ...] = ()  # These count the pods of all roles together.
+    derived: tuple[Path, ...] = ()  # These are computed again if they are left out.
 
 
 class Kind(Struct, frozen=True, eq=False):
@@ -64,6 +95,12 @@ class Kind(Struct, frozen=True, eq=False):
     is_looked_up: bool = False  # It is not kept, and a review may read one of them by name.
     # The field that its scale subresource sets, where that changes the size of a gang.
     scale_path: Path = ()
+    # Given an object, lists the counts that can set its size.
+    size_fields: Callable[[Field], Iterable[SizeField]] = lambda _: ()
+    suspend_path: Path = ()
+    endings: Endings = Endings()
+    # What a snapshot keeps of the `spec` of a gang. The rest may hold commands and secrets.
+    snapshot_spec: Mask | Callable[[Any], Any] | None = None
 
     def __repr__(self) -> str:
         return f"{self.name}.{self.group}" if self.group else self.name
@@ -77,11 +114,22 @@ class Kind(Struct, frozen=True, eq=False):
     def api_version(self) -> str:
         return f"{self.group}/{self.versions[0]}" if self.group else self.versions[0]
 
+    def is_suspended(self, obj: Json | None) -> bool:
+        return bool(self.suspend_path) and get(obj, self.suspend_path) is True
 
-class Ref(NamedTuple):
+    def is_idle(self, obj: Json) -> bool:
+        """Return whether the job wants no pods to run."""
+        return self.is_suspended(obj) or bool(self.endings.of(obj))
+
+
+class Ref(Struct, frozen=True):
     kind: Kind
     namespace: str
     name: str
+
+    @property
+    def sort_key(self) -> tuple[str, str]:
+        return self.namespace, self.name
 
     def __str__(self) -> str:
         return f"{self.kind.name} {self.namespace}{'/' if self.namespace else ''}{self.name}"

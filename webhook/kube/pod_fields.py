@@ -6,7 +6,7 @@ A field that is in neither list may bear on placement, for all we can tell.
 from typing import Any
 
 from webhook.kube.fields import Field, Json
-from webhook.kube.kinds import Mask, pick
+from webhook.kube.kinds import Mask, pick, whole
 
 _CONTAINER_LISTS = ("initContainers", "containers")
 # Rules read these.
@@ -128,3 +128,7 @@ _POD: Mask = {
 
 def trim_pod_spec(spec: Any) -> Any:
     return _trimmed(spec, _POD, _OF_POD)
+
+
+KEPT_OF_METADATA = whole("labels annotations")
+KEPT_OF_TEMPLATE: Mask = {"metadata": KEPT_OF_METADATA, "spec": trim_pod_spec}

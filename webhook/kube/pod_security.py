@@ -1,7 +1,6 @@
 """What the Pod Security Standards refuse."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.kube.fields import Field
 from webhook.kube.pods import Pod
@@ -45,7 +44,7 @@ _RESTRICTED_VOLUMES = [
 ]
 
 
-class Violation(NamedTuple):
+class Violation(Struct, frozen=True):
     at: Field
     what: str
     is_omission: bool = False  # Another webhook may fill it in.

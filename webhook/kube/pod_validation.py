@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.kube.fields import Field
 from webhook.kube.names import DNS_SUBDOMAIN, LABEL_WORD
@@ -16,13 +15,14 @@ from webhook.kube.pods import (
 )
 from webhook.kube.quantity import NANO, ZERO
 from webhook.kube.resources import Resources, amount, is_extended, is_hugepages
+from webhook.structs import Struct
 
 STANDARD_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 
 _QUALIFIED = re.compile(f"{DNS_SUBDOMAIN}/{LABEL_WORD}")
 
 
-class Refusal(NamedTuple):
+class Refusal(Struct, frozen=True):
     at: Field
     resource: str
     reason: str
@@ -70,7 +70,8 @@ def is_resource_name(name: str) -> bool:
 
 
 def _names(own: Requirements) -> Iterator[Refusal]:
-    for name, (quantity, at) in own.requests.items():
+    for name, stated in own.requests.items():
+        quantity, at = stated.quantity, stated.at
         if not is_resource_name(name):
             fix = "Use cpu, memory, ephemeral-storage or a full name such as nvidia.com/gpu."
             yield Refusal(at, name, f"{name} is not a resource name", fix)
@@ -79,7 +80,8 @@ def _names(own: Requirements) -> Iterator[Refusal]:
 
 
 def _requests_against_limits(own: Requirements) -> Iterator[Refusal]:
-    for name, (request, at) in own.requests.items():
+    for name, stated in own.requests.items():
+        request, at = stated.quantity, stated.at
         limit = own.limits.get(name)
         indivisible = is_extended(name) or is_hugepages(name)
         if limit is None:
@@ -98,7 +100,8 @@ def _requests_against_limits(own: Requirements) -> Iterator[Refusal]:
 
 
 def _hugepages(own: Requirements) -> Iterator[Refusal]:
-    for name, (quantity, at) in own.requests.items():
+    for name, stated in own.requests.items():
+        quantity, at = stated.quantity, stated.at
         if not is_hugepages(name):
             continue
         page = amount(name.removeprefix("hugepages-"))
@@ -113,7 +116,8 @@ def _hugepages(own: Requirements) -> Iterator[Refusal]:
 def _pod_level(pod: Pod) -> Iterator[Refusal]:
     level = pod.pod_level
     asked = aggregate(pod, lambda own: own.requests)
-    for name, (request, at) in level.requests.items():
+    for name, stated in level.requests.items():
+        request, at = stated.quantity, stated.at
         if not allowed_at_pod_level(name):
             yield Refusal(
                 at, name, f"{name} cannot be set for a whole pod", "Set it per container."
@@ -124,7 +128,8 @@ def _pod_level(pod: Pod) -> Iterator[Refusal]:
     yield from _requests_against_limits(level)
     yield from _hugepages(level)
     for container in pod.containers:
-        for name, (limit, at) in container.resources.limits.items():
+        for name, stated in container.resources.limits.items():
+            limit, at = stated.quantity, stated.at
             if not container.is_init and name in level.limits:
                 most = level.limits[name].quantity
                 if limit > most:
@@ -141,10 +146,12 @@ def _bounds(
         fix = "Stay within the namespace's LimitRange."
         return Refusal(written.at if written else bound, name, reason, fix)
 
-    for name, (least, at) in item.minimum.items():
+    for name, stated in item.minimum.items():
+        least, at = stated.quantity, stated.at
         if (request := requests.get(name, ZERO)) < least:
             yield refusal(name, at, f"{request} {name} is below the minimum of {least}")
-    for name, (most, at) in item.maximum.items():
+    for name, stated in item.maximum.items():
+        most, at = stated.quantity, stated.at
         if name not in limits:
             yield refusal(name, at, f"{name} needs a limit, for the maximum of {most}")
         elif limits[name] > most:
@@ -152,7 +159,8 @@ def _bounds(
         elif item.type == "Pod" and requests.get(name, ZERO) > most:  # A container has no limit.
             asked = f"the requests of {requests[name]} {name}"
             yield refusal(name, at, f"{asked} are above the maximum of {most}")
-    for name, (ratio, at) in item.max_ratio.items():
+    for name, stated in item.max_ratio.items():
+        ratio, at = stated.quantity, stated.at
         request, limit = requests.get(name, ZERO), limits.get(name, ZERO)
         if not request or not limit or limit.nanos * NANO > request.nanos * ratio.nanos:
             found = f"a limit of {limit} {name} on a request of {request}"

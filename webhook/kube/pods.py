@@ -1,15 +1,14 @@
 """A pod's effective request: what Kubernetes computes once it has defaulted a template."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from webhook.kube.fields import ABSENT, EMPTY, Field
 from webhook.kube.quantity import Quantity
 from webhook.kube.resources import Resources, amount, is_hugepages, largest, read_resources, total
-from webhook.structs import Struct, replace
+from webhook.structs import Part, Struct, replace
 
 
-class Amount(NamedTuple):
+class Amount(Struct, frozen=True):
     """A quantity and the field that set it, which may be a limit or a LimitRange."""
 
     quantity: Quantity
@@ -102,7 +101,7 @@ def read_limit_range(obj: Field) -> tuple[LimitRangeItem, ...]:
     return tuple(items)
 
 
-class Pod(Struct, frozen=True):
+class Pod(Part, frozen=True):
     """One pod of a template."""
 
     containers: tuple[Container, ...]  # Init containers first, in order.

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from webhook.kube.fields import Field
 from webhook.structs import Struct
@@ -10,7 +9,7 @@ from webhook.structs import Struct
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
 
-class Requirement(NamedTuple):
+class Requirement(Struct, frozen=True, order=True):
     key: str
     operator: str
     values: tuple[str, ...] = ()
@@ -71,7 +70,7 @@ def is_satisfiable(selector: Selector) -> bool:
     return True
 
 
-class Taint(NamedTuple):
+class Taint(Struct, frozen=True, order=True):
     key: str
     value: str
     effect: str
@@ -79,11 +78,13 @@ class Taint(NamedTuple):
 
 def read_taints(field: Field) -> list[Taint]:
     """Return those that keep pods off."""
-    taints = (Taint(*(each[key].text() for key in Taint._fields)) for each in field.each())
+    taints = (
+        Taint(*(each[key].text() for key in ("key", "value", "effect"))) for each in field.each()
+    )
     return [taint for taint in taints if taint.effect != "PreferNoSchedule"]
 
 
-class Toleration(NamedTuple):
+class Toleration(Struct, frozen=True, order=True):
     key: str = ""
     operator: str = "Exists"
     value: str = ""

@@ -14,8 +14,7 @@ from webhook.capacity.tree import label_tree
 from webhook.cluster.core import NODE
 from webhook.cluster.crds import CRD
 from webhook.cluster.state import ClusterState, Collection, Lookups, Stored
-from webhook.engine.admission import Environment
-from webhook.engine.environment import policies_in
+from webhook.engine.environment import Environment, policies_in
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Ref
 from webhook.live.client import Client
@@ -24,7 +23,7 @@ from webhook.live.watch import Watcher
 from webhook.model.request import Settings
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
-from webhook.registry import REGISTRY
+from webhook.registry import BUILT_IN
 
 _NOTHING = Collection()
 
@@ -127,7 +126,7 @@ class Cache:
 
 
 def _index(state: ClusterState) -> None:
-    for integration in REGISTRY.integrations:
+    for integration in BUILT_IN.integrations:
         integration.warm(Lookups(state))
     warm(label_tree(state[NODE], ()), Lookups(state))
     warm_selectors(state)

@@ -7,7 +7,7 @@ import gevent
 from gevent.lock import BoundedSemaphore
 
 from webhook.cluster.state import ClusterState
-from webhook.engine.admission import Environment
+from webhook.engine.environment import Environment
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref
 from webhook.live.client import Client

@@ -42,7 +42,7 @@ def access_to(target: Target) -> Access:
         raise
     except Exception as error:  # The package raises whatever its YAML or a plugin does.
         raise ApiError(f"no usable kubeconfig in {listed}: {error}") from None
-    if any(target):
+    if target.is_named:
         raise ApiError(f"no usable kubeconfig: {listed} is missing or empty")
     return _from_pod(listed)
 

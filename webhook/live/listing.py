@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from webhook.cluster.config_maps import CONFIG_MAP
 from webhook.kube.fields import Json
@@ -11,15 +10,17 @@ from webhook.kube.sharing import shared
 from webhook.live.client import Client
 from webhook.live.decoding import kept
 from webhook.live.errors import ApiError
+from webhook.live.selections import config_maps_to_read, names_to_read
 from webhook.policy.model import Policy
-from webhook.registry import KINDS, config_maps_to_read, names_to_read
+from webhook.registry import BUILT_IN
+from webhook.structs import Struct, replace
 
-KEPT_KINDS = tuple(kind for kind in KINDS.values() if kind.trim)
+KEPT_KINDS = tuple(kind for kind in BUILT_IN.kinds.values() if kind.trim)
 
 _MOST_RESTARTS = 3
 
 
-class Listing(NamedTuple):
+class Listing(Struct, frozen=True):
     objects: dict[Ref, Json]
     version: str
     skipped: dict[Ref, str]  # Those that cannot be read, with the reason.
@@ -57,7 +58,7 @@ def list_kind(
         listing = Listing({}, "", {})
         try:
             for page in client.pages(selection, timeout, fields):
-                listing = listing._replace(version=page["metadata"]["resourceVersion"])
+                listing = replace(listing, version=page["metadata"]["resourceVersion"])
                 for obj in page["items"]:
                     ref = ref_of(selection.kind, obj)
                     report = partial(listing.skipped.__setitem__, ref)

@@ -13,9 +13,10 @@ from webhook.kube.kinds import Kind, Ref
 from webhook.live.client import Client
 from webhook.live.errors import ApiError
 from webhook.live.listing import list_kind, selections_of, spoils_the_kind
+from webhook.live.selections import VERSIONED
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
-from webhook.registry import KINDS, VERSIONED
+from webhook.registry import BUILT_IN
 from webhook.structs import Struct
 
 # Those of other namespaces take room too, so one namespace's are never all that matter.
@@ -51,7 +52,7 @@ def read_state(client: Client, wanted: Wanted, warn: Callable[[str], None]) -> C
     first = Ref(GANG_POLICY, "", "")
     answers = {first: read(first)}
     policies = [*policies_in(_state_of(answers)), *(wanted.policies or ())]
-    kinds = [kind for kind in KINDS.values() if kind.trim or kind in wanted.whole]
+    kinds = [kind for kind in BUILT_IN.kinds.values() if kind.trim or kind in wanted.whole]
     selections = [
         selection
         for kind in kinds

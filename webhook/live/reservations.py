@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 import structlog
 
-from webhook.engine.admission import Environment, context_of
+from webhook.engine.environment import Environment, context_of
 from webhook.kube.fields import Field, Json, Malformed
-from webhook.kube.kinds import Ref, controller_of, group_and_kind, keeping
+from webhook.kube.kinds import Kind, Ref, controller_of, group_and_kind, keeping
 from webhook.kube.patch import update
 from webhook.kube.resources import Resources, render
 from webhook.live.client import Client, collection_path
@@ -22,14 +22,14 @@ from webhook.live.errors import ApiError
 from webhook.live.watch import Watcher
 from webhook.model.pod_group import MIN_RESOURCES_PATH, read_pod_group
 from webhook.model.request import Request
-from webhook.planning.reservations import correction
-from webhook.registry import REGISTRY
+from webhook.podgroups.reservations import correction
+from webhook.registry import BUILT_IN
 from webhook.schedulers.volcano.kinds import POD_GROUP
 from webhook.structs import Struct, replace
 
 _OWNERS = {
     (each.kind.group, each.kind.name): each.kind
-    for each in REGISTRY.adapters
+    for each in BUILT_IN.adapters
     if each.completes_pod_group
 }
 _PAUSE, _LONGEST_PAUSE, _TIMEOUT = 1.0, 300.0, 5.0
@@ -52,12 +52,12 @@ _WATCHED = replace(
 )
 
 
-def _change(group: Json, job: Json | None, environment: Environment) -> Resources:
+def _change(group: Json, kind: Kind, job: Json | None, environment: Environment) -> Resources:
     controller = controller_of(Field(group))
     if not (job and controller) or controller["uid"].value != job["metadata"].get("uid"):
         return {}
     try:
-        wanted = correction(read_pod_group(Field(group)).written, Field(job))
+        wanted = correction(read_pod_group(Field(group)).written, Field(job), kind)
     except Malformed:
         return {}
     if not wanted or any(wanted.values()):  # What we released is restored under any policy.
@@ -108,14 +108,14 @@ class Releaser:
                 continue
             time.sleep(0)  # Reviews come first.
             job = environment.cluster.get(owner)
-            if not (wanted := _change(group, job.obj if job else None, environment)):
+            if not (wanted := _change(group, owner.kind, job.obj if job else None, environment)):
                 continue
             is_settled, is_release, last = False, not any(wanted.values()), self._attempts.get(ref)
             last = last if last and last.is_release == is_release else None
             if last is None or now >= last.next_at:
                 pause = min(2 * last.pause, _LONGEST_PAUSE) if last else _PAUSE
                 self._attempts[ref] = _Attempt(is_release, pause, now + pause)
-                self._write(ref._replace(kind=POD_GROUP), owner, environment)
+                self._write(replace(ref, kind=POD_GROUP), owner, environment)
         return is_settled
 
     def _write(self, ref: Ref, owner: Ref, environment: Environment) -> None:
@@ -124,7 +124,9 @@ class Releaser:
         where = {"namespace": ref.namespace, "name": ref.name}
         try:
             group = self._client.get(ref, _TIMEOUT)
-            wanted = group and _change(group, self._client.get(owner, _TIMEOUT), environment)
+            wanted = group and _change(
+                group, owner.kind, self._client.get(owner, _TIMEOUT), environment
+            )
             if group and wanted:
                 body = update(group, MIN_RESOURCES_PATH, render(wanted))
                 stored = self._client.request(

@@ -74,7 +74,8 @@ class Watcher:
             time.sleep(max(started + 1 - time.monotonic(), 0))  # Ended at once: do not spin.
 
     def _list(self) -> str:
-        objects, version, skipped = list_kind(self._client, self.selection, known=self.objects)
+        listing = list_kind(self._client, self.selection, known=self.objects)
+        objects, version, skipped = listing.objects, listing.version, listing.skipped
         if self.health in ("stale", "forbidden"):
             log.info("reading again", resource=self.kind.resource)
         self.skipped = self.skipped.intersection(skipped)

@@ -1,7 +1,6 @@
 """A gang: the pods that must start together, whichever object describes them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
 
 from webhook.kube.fields import ABSENT, EMPTY, Field
 from webhook.kube.pods import Pod
@@ -9,8 +8,14 @@ from webhook.kube.resources import Resources, times
 from webhook.kube.selectors import ANY_NODE, NodeFilter
 from webhook.model.needs import NO_NEEDS, Needs
 from webhook.model.queue import QueueRef
-from webhook.model.topology import UNCONSTRAINED, Constraint, Domain, Objection, Topology
-from webhook.structs import Struct, replace
+from webhook.model.topology import (
+    UNCONSTRAINED,
+    Constraint,
+    Domain,
+    Objection,
+    Topology,
+)
+from webhook.structs import Part, Struct, replace
 
 
 class PodSet(Struct, frozen=True):
@@ -60,7 +65,7 @@ class Attempt(Struct, frozen=True):
     note: str = ""  # How that differs from the plain facts, as a clause for findings.
 
 
-class Gang(Struct, frozen=True):
+class Gang(Part, frozen=True):
     """One gang as one scheduler sees it.
 
     A workload that two schedulers handle has a gang for each, and both have the same name.
@@ -88,8 +93,6 @@ class Gang(Struct, frozen=True):
     grows_at: Field = ABSENT  # The field that allows that size, where it is above today's.
     is_stated_elsewhere: bool = False  # Its queue and level are in a group, which is reviewed too.
     doubt: str = ""  # What its findings rest on and cannot be seen, so that they only warn.
-    # Others would be evicted for it, but not while its minResources keep it out of its queue.
-    evicts_once_queued: bool = False
     largest: Group | None = None  # With the pods that join later, where a level binds those too.
     # Says why a constraint that nobody spelt out would strand this gang.
     objection_to: Callable[[Constraint], Objection | None] = lambda _: None
@@ -109,11 +112,18 @@ class Gang(Struct, frozen=True):
         return replace(self, group=replace(self.group, constraint=constraint))
 
 
-class Metadata(NamedTuple):
+class Metadata(Struct, frozen=True):
     """Labels and annotations, each remembering which of several merged sources set it."""
 
     labels: Mapping[str, Field]
     annotations: Mapping[str, Field]
+
+    @property
+    def sides(self) -> tuple[Mapping[str, Field], Mapping[str, Field]]:
+        return self.labels, self.annotations
+
+    def side(self, name: str) -> Mapping[str, Field]:
+        return self.labels if name == "labels" else self.annotations
 
     def label(self, key: str) -> Field:
         return self.labels.get(key, ABSENT)
@@ -130,3 +140,16 @@ NO_METADATA = Metadata(EMPTY, EMPTY)
 
 def read_metadata(metadata: Field) -> Metadata:
     return Metadata(metadata["labels"].entries(), metadata["annotations"].entries())
+
+
+def mapped(group: Group, change: Callable[[PodSet], PodSet]) -> Group:
+    """Change every pod set of the group and of its subgroups."""
+    subgroups = tuple(mapped(each, change) for each in group.subgroups)
+    return replace(group, pod_sets=tuple(map(change, group.pod_sets)), subgroups=subgroups)
+
+
+def flattened(group: Group, copies: int = 1) -> Iterator[PodSet]:
+    """Return the pods that the group needs, with those of every copy of its subgroups."""
+    yield from (replace(each, pods=each.pods * copies) for each in group.pod_sets if each.pods > 0)
+    for subgroup in group.subgroups:
+        yield from flattened(subgroup, copies * subgroup.copies) if subgroup.copies > 0 else ()

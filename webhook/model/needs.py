@@ -1,6 +1,6 @@
 """What decides where a pod can go, beside its requests and the nodes that it selects."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from webhook.kube.selectors import Toleration
 from webhook.structs import Struct
@@ -12,13 +12,13 @@ SLOTS = (PORT, APART, CHANNEL)
 DEVICES = "deviceclass.resource.kubernetes.io/"
 
 
-class DeviceChoice(NamedTuple):
+class DeviceChoice(Struct, frozen=True, order=True):
     class_name: str
     selectors: tuple[str, ...] = ()  # In CEL, beside those of the class.
     devices: int = 1
 
 
-class DeviceRequest(NamedTuple):
+class DeviceRequest(Struct, frozen=True, order=True):
     """One request of a claim. With several choices, a pod gets the first that is available."""
 
     choices: tuple[DeviceChoice, ...]
@@ -32,13 +32,13 @@ class DeviceRequest(NamedTuple):
     @property
     def resource(self) -> str:
         """Return its name in fit. Unless it is plain, that is counted in pods."""
-        class_name, selectors, _ = self.choices[0]
+        class_name, selectors = self.choices[0].class_name, self.choices[0].selectors
         if self.is_plain:
             return DEVICES + class_name + (f" {selectors}" if selectors else "")
-        return f"{DEVICES}{class_name} {tuple(self)}"
+        return f"{DEVICES}{class_name} {self}"
 
 
-class Spacing(NamedTuple):
+class Spacing(Struct, frozen=True, order=True):
     """A rule by which a gang's own pods share, or keep out of, the domains of a node label."""
 
     rule: Literal["anti-affinity", "affinity", "spread", "exclusive"]

@@ -1,15 +1,15 @@
 """What Volcano's, coscheduling's and KAI's PodGroups share: `minMember` and `minResources`."""
 
 from webhook.kube.fields import Field
-from webhook.kube.kinds import controller_of
+from webhook.kube.kinds import SizeField, controller_of
 from webhook.kube.resources import Resources, is_quota_key, read_resources, times
 from webhook.model.annotations import POD_RESOURCES, decode
-from webhook.structs import Struct
+from webhook.structs import Part
 
 MIN_RESOURCES_PATH = ("spec", "minResources")
 
 
-class PodGroup(Struct, frozen=True):
+class PodGroup(Part, frozen=True):
     obj: Field
     min_member: int
     written: Resources  # minResources, without the keys in quota style.
@@ -34,3 +34,7 @@ def read_pod_group(obj: Field) -> PodGroup:
 def _written(obj: Field) -> Resources:
     resources = read_resources(obj[MIN_RESOURCES_PATH])
     return {name: each for name, each in resources.items() if not is_quota_key(name)}
+
+
+def min_member_field(_: Field) -> list[SizeField]:
+    return [SizeField(("spec", "minMember"), derived=(MIN_RESOURCES_PATH,))]

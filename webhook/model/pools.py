@@ -34,10 +34,10 @@ class NodePool(Struct, frozen=True, eq=False):
         stated = {each.key for each in self.requirements} | open_keys
         # A label of which any value will do, such as a rack's, is not one that a pool can state.
         absent = (
-            Requirement(key, "DoesNotExist")
-            for key, operator, _ in selector
-            if operator != "Exists" and key not in stated
-            if not key.rpartition("/")[0].endswith(_ADDED_LABELS)
+            Requirement(requirement.key, "DoesNotExist")
+            for requirement in selector
+            if requirement.operator != "Exists" and requirement.key not in stated
+            if not requirement.key.rpartition("/")[0].endswith(_ADDED_LABELS)
         )
         # Any value may satisfy a comparison.
         whole = (*selector, *self.requirements, *absent)

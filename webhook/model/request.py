@@ -1,6 +1,6 @@
 """The inputs of a review, other than cluster state and policies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from webhook.kube.fields import Json
 
@@ -18,6 +18,10 @@ class Request:
     user: str = ""
     groups: tuple[str, ...] = ()
     uid: str = ""
+
+    def about(self, obj: Json, old: Json | None) -> "Request":
+        """Return the same user's request about another version of the object."""
+        return replace(self, object=obj, old_object=old)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,13 @@
 import re
 import sys
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import Node
-from webhook.structs import Struct
+from webhook.model.finding import Problem
+from webhook.structs import Part, Struct
 
 Source = Literal["native", "annotation", "runtime", "policy", "default", "none"]
 
@@ -52,7 +53,7 @@ class Domain(Struct, frozen=True, eq=False):
             yield from child.walk()
 
 
-class Objection(NamedTuple):
+class Objection(Struct, frozen=True):
     message: str
     hint: str
 
@@ -118,3 +119,13 @@ class Constraint(Struct, frozen=True):
 
 
 UNCONSTRAINED = Constraint()
+
+
+class LevelChoice(Part, frozen=True):
+    """The constraint that was chosen for a gang, and what went wrong on the way."""
+
+    constraint: Constraint = UNCONSTRAINED
+    unknown_levels: tuple[Problem, ...] = ()
+    contradictions: tuple[Problem, ...] = ()
+    unmet: tuple[Problem, ...] = ()  # Requests that are valid, but will have no effect.
+    unknown: str = ""  # What would have to be known to settle a request for a required level.

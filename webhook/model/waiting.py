@@ -19,7 +19,7 @@ Cause = Literal[
 ]
 
 
-class Word(Struct, frozen=True):
+class Statement(Struct, frozen=True):
     """One statement of a scheduler's, and the cause that it amounts to."""
 
     text: str
@@ -31,6 +31,6 @@ class GroupStatus(Struct, frozen=True):
 
     obj: Json
     queue: str = ""  # Whose quota it counts against. Empty where the status does not say.
-    word: Word | None = None  # Why it waits, or that it runs.
+    word: Statement | None = None  # Why it waits, or that it runs.
     held: Resources = EMPTY  # The quota that it holds, whether or not its pods exist.
     is_admitted: bool = False  # A queue in front has let it through.

@@ -1,11 +1,13 @@
 """A workload as schedulers see it, whatever its kind, and the places where it can be written."""
 
+import re
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 from webhook.kube.fields import ABSENT, EMPTY, Field, Json, Path
+from webhook.kube.kinds import Kind
 from webhook.kube.patch import get
 from webhook.kube.pods import Pod, read_pod
 from webhook.kube.resources import Resources
@@ -13,8 +15,9 @@ from webhook.kube.selectors import NodeFilter, read_node_filter
 from webhook.model.gang import NO_METADATA, Gang, Metadata, read_metadata
 from webhook.model.needs import NO_NEEDS, Needs, Spacing
 from webhook.model.topology import Objection
-from webhook.structs import Struct
+from webhook.structs import Part, Struct, only_part, replace
 
+_NUMBER = re.compile(r"\+?[0-9]{1,9}")
 PLACEMENT = ("nodeSelector", "affinity", "tolerations")
 DEFAULT_SCHEDULER = ("", "default-scheduler")
 EACH_ROLE = "*"  # As the role of a Place: the pod template of every role in the gang.
@@ -74,6 +77,10 @@ class Role(Struct, frozen=True):
     def pods(self) -> int:
         return self.replicas * self.parallelism
 
+    def sent_to(self, scheduler_name: str) -> "Role":
+        """Return the role as it is once its operator has written the pods' schedulerName."""
+        return replace(self, scheduler_name=Field(scheduler_name, self.scheduler_name.path))
+
     @property
     def has_template(self) -> bool:
         """Return False for pods that a controller makes up by itself."""
@@ -123,56 +130,48 @@ def annotation(key: str, role: str = "", *, in_child: bool = False) -> Place:
 Injection = Mapping[Place, Any]  # What gangkeeper wants written on a workload.
 
 
-class LevelPlaces(Struct, frozen=True):
-    """Where a level goes for a scheduler that takes a mode and a tier, both as text."""
+class Pairing(Struct, frozen=True, kw_only=True):
+    """The facts about one workload on one scheduler. Its pair supplies them.
 
-    mode: Place
-    tier: Place
-    needs_mode: bool = False  # Without the mode, the tier is ignored.
-
-
-class Pairing(Struct, frozen=True):
-    """The facts about one workload on one scheduler, which the workload's kind supplies."""
+    A scheduler that needs further facts has a subclass of its own.
+    """
 
     # None leaves it to the scheduler, which knows its own labels and scheduler names.
     is_selected: bool | None = None
     # The controller writes one PodGroup for all roles, and gangkeeper completes it.
     completes_pod_group: bool = False
-    pod_group: Field = ABSENT  # The settings that the controller copies into that PodGroup.
-    parts: tuple[object, ...] = ()  # For the kind's own rules about this pair.
+    parts: tuple[Part, ...] = ()  # For the pair's own checks, if the scheduler is used.
     # What all of this rests on and cannot be seen, as a sentence. Findings then only warn.
     doubt: str = ""
-
     roles: tuple[Role, ...] | None = None  # As this scheduler counts them, where that differs.
-    older_roles: tuple[Role, ...] = ()  # As some releases of the scheduler size them instead.
-    checks_groups: bool = True  # The scheduler refuses pod sets that are grouped wrongly.
     minimum: Bound | None = None  # The gang starts with so many pods, of any roles.
     is_per_replica: bool = False  # Each replica of each role is a gang of its own.
     is_gang: bool = True  # False: its pods start one at a time, and limits bind all of them.
-    minimum_counts_roles: bool = False  # Each role is a subgroup, and the gang waits for those.
-    group_name: Field = ABSENT  # It names a group that a person wrote, and that the pods join.
-    operator_makes_groups: bool = False  # It writes the task groups, from the roles' minimums.
-
-    # Where the pair reads these, if the scheduler leaves that to the kind. Of several places for
-    # the queue, the first one that is set counts.
-    queue: tuple[Place, ...] = ()
-    unchosen_queue: str = ""  # The CRD fills this in, so it is nobody's choice.
-    level: Place | LevelPlaces | None = None
     # Why a required level that the user did not name could strand the gang.
     objection: Objection | None = None
 
+    @property
+    def joins_handmade_group(self) -> bool:
+        """Return whether the minimum is that of a group which a person wrote."""
+        return False
 
-class Workload(Struct, frozen=True):
+
+OwnPairing = TypeVar("OwnPairing", bound=Pairing)
+OwnPart = TypeVar("OwnPart", bound=Part)
+
+
+class Workload(Part, frozen=True, dict=True):
     """An object that describes pods, such as a TrainJob merged with its runtime."""
 
+    kind: Kind
     obj: Field
     name: str
     namespace: str
     metadata: Metadata
     roles: tuple[Role, ...]
     size_at: Field  # Findings about its size point here.
-    pairings: Mapping[str, Pairing] = EMPTY  # By scheduler. Any other pair is unknown.
-    parts: tuple[object, ...] = ()  # For the kind's own rules.
+    pairings: Mapping[str, Pairing] = EMPTY  # By scheduler, from the pairs of its kind.
+    parts: tuple[Part, ...] = ()  # For the kind's own rules.
     priority_class: Field = ABSENT  # That of the whole gang, where the kind has a field for it.
     gangs: tuple[Gang, ...] = ()  # For a kind that states its gangs and their topology itself.
     copies: int = 1  # How many equal gangs it runs. The roles are those of one.
@@ -206,20 +205,36 @@ class Workload(Struct, frozen=True):
     def names_scheduler(self, names: frozenset[str]) -> bool:
         return any(role.scheduler_name.text() in names for role in self.roles)
 
+    def part(self, wanted: type[OwnPart]) -> OwnPart:
+        """Return the part in which the workload's kind keeps what it has read."""
+        return only_part(self.parts, wanted)
+
+    def pairing(self, scheduler: str, own_type: type[OwnPairing]) -> OwnPairing:
+        pairing = self.pairings[scheduler]
+        assert isinstance(pairing, own_type)
+        return pairing
+
+    @cached_property
+    def _template_paths(self) -> Mapping[str, Path]:
+        """Map each role to its pod template. Of the templates with one name, the first counts."""
+        paired = (role for pairing in self.pairings.values() for role in pairing.roles or ())
+        roles = [role for role in (*self.roles, *paired) if role.has_template]
+        return {
+            name: role.spec.path[:-1] for role in reversed(roles) for name in (role.name, EACH_ROLE)
+        }
+
     def path_of(self, place: Place) -> Path | None:
         """Return None for a place in a pod template that the object does not have."""
         if not place.role:
             return place.path
-        start = _template_paths(_Same(self)).get(place.role)
+        start = self._template_paths.get(place.role)
         return None if start is None else (*start, *place.path)
 
     def at(self, place: Place) -> Field:
         """Return the value in a place. An absent one has the path at which to write it."""
         if place.in_child:
-            labels, annotations = self.child_metadata
-            return (labels if "labels" in place.path else annotations).get(
-                str(place.path[-1]), ABSENT
-            )
+            _, side, key = place.path
+            return self.child_metadata.side(str(side)).get(str(key), ABSENT)
         path = self.path_of(place)
         return ABSENT if path is None else Field(get(self.obj.value, path), path, self.obj.origin)
 
@@ -227,35 +242,17 @@ class Workload(Struct, frozen=True):
         """Return the first key that is set in these places, where people often put it wrongly."""
         for place in places:
             _, side, key = place.path
-            labels, annotations = self.child_metadata if place.in_child else self.metadata
-            if (at := (labels if side == "labels" else annotations).get(str(key), ABSENT)).text():
+            metadata = self.child_metadata if place.in_child else self.metadata
+            if (at := metadata.side(str(side)).get(str(key), ABSENT)).text():
                 return at
         return ABSENT
-
-
-class _Same:
-    """Lets a cache go by identity, since a workload cannot be hashed."""
-
-    def __init__(self, workload: Workload) -> None:
-        self.workload = workload
-
-    def __hash__(self) -> int:
-        return id(self.workload)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.workload is self.workload
-
-
-@lru_cache(maxsize=2)
-def _template_paths(of: _Same) -> Mapping[str, Path]:
-    """Of the templates with one name, the first counts."""
-    paired = (role for pairing in of.workload.pairings.values() for role in pairing.roles or ())
-    roles = [role for role in (*of.workload.roles, *paired) if role.has_template]
-    return {
-        name: role.spec.path[:-1] for role in reversed(roles) for name in (role.name, EACH_ROLE)
-    }
 
 
 def runs_elsewhere(spec: Field) -> bool:
     """Return whether MultiKueue runs the workload, given the mapping that has `managedBy`."""
     return spec["managedBy"].text() == "kueue.x-k8s.io/multikueue"
+
+
+def stated_pods(at: Field) -> Bound | None:
+    """Read a number of pods from an annotation. Return None if it is absent or no number."""
+    return Bound(int(at.text()), at) if _NUMBER.fullmatch(at.text()) else None

@@ -1,1 +1,1 @@
-"""The one pipeline between workloads and schedulers."""
+"""Gangs, the view that each scheduler has of them, and the choice of a level."""

@@ -1,20 +1,20 @@
 """Which of a workload's roles form the gang, and which run at the same time."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from webhook.cluster.core import admitted
 from webhook.cluster.priorities import HIGHEST
-from webhook.engine.interfaces import Context, Scheduler
+from webhook.contracts import Context, Scheduler
 from webhook.kube.fields import Field
-from webhook.kube.kinds import eventual_name
+from webhook.kube.kinds import Kind, eventual_name
 from webhook.kube.quantity import ZERO
 from webhook.kube.resources import total
 from webhook.kube.selectors import ANY_NODE
 from webhook.model.gang import Gang, Group, PodSet, read_metadata
 from webhook.model.needs import Needs
+from webhook.model.stages import held_back, late_roles, main_role, roles_elsewhere
 from webhook.model.topology import Constraint
-from webhook.model.workload import DEFAULT_SCHEDULER, Bound, Role, Subgroups, Wait, Workload
+from webhook.model.workload import Bound, Role, Subgroups, Workload
 from webhook.planning.levels import plain_topology
 from webhook.planning.needs import own_needs
 from webhook.structs import replace
@@ -24,14 +24,19 @@ OTHER_PODS = "other pods"  # Those of a minimum that may be of any role.
 
 def admitted_role(role: Role, context: Context) -> Role:
     """Apply what the API server's own admission plugins do to the role's pods."""
-    pod, requests, nodes, assumed = admitted(
-        role.pod, role.node_filter, context.namespace, context.cluster
+    admitted_pod = admitted(role.pod, role.node_filter, context.namespace, context.cluster)
+    pod, requests, nodes, assumed = (
+        admitted_pod.pod,
+        admitted_pod.requests,
+        admitted_pod.node_filter,
+        admitted_pod.assumed,
     )
     needs = own_needs(role, assumed, context)
     return replace(role, pod=pod, requests=requests, node_filter=nodes, needs=needs)
 
 
 def workload_of(
+    kind: Kind,
     obj: Field,
     roles: Iterable[Role],
     size_at: Field,
@@ -48,6 +53,7 @@ def workload_of(
             replace(r, added_labels=dict(zip(labels, names, strict=False))) for r, names in named
         )
     return Workload(
+        kind,
         obj,
         eventual_name(obj),
         context.namespace,
@@ -63,44 +69,6 @@ def is_measurable(workload: Workload) -> bool:
     if not roles or any(block.unusable for role in roles for block in role.pod.blocks()):
         return False
     return min(role.pods for role in roles) >= 0 and main_role(workload).pods > 0
-
-
-def main_role(workload: Workload) -> Role:
-    return max(workload.roles, key=lambda role: (role.is_main, role.pods))
-
-
-def roles_elsewhere(workload: Workload, scheduler: Scheduler | None) -> set[str]:
-    """Return the roles that are known to bypass the gang scheduler.
-
-    Where no role names one, something that we cannot see may be setting it on all of them.
-    """
-    if len(workload.roles) < 2 or scheduler is None or not scheduler.scheduler_names:
-        return set()
-    names = set(scheduler.scheduler_names)
-    if (custom := main_role(workload).scheduler_name.text()) not in DEFAULT_SCHEDULER:
-        names.add(custom)
-    others = {role.name for role in workload.roles if role.scheduler_name.text() not in names}
-    return others if len(others) < len(workload.roles) else set()
-
-
-def held_back(roles: Sequence[Role], holds: Callable[[Wait], bool]) -> set[str]:
-    """Return the roles behind such a wait, however indirectly."""
-    behind: dict[str, list[str]] = defaultdict(list)
-    pending: list[str] = []
-    for role in roles:
-        for wait in role.waits:
-            (pending if holds(wait) else behind[wait.role]).append(role.name)
-    held: set[str] = set()
-    while pending:
-        held.add(name := pending.pop())
-        pending += behind.pop(name, ())
-    return held
-
-
-def late_roles(workload: Workload, elsewhere: set[str]) -> set[str]:
-    """Return the roles that are created only once the gang runs, so it must not wait for them."""
-    names = {role.name for role in workload.roles} - elsewhere
-    return held_back(workload.roles, lambda wait: wait.until != "Complete" and wait.role in names)
 
 
 def _apart_from_main(workload: Workload) -> set[str]:
@@ -173,7 +141,8 @@ def plain_gang(
     workload: Workload, scheduler: Scheduler | None, context: Context, minimum: Bound | None = None
 ) -> Gang:
     """Build the workload's gang, before a scheduler adds its queue and topology."""
-    elsewhere, roles = roles_elsewhere(workload, scheduler), workload.roles
+    names, roles = scheduler.scheduler_names if scheduler else frozenset(), workload.roles
+    elsewhere = roles_elsewhere(workload, names)
     late = late_roles(workload, elsewhere)
     pod_sets = _pod_sets(workload, late, lambda role: role.pods)
     is_fixed = not minimum and not any(role.minimum or role.maximum for role in roles)

@@ -5,19 +5,26 @@ template's native constraint, the policy, the scheduler's built-in default.
 """
 
 from webhook.cluster.core import NODE
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.model.annotations import TOPOLOGY_PREFERRED
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang
-from webhook.model.topology import UNCONSTRAINED, Constraint, Level, Objection, Topology
+from webhook.model.topology import (
+    UNCONSTRAINED,
+    Constraint,
+    Level,
+    LevelChoice,
+    Objection,
+    Topology,
+)
 from webhook.model.wording import quoted
 from webhook.planning.levels import policy_levels
 from webhook.planning.proving import can_prove, doubt_about
 from webhook.planning.topology_request import RequestedLevel, TopologyRequest, request_of
 from webhook.policy.validation import AUTO, NONE
 from webhook.rules.limits import widest_allowed
-from webhook.rules.topology import LevelChoice, preferred_wider_in, unknown_level
+from webhook.rules.topology import preferred_wider_in, unknown_level
 from webhook.structs import replace
 
 
@@ -61,11 +68,11 @@ def _grant(gang: Gang, request: TopologyRequest, context: Context, scope: str) -
         return LevelChoice(nothing)
     if not support.required and not support.preferred:
         who = gang.scheduler or "the pods' scheduler"
-        message, hint = support.obstacle or (
+        objection = support.obstacle or Objection(
             f"{who} cannot be given a topology constraint",
             "Use a scheduler that knows about topology.",
         )
-        unmet = _unmet(requested[0], message, hint)
+        unmet = _unmet(requested[0], objection.message, objection.hint)
         # A cluster-wide default is not news to a job that no gang scheduler handles.
         return LevelChoice(nothing, unmet=() if first.policy and not gang.scheduler else (unmet,))
     if lost := [w for w in requested if w.word != AUTO and topology.level(w.word) is None]:
@@ -98,7 +105,7 @@ def _safely(
     """A level that a user requires is always written. Any other gives way if it could strand."""
     required, preferred, topology = request.required, request.preferred, gang.topology
     hard, doubt = _required(gang, required, nothing, context)
-    unmet = (_unmet(required, *doubt),) if required and doubt else ()
+    unmet = (_unmet(required, doubt.message, doubt.hint),) if required and doubt else ()
     soft = topology.level(preferred.word) if preferred else None
     is_auto = required is not None and required.word == AUTO
     if preferred and preferred.word == AUTO:
@@ -162,8 +169,8 @@ def _instead(
 ) -> Objection:
     what = f"{topology.describe(given)} is required" if given else "no level is required"
     if given and given == topology.level(asked.word):
-        return why._replace(message=f"{what}, as widestLevel allows no wider, but {why.message}")
-    return why._replace(message=f"{what} in place of {asked.word}: {why.message}")
+        return replace(why, message=f"{what}, as widestLevel allows no wider, but {why.message}")
+    return replace(why, message=f"{what} in place of {asked.word}: {why.message}")
 
 
 def _tightest(topology: Topology) -> Level | None:
@@ -177,7 +184,10 @@ def _as_supported(wanted: Constraint, requested: list[RequestedLevel], gang: Gan
     contradictions = tuple(preferred_wider_in(wanted))
     if contradictions:
         given = replace(wanted, preferred=None)
-        contradictions = tuple(replace(each, at=requested[-1].at) for each in contradictions)
+        # The preference is left out, so the job would run without it.
+        contradictions = tuple(
+            replace(each, at=requested[-1].at, effect="runs-otherwise") for each in contradictions
+        )
         return LevelChoice(given, contradictions=contradictions if is_spelt_out else ())
     if wanted.preferred and not support.preferred:
         why = f"{gang.scheduler} cannot prefer a level"
@@ -205,7 +215,9 @@ def _untranslatable(
         is_mistake = False
     if is_mistake:
         refused = requested[:1] if first.policy else requested  # Never a policy's preference.
-        unknown = tuple(unknown_level(w.word, w.at, topology, context, w.policy) for w in refused)
+        problems = (unknown_level(w.word, w.at, topology, context, w.policy) for w in refused)
+        # No scheduler reads our annotation or a policy, so the job would run with no level.
+        unknown = tuple(replace(each, effect="runs-otherwise") for each in problems)
         if scope:
             hint = (
                 "" if topology.levels else "Use a queue that has a topology, or ask for no level."

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from webhook.capacity.supply import warm
 from webhook.capacity.tree import label_levels, label_topology
 from webhook.cluster.state import Lookups
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.model.topology import Level, Topology
 from webhook.structs import replace
 

@@ -1,28 +1,20 @@
-"""Topology objects that a constraint refers to by name. KAI has them, and so has Grove."""
+"""Finding the levels of a topology object that a constraint names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from webhook.capacity.tree import label_topology
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind
-from webhook.model.topology import Level, Objection, Topology, TopologySupport
+from webhook.model.named_topology import NamedTopology
+from webhook.model.topology import LevelChoice, Objection, Topology, TopologySupport
 from webhook.model.wording import listed, quoted
 from webhook.planning.levels import LevelLabels, levels_of, policy_levels
 from webhook.planning.topology_request import request_of
 from webhook.rules.references import not_known
-from webhook.rules.topology import LevelChoice
-from webhook.structs import Struct, replace
+from webhook.structs import replace
 
 _BOTH = TopologySupport(required=True, preferred=True, both=True)
-
-
-class NamedTopology(Struct, frozen=True):
-    """One topology object, as far as it is known."""
-
-    topology: Topology
-    # The words that the scheduler itself accepts. Annotations may use more.
-    spellings: Mapping[str, Level]
 
 
 def named_topology(

@@ -1,28 +1,22 @@
 """What a role's pods need beside resources: ports, devices, and room apart from one another."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from webhook.capacity.demand import shape_of
 from webhook.capacity.devices import offer_for
 from webhook.cluster.core import VOLUME, VOLUME_CLAIM
 from webhook.cluster.daemons import port_slot
 from webhook.cluster.dra import (
-    CHANNEL_CLASS,
     CLAIM,
     CLAIM_TEMPLATE,
-    COMPUTE_DOMAIN,
     DEVICE_CLASS,
     SLICE,
-    Claim,
-    channel_templates,
-    classes_in,
-    read_claim,
 )
+from webhook.cluster.pod_claims import claims_of
 from webhook.cluster.priorities import HIGHEST, priority_of
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Kind, Ref
+from webhook.kube.kinds import Ref
 from webhook.kube.nodes import HOSTNAME
 from webhook.kube.placement_validation import REQUIRED
 from webhook.kube.pod_fields import PORTABLE_VOLUMES, unknown_fields
@@ -36,7 +30,7 @@ from webhook.kube.selectors import (
     read_label_selector,
 )
 from webhook.model.gang import PodSet
-from webhook.model.needs import APART, CHANNEL, DeviceChoice, DeviceRequest, Needs, Spacing
+from webhook.model.needs import APART, CHANNEL, DeviceRequest, Needs, Spacing
 from webhook.model.wording import quoted
 from webhook.model.workload import Role
 from webhook.structs import Struct, replace
@@ -47,35 +41,9 @@ _MANY_NODES = ("ReadWriteMany", "ReadOnlyMany")
 _MOST_TERMS = 64  # Each is compared with every role.
 
 
-class PodClaim(NamedTuple):
-    """One entry of a pod's resourceClaims."""
-
-    name: Field  # Of the template, or of the claim that all pods share.
-    kind: Kind
-    claim: Claim | None  # None: it is not known.
-    is_channel: bool  # It is a ComputeDomain's, of which a node serves one pod.
-
-
-def claims_of(pod: Pod, context: Context) -> Iterator[PodClaim]:
-    cluster = context.cluster
-    for entry in pod.setting("resourceClaims").each():
-        name, kind = entry["resourceClaimName"], CLAIM
-        if not name.text():
-            name, kind = entry["resourceClaimTemplateName"], CLAIM_TEMPLATE
-        stored = cluster.find(kind, name.text(), context.namespace) if name.text() else None
-        claim = stored.read_if_sound(read_claim) if stored else None
-        classes = {each.class_name for r in (claim.requests if claim else ()) for each in r.choices}
-        is_made = (context.namespace, name.text()) in channel_templates(cluster[COMPUTE_DOMAIN])
-        if is_made and claim is None:
-            has_class = CHANNEL_CLASS in classes_in(cluster[DEVICE_CLASS])
-            claim = Claim((DeviceRequest((DeviceChoice(CHANNEL_CLASS),)),) if has_class else ())
-        yield PodClaim(
-            name, kind, claim, kind is CLAIM_TEMPLATE and (is_made or CHANNEL_CLASS in classes)
-        )
-
-
 def _with_claims(needs: Needs, pod: Pod, context: Context) -> Needs:
-    for name, kind, claim, is_channel in claims_of(pod, context):
+    for named in claims_of(pod, context.namespace, context.cluster):
+        name, kind, claim, is_channel = named.name, named.kind, named.claim, named.is_channel
         why = f"the devices of {kind.name} {quoted(name.value)} cannot be counted"
         if is_channel:
             needs = replace(needs, slots=(*needs.slots, CHANNEL))
@@ -181,7 +149,7 @@ def _term(spacing: Spacing, at: Field, role: Role, namespace: str) -> _Term:
     is_clear = (
         is_here and is_usual and is_known and at["labelSelector"] and not at["mismatchLabelKeys"]
     )
-    return _Term(spacing._replace(selector=repr(sorted(selector))), selector if is_clear else None)
+    return _Term(replace(spacing, selector=repr(sorted(selector))), selector if is_clear else None)
 
 
 def with_spacing(roles: Sequence[Role], namespace: str, job: str = "") -> tuple[Role, ...]:
@@ -205,7 +173,7 @@ def with_spacing(roles: Sequence[Role], namespace: str, job: str = "") -> tuple[
             is_whole &= len({(shape_of(_one_pod(roles[i])), terms[i]) for i in holders}) == 1
         if spacing.rule != "anti-affinity":
             values = (v for each in selector or () if each.operator == "In" for v in each.values)
-            spacing = spacing._replace(is_open=not any(job in value for value in values))
+            spacing = replace(spacing, is_open=not any(job in value for value in values))
         for i in holders:
             # Pods keep apart from their own kind whatever else the term selects.
             if is_whole or (spacing.rule == "anti-affinity" and i in selected):

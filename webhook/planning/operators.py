@@ -1,11 +1,9 @@
-"""Pairs that exist only if an operator was started with a flag, which no object shows."""
+"""The gang scheduler for which an operator was started. No object shows that, so a policy must."""
 
 from collections.abc import Sequence
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.kinds import Kind
-from webhook.model.workload import Pairing
-from webhook.structs import replace
 
 
 def stated_scheduler(kinds: Sequence[Kind], context: Context) -> str:
@@ -19,14 +17,7 @@ def stated_scheduler(kinds: Sequence[Kind], context: Context) -> str:
     return next(filter(None, stated), "")
 
 
-def behind_flag(
-    pairing: Pairing, scheduler: str, has_sign: bool, kinds: Sequence[Kind], context: Context
-) -> Pairing:
-    """Select the pair as a policy states, or else in doubt if the object looks meant for it."""
-    if stated := stated_scheduler(kinds, context):
-        return replace(pairing, is_selected=stated == scheduler)
-    doubt = (
-        f"This holds if the operator was started for {scheduler}, which a GangPolicy can state "
-        f"as operators: {{{kinds[0].name}: {scheduler}}}."
-    )
-    return replace(pairing, is_selected=has_sign, doubt=doubt)
+def scheduler_name_for(flag: str, context: Context) -> str:
+    """Return the schedulerName that an operator with this flag gives its pods, if any."""
+    schedulers = (each for each in context.registry.schedulers if each.name == flag)
+    return min((name for each in schedulers for name in each.scheduler_names), default="")

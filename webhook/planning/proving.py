@@ -3,7 +3,7 @@
 from webhook.capacity.budget import OverBudget
 from webhook.capacity.proof import is_proved, unmodelled_in
 from webhook.cluster.core import NODE
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.gang import Gang, Group
 from webhook.model.topology import Constraint, Objection

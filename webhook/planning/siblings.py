@@ -3,7 +3,7 @@
 from webhook.capacity.budget import OverBudget
 from webhook.capacity.proof import is_proved
 from webhook.capacity.supply import fit_of
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.model.gang import Gang, Group
 from webhook.model.topology import CLUSTER, Constraint, Level, Objection
 from webhook.model.workload import Workload

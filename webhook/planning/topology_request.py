@@ -1,6 +1,6 @@
 """Which levels are asked of gangkeeper. An object's annotations win over the policy's default."""
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.model.annotations import TOPOLOGY_REQUESTS
 from webhook.model.topology import Source
@@ -42,7 +42,7 @@ def request_of(obj: Field, context: Context) -> TopologyRequest:
         return TopologyRequest("annotation", *words)
     settings = map(context.policy.setting, ("topology.required", "topology.preferred"))
     words = (
-        RequestedLevel(word, at, policy) if word else None
-        for at, (word, policy) in zip(places, settings, strict=True)
+        RequestedLevel(setting.value, at, setting.policy) if setting.value else None
+        for at, setting in zip(places, settings, strict=True)
     )
     return TopologyRequest("policy", *words)

@@ -4,21 +4,29 @@ A scheduler in front that is given a level picks the nodes itself. A hard constr
 behind it must then follow from that pick, or the pods wait for ever on the nodes they were given.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from webhook.engine.interfaces import Context, Scheduler, SchedulerView, UpstreamAdmission
+from webhook.contracts import Context, Pair, Scheduler, SchedulerView, View
 from webhook.kube.fields import ABSENT
 from webhook.model.finding import Problem
-from webhook.model.gang import Gang, Group, PodSet
-from webhook.model.topology import CLUSTER, UNCONSTRAINED, Constraint, Domain, Level, Objection
-from webhook.model.workload import DEFAULT_SCHEDULER, Pairing, Role, Workload
+from webhook.model.gang import Gang, flattened
+from webhook.model.topology import (
+    CLUSTER,
+    UNCONSTRAINED,
+    Constraint,
+    Domain,
+    Level,
+    LevelChoice,
+    Objection,
+)
+from webhook.model.workload import DEFAULT_SCHEDULER, Injection, Pairing, Role, Workload
 from webhook.planning.gangs import at_most, plain_gang
 from webhook.planning.level_choice import choose
-from webhook.planning.minimums import awaited
 from webhook.planning.needs import with_spacing
+from webhook.planning.pairing import pairs_in_use
 from webhook.planning.siblings import Siblings
-from webhook.rules.topology import LevelChoice
-from webhook.structs import Struct, replace
+from webhook.rules.minimums import awaited
+from webhook.structs import replace
 
 _NO_NODES = Domain(CLUSTER.name, CLUSTER, ())
 # Each gang is read beside all the others, so beyond this they are judged together.
@@ -28,31 +36,11 @@ _TAKEN_AS_ONE = (
 )
 
 
-class View(Struct, frozen=True):
-    """One scheduler's view of a workload, and the constraint that was chosen for it."""
-
-    scheduler: Scheduler | None
-    workload: Workload  # As it reaches this scheduler.
-    gang: Gang  # It has the constraint that the workload has by itself.
-    choice: LevelChoice
-    parts: tuple[object, ...] = ()
-    upstream_admission: UpstreamAdmission | None = None
-    together: tuple[PodSet, ...] = ()  # The pods that must exist at once, for it to start.
-
-    @property
-    def chosen(self) -> Gang:
-        return self.gang.constrained(self.choice.constraint)
-
-    @property
-    def pairing(self) -> Pairing:
-        return self.workload.pairings[self.scheduler.name] if self.scheduler else Pairing()
-
-
 def views_of(workload: Workload, context: Context) -> list[View]:
     """Return the views, with those of the schedulers that place the pods first."""
-    claiming = [each for each in context.registry.schedulers if _is_used(each, workload)]
-    behind = [scheduler for scheduler in claiming if not scheduler.admits_upstream]
-    in_front = [scheduler for scheduler in claiming if scheduler.admits_upstream]
+    pairs = list(pairs_in_use(workload, context))
+    behind = [pair for pair in pairs if not pair.scheduler.admits_upstream]
+    in_front = [pair for pair in pairs if pair.scheduler.admits_upstream]
     first = next(iter(_views(workload, in_front, context)), None)
     front = first.upstream_admission if first else None
     if first is None or front is None:
@@ -75,32 +63,28 @@ def is_unknown_pair(views: Sequence[View]) -> bool:
     )
 
 
-def _is_used(scheduler: Scheduler, workload: Workload) -> bool:
-    pairing = workload.pairings.get(scheduler.name)
-    if pairing is None:
-        return False
-    return scheduler.claims(workload) if pairing.is_selected is None else pairing.is_selected
-
-
-def seen_by(
-    scheduler: Scheduler | None, workload: Workload, gang: Gang, context: Context
-) -> SchedulerView:
-    if scheduler is None:
+def seen_by(pair: Pair | None, workload: Workload, gang: Gang, context: Context) -> SchedulerView:
+    if pair is None:
         return SchedulerView(gang)
-    seen = scheduler.read(workload, gang, context)
-    return _in_another_cluster(seen, scheduler) if workload.runs_elsewhere else seen
+    seen = (pair.read or pair.scheduler.read)(workload, gang, context)
+    return _in_another_cluster(seen, pair.scheduler) if workload.runs_elsewhere else seen
+
+
+def wanted_by_scheduler(view: View, context: Context) -> Injection:
+    return (view.pair.inject or view.pair.scheduler.inject)(view, context) if view.pair else {}
 
 
 def _views(
     workload: Workload,
-    schedulers: Sequence[Scheduler | None],
+    pairs: Sequence[Pair | None],
     context: Context,
     admitted: Sequence[Role] = (),
 ) -> list[View]:
     """`admitted` are the roles with the nodes that a scheduler in front leaves them."""
     picked = {role.name: role for role in admitted}
     views = []
-    for scheduler in schedulers:
+    for pair in pairs:
+        scheduler = pair.scheduler if pair else None
         pairing = workload.pairings[scheduler.name] if scheduler else Pairing()
         roles = tuple(
             replace(role, node_filter=twin.node_filter, placement=twin.placement)
@@ -123,7 +107,7 @@ def _views(
         for seen in _per_replica(whole) if pairing.is_per_replica else [whole]:
             is_apart = pairing.is_per_replica and pairing.is_gang
             limited = _with_ungrouped(seen, whole, workload) if is_apart else workload
-            view = _view(seen, scheduler, pairing, siblings, context)
+            view = _view(seen, pair, pairing, siblings, context)
             views.append(replace(view, gang=_with_largest_size(view.gang, limited)))
     return views
 
@@ -172,16 +156,18 @@ def _objecting(gang: Gang, objection: Objection) -> Gang:
 
 def _view(
     workload: Workload,
-    scheduler: Scheduler | None,
+    pair: Pair | None,
     pairing: Pairing,
     siblings: Siblings,
     context: Context,
 ) -> View:
+    scheduler = pair.scheduler if pair else None
     if workload.gangs:
         plain = workload.gangs[0]
     else:
         plain = plain_gang(workload, scheduler, context, pairing.minimum)
-    gang, parts, also_fitted, upstream = seen_by(scheduler, workload, plain, context)
+    seen = seen_by(pair, workload, plain, context)
+    gang, parts, upstream = seen.gang, seen.parts, seen.upstream_admission
     gang = _objecting(gang, pairing.objection) if pairing.objection else gang
     gang = siblings.around(gang)
     if workload.is_template or workload.is_estimate:  # The other half may have a constraint.
@@ -191,16 +177,10 @@ def _view(
         if scheduler and pairing.completes_pod_group:
             default = scheduler.default_constraint(gang, context)
         choice = choose(gang, workload.obj, context, default, upstream.scope if upstream else "")
-    if scheduler and not scheduler.admits_upstream and not pairing.group_name:
+    if scheduler and not scheduler.admits_upstream and not pairing.joins_handmade_group:
         parts += tuple(awaited(workload, scheduler, pairing.minimum))
-    together = tuple(_all_of(plain.group))
-    return View(scheduler, workload, gang, choice, (*parts, *also_fitted), upstream, together)
-
-
-def _all_of(group: Group, copies: int = 1) -> Iterator[PodSet]:
-    yield from (replace(each, pods=each.pods * copies) for each in group.pod_sets)
-    for subgroup in group.subgroups:
-        yield from _all_of(subgroup, copies * subgroup.copies)
+    together = tuple(flattened(plain.group))
+    return View(pair, workload, gang, choice, (*parts, *seen.also_fitted), upstream, together)
 
 
 def _in_another_cluster(seen: SchedulerView, scheduler: Scheduler) -> SchedulerView:
@@ -208,7 +188,7 @@ def _in_another_cluster(seen: SchedulerView, scheduler: Scheduler) -> SchedulerV
     nowhere = replace(seen.gang.topology, root=_NO_NODES, faults=())
     gang = replace(seen.gang, topology=nowhere, placer=None)
     if scheduler.admits_upstream:
-        return seen._replace(gang=gang, also_fitted=())
+        return replace(seen, gang=gang, also_fitted=())
     queue = gang.queue and replace(gang.queue, certain=False)
     return SchedulerView(replace(gang, queue=queue, topology=replace(gang.topology, known=False)))
 
@@ -236,18 +216,16 @@ def _among_equals(views: list[View]) -> list[View]:
 def _behind(view: View, first: View, context: Context) -> View:
     """The first one picks the nodes, and so it answers for the workload's request."""
     view = _silenced(view)
-    assert view.scheduler is not None
     constraint, own = view.choice.constraint, view.gang.constraint
     if constraint.required and constraint.source in ("annotation", "policy"):
         is_one_pod_set = sum(pod_set.is_concurrent for pod_set in first.gang.pod_sets) == 1
         # Affinity ties the pods to placeholders, which know nothing of the nodes that were picked.
-        written = view.scheduler.inject(view.workload, view.chosen, context)
+        written = wanted_by_scheduler(view, context)
         is_tied = any("affinity" in place.path for place in written)
         if is_one_pod_set and not is_tied and _follows(constraint.required, first):
             return view
-        if (
-            own.is_set and view.pairing.completes_pod_group
-        ):  # The request replaces the runtime's level.
+        if own.is_set and view.pairing.completes_pod_group:
+            # The request replaces the runtime's level.
             return replace(
                 view, choice=LevelChoice(replace(constraint, required=None, preferred=None))
             )

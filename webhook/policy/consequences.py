@@ -43,7 +43,9 @@ def of_builtin(
         chosen = next(_claims(key, rule, default, coverage), chosen)
     if chosen.value == "ignore":
         return None
-    return _in_mode(Consequence(*chosen), coverage.setting("builtinMode", "enforce"))
+    return _in_mode(
+        Consequence(chosen.value, chosen.policy), coverage.setting("builtinMode", "enforce")
+    )
 
 
 def _claims(key: str, rule: str, default: Severity, coverage: Coverage) -> Iterator[Setting]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Any
 
 from webhook.cluster.core import NAMESPACE
 from webhook.cluster.state import Lookups
@@ -16,7 +16,7 @@ from webhook.structs import Struct
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
-class Setting(NamedTuple):
+class Setting(Struct, frozen=True):
     value: Any
     policy: str = ""  # Empty for the built-in value.
 

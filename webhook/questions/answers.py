@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
 
 from webhook.cluster.state import Stored
 from webhook.engine.admission import Result
@@ -16,7 +15,7 @@ from webhook.structs import Struct
 _MOST_HOLDERS = 8
 
 
-class Holder(NamedTuple):
+class Holder(Struct, frozen=True):
     """A job or pod that has what the waiting one needs."""
 
     ref: Ref
@@ -24,7 +23,7 @@ class Holder(NamedTuple):
     where: str  # Its queue, or its nodes.
 
 
-class Details(NamedTuple):
+class Details(Struct, frozen=True):
     evidence: tuple[str, ...] = ()
     holders: tuple[Holder, ...] = ()
 
@@ -54,7 +53,9 @@ def largest_holders(
     sums = Counter[Ref]()
     for ref, nanos in amounts:
         sums[ref] += nanos
-    ranked = sorted(((ref, n) for ref, n in sums.items() if n), key=lambda e: (-e[1], e[0][1:]))
+    ranked = sorted(
+        ((ref, n) for ref, n in sums.items() if n), key=lambda e: (-e[1], e[0].sort_key)
+    )
     shown, rest = ranked[:_MOST_HOLDERS], [nanos for _, nanos in ranked[_MOST_HOLDERS:]]
     holders = (
         Holder(r, f"{amount_text(n, resource)} {resource}", where.get(r, "")) for r, n in shown

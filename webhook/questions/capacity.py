@@ -9,11 +9,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import date
 from functools import partial
-from typing import NamedTuple
 
 from webhook.cluster.core import NODE
-from webhook.engine.admission import Environment, Result, review
-from webhook.kube.fields import Json, Path
+from webhook.contracts import Registry
+from webhook.engine.admission import Result, review
+from webhook.engine.environment import Environment
+from webhook.kube.fields import Json
+from webhook.kube.kinds import SizeField
 from webhook.kube.patch import get, update
 from webhook.kube.resources import is_extended
 from webhook.model.annotations import TOPOLOGY_PREFERRED, TOPOLOGY_REQUESTS, TOPOLOGY_REQUIRED
@@ -24,7 +26,8 @@ from webhook.model.topology import CLUSTER, Level
 from webhook.model.wording import quoted
 from webhook.policy.validation import NONE
 from webhook.questions.present import FIT_RULE, QUOTA_RULES, Present
-from webhook.questions.probes import PROBE_NAME, resized, size_fields, without_constraint
+from webhook.questions.probes import PROBE_NAME
+from webhook.questions.variants import resized, size_fields, without_constraint
 from webhook.schedulers.kai.keys import TOPOLOGY_KEYS as KAI_TOPOLOGY_KEYS
 from webhook.structs import Struct, replace
 
@@ -46,7 +49,7 @@ class Largest(Struct, frozen=True):
     reason: str = ""  # What one size more is told.
 
 
-class AtLevel(NamedTuple):
+class AtLevel(Struct, frozen=True):
     name: str
     ever: Largest
     now: Largest | None  # None: the pods that run are not known.
@@ -62,13 +65,16 @@ class Capacity(Struct, frozen=True):
 
 class _Sizing(Struct, frozen=True):
     job: Json
-    at: Path
+    field: SizeField
     role: str
     per_unit: int  # How many pods each step of that field adds.
     given: int
+    registry: Registry
 
     def of_size(self, size: int, level: Level) -> Json:
-        job = resized(self.job, self.at, size, (size - self.given) * self.per_unit)
+        job = resized(
+            self.job, self.field, size, (size - self.given) * self.per_unit, self.registry
+        )
         asked = {
             TOPOLOGY_REQUIRED: NONE if level is CLUSTER else level.name,
             TOPOLOGY_PREFERRED: NONE,
@@ -93,7 +99,9 @@ def _unconfined(job: Json, ask: Callable[[Json], Result]) -> Json:
     return job
 
 
-def _sizing(job: Json, ask: Callable[[Json], Result]) -> tuple[_Sizing, tuple[Gang, ...]]:
+def _sizing(
+    job: Json, ask: Callable[[Json], Result], registry: Registry
+) -> tuple[_Sizing, tuple[Gang, ...]]:
     """Find, by trying them, the count that sizes the largest role, of those with devices if any."""
     result = ask(job)
     if not (gangs := result.subject.gangs) or not gangs[0].pod_sets or gangs[0].unknown_reason:
@@ -101,14 +109,16 @@ def _sizing(job: Json, ask: Callable[[Json], Result]) -> tuple[_Sizing, tuple[Ga
         causes += [gang.unknown_reason for gang in gangs if gang.unknown_reason]
         raise Unsized(next(iter(causes), "it is no gang, or does not say how large its pods are"))
 
-    def pods(at: Path, size: int) -> Counter[str]:
-        seen = ask(resized(job, at, size, 0)).subject.gangs[:1]
+    def pods(at: SizeField, size: int) -> Counter[str]:
+        seen = ask(resized(job, at, size, 0, registry)).subject.gangs[:1]
         return Counter({each.name: each.pods for gang in seen for each in gang.pod_sets})
 
     sizes = {each.name: each.pods for each in gangs[0].pod_sets}
     found = [
-        _Sizing(job, at, role, more, given if type(given := get(job, at)) is int else 1)
-        for at in size_fields(job, gangs[0].at)
+        _Sizing(
+            job, at, role, more, given if type(given := get(job, at.path)) is int else 1, registry
+        )
+        for at in size_fields(job, registry)
         for role, more in (pods(at, 3) - pods(at, 2)).most_common(1)
     ]
     if not found:
@@ -139,7 +149,7 @@ def capacity_of(job: Json, namespace: str, environment: Environment, today: date
     )
     empty = replace(environment, policies=policies)
     ask = partial(_reviewed, namespace=namespace, environment=empty, today=today)
-    sizing, gangs = _sizing(_unconfined(job, ask), ask)
+    sizing, gangs = _sizing(_unconfined(job, ask), ask, environment.registry)
     placing = max(
         reversed(gangs),
         key=lambda gang: gang.topology.support.required and bool(gang.topology.levels),

@@ -3,23 +3,19 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
 
-from webhook.cluster.core import EVENT, POD
+from webhook.cluster.core import EVENT, POD, holds_room
 from webhook.cluster.state import ClusterState, Stored
-from webhook.engine.interfaces import Scheduler
+from webhook.contracts import Registry, Scheduler
 from webhook.kube.fields import Field, Json
-from webhook.kube.kinds import Ref, group_and_kind
+from webhook.kube.kinds import Ref
 from webhook.kube.patch import get
 from webhook.kube.pods import defaulted, effective_request, read_pod
 from webhook.kube.resources import Resources, largest, total
 from webhook.model.waiting import GroupStatus
-from webhook.registry import KINDS, REGISTRY
 from webhook.structs import Struct, field, replace
 
 _DEEPEST = 8
-_LABELLED = [(each.pod_label, each.kind) for each in REGISTRY.adapters if each.pod_label]
-_WAITING = [(each, each.waiting) for each in REGISTRY.schedulers if each.waiting]
 
 
 class LivePod(Struct, frozen=True):
@@ -30,7 +26,7 @@ class LivePod(Struct, frozen=True):
     requests: Resources
 
 
-class Group(NamedTuple):
+class StoredGroup(Struct, frozen=True):
     scheduler: Scheduler
     ref: Ref
     status: GroupStatus  # What it holds includes its bound pods.
@@ -38,7 +34,7 @@ class Group(NamedTuple):
 
 class Family(Struct):
     pods: list[LivePod] = field(default_factory=list)
-    groups: list[Group] = field(default_factory=list)
+    groups: list[StoredGroup] = field(default_factory=list)
     events: list[Json] = field(default_factory=list)  # The newest is last.
 
     @property
@@ -48,9 +44,7 @@ class Family(Struct):
 
 def _live_pod(stored: Stored, sizes: dict[str, Resources]) -> LivePod | None:
     obj = stored.obj
-    if get(obj, ("status", "phase")) in ("Succeeded", "Failed") or get(
-        obj, ("metadata", "deletionTimestamp")
-    ):
+    if not holds_room(obj):
         return None
     spec = obj.get("spec") or {}
     containers = [*spec.get("containers", ()), None, *(spec.get("initContainers") or ())]
@@ -67,7 +61,12 @@ def _requests(pod: Field) -> Resources:
 
 
 class Families:
-    def __init__(self, state: ClusterState) -> None:
+    def __init__(self, state: ClusterState, registry: Registry) -> None:
+        self._registry = registry
+        self._labelled = [
+            (each.pod_label, each.kind) for each in registry.adapters if each.pod_label
+        ]
+        schedulers = [(each, each.waiting) for each in registry.schedulers if each.waiting]
         self._state, self._tops = state, dict[Ref, Ref]()
         sizes: dict[str, Resources] = {}
         self.pods = [pod for each in state[POD].objects.values() if (pod := _live_pod(each, sizes))]
@@ -75,14 +74,14 @@ class Families:
         for pod in self.pods:
             metadata = pod.stored.obj["metadata"]
             keys = {**(metadata.get("labels") or {}), **(metadata.get("annotations") or {})}
-            for _, waiting in _WAITING:
+            for _, waiting in schedulers:
                 if name := keys.get(waiting.pod_key):
                     self._members[Ref(waiting.group_kind, pod.stored.ref.namespace, name)].append(
                         pod
                     )
         self.groups = [
-            Group(scheduler, ref, self._with_pods(ref, status))
-            for scheduler, waiting in _WAITING
+            StoredGroup(scheduler, ref, self._with_pods(ref, status))
+            for scheduler, waiting in schedulers
             for ref, status in state[waiting.group_kind].read_all(waiting.read)[0]
         ]
 
@@ -102,9 +101,9 @@ class Families:
         metadata = stored.obj.get("metadata") or {} if stored else {}
         owners = [each for each in metadata.get("ownerReferences") or () if isinstance(each, dict)]
         for owner in sorted(owners, key=lambda each: not each.get("controller")):
-            if (kind := KINDS.get(group_and_kind(owner))) and kind.namespaced:
+            if (kind := self._registry.kind_of(owner)) and kind.namespaced:
                 return Ref(kind, ref.namespace, str(owner.get("name")))
-        for label, kind in _LABELLED if owners else ():
+        for label, kind in self._labelled if owners else ():
             named = Ref(kind, ref.namespace, (metadata.get("labels") or {}).get(label, ""))
             if named != ref and self._state.get(named):
                 return named
@@ -119,14 +118,14 @@ class Families:
     def _top_of_event(self, stored: Stored) -> Ref | None:
         about = get(stored.obj, ("involvedObject",)) or {}
         namespace, name = stored.ref.namespace, str(about.get("name"))
-        if kind := KINDS.get(group_and_kind(about)):
+        if kind := self._registry.kind_of(about):
             ref = Ref(kind, namespace, name)
             now = self._state.get(ref)
             uid = now and get(now.obj, ("metadata", "uid"))
             # It may be about an earlier object of the same name.
             return None if uid and about.get("uid", uid) != uid else self.top_of(ref)
         while name:  # A StatefulSet or a PodClique is named after what it was made for.
-            for _, kind in _LABELLED:
+            for _, kind in self._labelled:
                 if self._state.get(ref := Ref(kind, namespace, name)):
                     return ref
             name = name.rpartition("-")[0]

@@ -13,7 +13,7 @@ from webhook.cluster.core import DAEMON_SET, EVENT, NODE, POD, RESOURCE_QUOTA, n
 from webhook.cluster.dra import CLAIM, SLICE
 from webhook.cluster.karpenter import NODE_POOL
 from webhook.cluster.state import ClusterState, Collection
-from webhook.engine.admission import Environment, context_of
+from webhook.engine.environment import Environment, context_of
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref
 from webhook.kube.nodes import read_node
@@ -23,10 +23,10 @@ from webhook.kube.resources import read_resources
 from webhook.model.request import Request
 from webhook.policy.model import NO_LIMITS, Policy
 from webhook.questions.families import Families
-from webhook.registry import REGISTRY
+from webhook.registry import BUILT_IN
 from webhook.structs import replace
 
-_WAITING = [each.waiting for each in REGISTRY.schedulers if each.waiting]
+_WAITING = [each.waiting for each in BUILT_IN.schedulers if each.waiting]
 # These have a status that says what is in use, and the webhook keeps none of it.
 USAGE_KINDS = (RESOURCE_QUOTA, CLAIM, *filter(None, (each.queue_kind for each in _WAITING)))
 _GROUP_KINDS = tuple(each.group_kind for each in _WAITING)
@@ -56,7 +56,7 @@ class Present:
 
     @cached_property
     def families(self) -> Families:
-        return Families(self.state)
+        return Families(self.state, self.empty.registry)
 
     @cached_property
     def unavailable(self) -> set[str]:
@@ -67,7 +67,7 @@ class Present:
         """Its nodes are unknown where the pods on them are."""
         changes = dict(_unused_quotas(self.state))
         context = context_of(Request({}), self.empty, self.today)
-        for scheduler in (each for each in REGISTRY.schedulers if each.waiting):
+        for scheduler in (each for each in context.registry.schedulers if each.waiting):
             assert scheduler.waiting
             own = [each.status for each in self.families.groups if each.scheduler is scheduler]
             changes |= scheduler.waiting.unused(own, context)

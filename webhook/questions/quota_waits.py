@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from webhook.capacity.queues import path_to_root
 from webhook.cluster.core import RESOURCE_QUOTA
 from webhook.cluster.state import Stored
-from webhook.engine.admission import Result, context_of, examine
+from webhook.engine.admission import Result, examine
+from webhook.engine.environment import context_of
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import get
 from webhook.kube.quantity import NANO, ZERO
@@ -14,7 +15,7 @@ from webhook.model.finding import Finding
 from webhook.model.request import Request
 from webhook.model.wording import amount_text, quoted
 from webhook.questions.answers import Case, Details, Reason, largest_holders
-from webhook.questions.families import Group
+from webhook.questions.families import StoredGroup
 from webhook.questions.present import QUOTA_RULES, Present
 
 _NAMESPACE_RULE = "resource-quota-too-small"
@@ -34,7 +35,7 @@ def quota_reasons(case: Case, on_busy: Result) -> Iterator[Reason]:
             yield _in_queue(case, finding, owner, resource)
 
 
-def _has_its_share(group: Group, resource: str) -> bool:
+def _has_its_share(group: StoredGroup, resource: str) -> bool:
     if group.scheduler.admits_upstream:
         return group.status.is_admitted
     return bool(group.status.held.get(resource))
@@ -77,7 +78,7 @@ def _in_queue(case: Case, finding: Finding, queue: str, resource: str) -> Reason
     )
 
 
-def _sharing(case: Case, queue: str) -> Iterator[Group]:
+def _sharing(case: Case, queue: str) -> Iterator[StoredGroup]:
     """Find the groups in the queue, below it, or in a cohort from which it borrows."""
     request = Request(case.job.obj, namespace=case.job.ref.namespace)
     context = context_of(request, case.present.empty, case.present.today)

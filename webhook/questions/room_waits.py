@@ -8,7 +8,8 @@ from webhook.capacity.budget import Budget
 from webhook.capacity.fit import Fit, Room
 from webhook.capacity.supply import Supply, fit_of
 from webhook.cluster.core import DAEMON_SET
-from webhook.engine.admission import Environment, Result, context_of
+from webhook.engine.admission import Result
+from webhook.engine.environment import Environment, context_of
 from webhook.kube.kinds import Ref
 from webhook.kube.quantity import NANO, ZERO
 from webhook.model.gang import Gang

@@ -2,28 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.cluster.core import EVENT, POD
 from webhook.cluster.state import Stored
 from webhook.engine.admission import examine
-from webhook.kube.conditions import conditions_of, ending_of
-from webhook.kube.fields import Json
+from webhook.kube.conditions import conditions_of
+from webhook.kube.fields import Json, dotted
 from webhook.kube.patch import get
 from webhook.model.finding import Finding
 from webhook.model.request import Request
-from webhook.model.waiting import Cause, Word
+from webhook.model.waiting import Cause, Statement
 from webhook.model.wording import counted, listed
 from webhook.questions.answers import Case, Details, Reason
 from webhook.questions.present import Present
 from webhook.questions.quota_waits import in_namespace, quota_reasons
 from webhook.questions.room_waits import room_reasons
-from webhook.questions.stopping import REFUSING_PODS, stops
-from webhook.registry import REGISTRY
 from webhook.structs import Struct
 
-_ENDED = ("Complete", "Completed", "Finished", "Succeeded", "Failed", "Aborted", "Terminated")
-_PHASES = (("status", "state", "phase"), ("status", "jobDeploymentStatus"), ("status", "phase"))
 _EXCEEDED = re.compile(r"exceeded quota: ([^,]+), requested: ([^=,]+)=")
 _ROOM: tuple[Cause, ...] = ("fragmented", "nodes-full")
 _MEANINGS: dict[Cause, str] = {
@@ -35,9 +30,9 @@ _MEANINGS: dict[Cause, str] = {
 }
 
 
-class Said(NamedTuple):
+class Said(Struct, frozen=True):
     source: str  # The object that says so.
-    word: Word
+    word: Statement
 
 
 class Answer(Struct, frozen=True):
@@ -50,7 +45,7 @@ class Answer(Struct, frozen=True):
 
 
 def why(job: Stored, present: Present) -> Answer:
-    if ending := how_it_ended(job.obj):
+    if ending := job.ref.kind.endings.of(job.obj):
         return Answer(job, Reason("ended", f"It is not waiting: it has ended ({ending})."))
     request = Request(job.obj, namespace=job.ref.namespace)
     on_empty = examine(request, present.empty, present.today)
@@ -65,20 +60,17 @@ def why(job: Stored, present: Present) -> Answer:
         # Where both are lacking, the scheduler knows which of them it has run into.
         reasons.sort(key=lambda each: not any(_agree(each.cause, s.word.cause) for s in said))
     leading = reasons[0] if reasons else _by_word(case, said)
-    also = tuple(dict.fromkeys(r.summary for r in reasons[1:] if r.cause != leading.cause))
+    others = (each.summary for each in reasons[1:] if each.cause != leading.cause)
+    also = tuple(dict.fromkeys((*others, *_later_trouble(case))))
     return Answer(
         job, leading, said, _difference(leading, said, bool(reasons), case), also, _unseen(case)
     )
 
 
-def how_it_ended(obj: Json) -> str:
-    phases = (get(obj, path) for path in _PHASES)
-    return str((ending_of(obj) or {}).get("type") or next((p for p in phases if p in _ENDED), ""))
-
-
 def _words(case: Case) -> Iterator[Said]:
     """The conditions of its groups and pods, and the newest events that a scheduler wrote."""
-    for scheduler, ref, status in case.family.groups:
+    for group in case.family.groups:
+        scheduler, ref, status = group.scheduler, group.ref, group.status
         source, word = f"{ref.kind.name} {ref.name}", status.word
         yield from [Said(source, word)] if word else ()
         # Volcano says only in an event why it has not let a group in, and events outlive that.
@@ -100,7 +92,7 @@ def _words(case: Case) -> Iterator[Said]:
             if (condition.get("type"), condition.get("status")) == ("PodScheduled", "False"):
                 text = str(condition.get("message") or condition.get("reason"))
                 cause: Cause = "nodes-full" if "Insufficient" in text else "other"
-                yield Said(f"Pod {pod.stored.ref.name}", Word(text, cause))
+                yield Said(f"Pod {pod.stored.ref.name}", Statement(text, cause))
                 return
 
 
@@ -156,19 +148,31 @@ def _suspended(case: Case, said: tuple[Said, ...]) -> Iterator[Reason]:
     # A queue in front suspends each job until its turn.
     names = {gang.scheduler for gang in case.on_empty.subject.gangs}
     names.update(group.scheduler.name for group in case.family.groups)
-    is_queued = any(each.admits_upstream and each.name in names for each in REGISTRY.schedulers)
-    for path in () if is_queued else (("spec", "suspend"), ("spec", "runPolicy", "suspend")):
-        if get(case.job.obj, path) is True:
-            field = ".".join(path)
-            summary = f"It is suspended: {field} is true, and no queue is in charge of it."
-            yield Reason("suspended", summary, f"Set {field} to false.")
+    schedulers, kind = case.present.empty.registry.schedulers, case.job.ref.kind
+    is_queued = any(each.admits_upstream and each.name in names for each in schedulers)
+    if kind.is_suspended(case.job.obj) and not is_queued:
+        field = dotted(kind.suspend_path)
+        summary = f"It is suspended: {field} is true, and no queue is in charge of it."
+        yield Reason("suspended", summary, f"Set {field} to false.")
+
+
+def _stopping(case: Case) -> list[Finding]:
+    """Return the findings that keep it waiting. A hang counts once some of its pods are placed."""
+    effects = ("pods-refused", "never-starts", *(["hangs"] if case.family.bound else []))
+    return [each for each in case.on_empty.findings if each.effect in effects]
+
+
+def _later_trouble(case: Case) -> Iterator[str]:
+    for each in () if case.family.bound else case.on_empty.findings:
+        if each.effect == "hangs":
+            yield f"It may hang once it is placed: {each.message}."
 
 
 def _refused(case: Case) -> Iterator[Reason]:
     if len(case.family.pods) >= case.needed:
         return
-    findings = [f for f in case.on_empty.findings if stops(f)]
-    ours = next((f for f in findings if f.rule in REFUSING_PODS), None)
+    findings = _stopping(case)
+    ours = next((f for f in findings if f.effect == "pods-refused"), None)
     events = (e for e in reversed(case.family.events) if _is_refusal(e))
     if event := next(events, None):
         about, text = event.get("involvedObject") or {}, str(event.get("message"))
@@ -196,23 +200,19 @@ def _is_refusal(event: Json) -> bool:
 
 
 def _never(case: Case) -> Iterator[Reason]:
-    findings = [each for each in case.on_empty.findings if stops(each)]
+    findings = _stopping(case)
 
     def details() -> Details:
         return Details(tuple(map(_cited, findings)))
 
     for first in findings[:1]:
-        if first.rule in REFUSING_PODS:
-            yield Reason(
-                "pods-refused", f"Its pods cannot be created: {first.message}.", first.hint, details
-            )
+        can = "can" if first.certain else "may"
+        if first.effect == "pods-refused":
+            summary = f"Its pods {'cannot' if first.certain else 'may not'} be created"
+            yield Reason("pods-refused", f"{summary}: {first.message}.", first.hint, details)
         else:
-            yield Reason(
-                "never-starts",
-                f"It can never start as things are: {first.message}.",
-                first.hint,
-                details,
-            )
+            summary = f"It {can} never start as things are: {first.message}."
+            yield Reason("never-starts", summary, first.hint, details)
 
 
 def _cited(finding: Finding) -> str:
@@ -226,7 +226,8 @@ def _by_word(case: Case, said: tuple[Said, ...]) -> Reason:
         family.pods
     ):  # An earlier stage runs, or the last.
         return _running(case)
-    for _, word in sorted(said, key=lambda each: each.word.cause == "other")[:1]:
+    for statement in sorted(said, key=lambda each: each.word.cause == "other")[:1]:
+        word = statement.word
         cause = "other" if word.cause == "running" else word.cause
         return Reason(cause, f"Its scheduler holds it back: {word.text.rstrip('.')}.")
     if not family.pods and not family.groups and _sees_pods(case):
@@ -263,7 +264,10 @@ def _difference(leading: Reason, said: tuple[Said, ...], is_ours: bool, case: Ca
         return ""
     if leading.cause == "never-starts":
         return f"The scheduler reports {_MEANINGS[theirs[0]]}, but waiting would not be enough."
-    return f"The scheduler reports {_MEANINGS[theirs[0]]} instead. Its word may be the newer one."
+    return (
+        f"The scheduler reports {_MEANINGS[theirs[0]]} instead. "
+        "The scheduler's message may be more recent than this answer."
+    )
 
 
 def _unseen(case: Case) -> tuple[str, ...]:

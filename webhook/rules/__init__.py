@@ -1,15 +1,1 @@
-"""The catalogue, and the rules about any gang. Importing a module registers its rules."""
-
-# ruff: noqa: F401
-from webhook.rules import (
-    annotations,
-    fit,
-    limits,
-    manifests,
-    pod_groups,
-    pods,
-    priority,
-    queues,
-    size,
-    topology,
-)
+"""The rules that hold for any gang, whatever its kind and its scheduler."""

@@ -4,20 +4,18 @@ from collections.abc import Iterator
 
 from webhook.capacity.demand import Demand, demand_of
 from webhook.capacity.fit import Fit, Room
-from webhook.capacity.proof import mapped
 from webhook.capacity.supply import Supply, fit_of, pod_sets_in
 from webhook.cluster.core import DAEMON_SET, NODE
 from webhook.cluster.dra import DEVICE_CLASS
 from webhook.cluster.karpenter import NODE_POOL
-from webhook.engine.interfaces import Context
-from webhook.model.finding import Problem, Unknown
-from webhook.model.gang import Gang, Group, PodSet
+from webhook.contracts import Context, check
+from webhook.model.finding import Problem, Rule, Unknown
+from webhook.model.gang import Gang, Group, PodSet, mapped
 from webhook.model.needs import DEVICES, SLOTS
 from webhook.model.topology import CLUSTER, Level, Topology
 from webhook.model.wording import amount_text, counted
 from webhook.rules.homeless_pods import daemons_clause, homeless_pod, spoken
 from webhook.rules.references import not_known
-from webhook.rules.registry import Rule
 from webhook.structs import replace
 
 _MOST_SUBGROUPS = 8
@@ -29,14 +27,18 @@ _RULES = {
 }
 
 
-@Rule(
+GANG_DOES_NOT_FIT = Rule(
     "gang-does-not-fit",
     "warning",
+    "never-starts",
     summary="No node takes the pods, or no domain of the required level could ever hold the gang.",
     remedy="Make the job smaller, or allow a wider level.",
     needs_job=True,
     raised_by="fixedCapacity",
-).on(Gang)
+)
+
+
+@check(GANG_DOES_NOT_FIT, Gang)
 def gang_does_not_fit(gang: Gang, context: Context) -> Iterator[Problem]:
     state = context.cluster.state
     if reason := gang.unknown_reason or gang.topology.unknown_reason:
@@ -73,10 +75,11 @@ def _problems(gang: Gang, supply: Supply) -> list[Problem]:
         if root.nodes or supply.cluster[NODE].objects or not single:
             raise Unknown("no node is known, or the size of the pods is not stated")
         raise Unknown("the cluster has no nodes yet")
+    # The gang starts without the pods that it wants beyond its minimum.
     homeless = [
-        replace(
-            problem, certain=each.name in needed or not each.is_concurrent or not each.is_member
-        )
+        problem
+        if each.name in needed or not each.is_concurrent or not each.is_member
+        else replace(problem, certain=False, effect="runs-otherwise")
         for each in (single if pods else ())
         if pods and (problem := homeless_pod(each, gang, pods, supply))
     ]

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from webhook.capacity.census import Batch, Census, index_of, places_for
+from webhook.capacity.census import Batch, Census, TreeIndex, index_of, places_for
 from webhook.capacity.demand import PLENTY, POD_SLOTS, offered, shape_of
 from webhook.capacity.fit import Fit
 from webhook.capacity.supply import Supply
+from webhook.cluster.core import NODE
 from webhook.cluster.dra import DEVICE_CLASS, classes_in
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.nodes import Node
@@ -85,7 +86,7 @@ def homeless_pod(pod_set: PodSet, gang: Gang, fit: Fit, supply: Supply) -> Probl
     elif tainted:
         problem = _not_tolerated(pod_set, f"{who} tolerate no node that they select", tainted)
     else:
-        problem = _not_selected(pod_set, who, census.root, coming)
+        problem = _not_selected(pod_set, who, index_of(supply.cluster[NODE], census.root), coming)
     if supply.pools and not batches:
         problem = replace(problem, message=f"{problem.message}, and no pool can add one")
     return replace(problem, at=problem.at if problem.at.path else gang.at, offender=pod_set.name)
@@ -98,15 +99,16 @@ def _setting(pod_set: PodSet, *path: str) -> Field:
 def _not_tolerated(pod_set: PodSet, what: str, nodes: Sequence[Node]) -> Problem:
     wanted = pod_set.node_filter
     lacking = ([taint for taint in node.taints if not wanted.tolerates(taint)] for node in nodes)
-    key, value, effect = min(lacking, key=len)[0]
+    taint = min(lacking, key=len)[0]
+    key, value, effect = taint.key, taint.value, taint.effect
     message = f"{what}: the nearest has the taint {key}{'=' * bool(value)}{value}:{effect}"
     tolerated = closest(key, (each.key for each in wanted.tolerations if each.key != key))
     hint = f'They tolerate "{tolerated}": did you mean "{key}"?' if tolerated else ""
     return Problem(_setting(pod_set, "tolerations"), message, hint or "Add a toleration for it.")
 
 
-def _not_selected(pod_set: PodSet, who: str, root: Domain, coming: Sequence[Node]) -> Problem:
-    wanted, index = pod_set.node_filter, index_of(root)
+def _not_selected(pod_set: PodSet, who: str, index: TreeIndex, coming: Sequence[Node]) -> Problem:
+    wanted = pod_set.node_filter
     known = {key: set[str]() for key in sorted(index.keys)}  # Only selected values matter.
     known |= {each.key: index.values(each.key) for each in wanted.on_labels if each.key in known}
     for key, value in (label for node in coming for label in node.labels.items()):
@@ -116,7 +118,8 @@ def _not_selected(pod_set: PodSet, who: str, root: Domain, coming: Sequence[Node
     if name := _setting(pod_set, "nodeName").text():
         hint = "Name an existing node, or let the scheduler choose."
         return Problem(at, f"{who} name the node {quoted(name)}, and no such node suits them", hint)
-    for key, operator, values in wanted.on_labels:
+    for requirement in wanted.on_labels:
+        key, operator, values = requirement.key, requirement.operator, requirement.values
         written = by_selector[key] or at
         if operator in ("In", "Exists") and key not in known:
             close = closest(key, known)

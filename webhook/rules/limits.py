@@ -3,19 +3,17 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from webhook.engine.interfaces import Context, Doubted, Subject
+from webhook.contracts import Context, Doubted, Subject, check
 from webhook.kube.resources import exceeding, largest, total
 from webhook.model.annotations import POD_RESOURCES, TOPOLOGY_REQUIRED
-from webhook.model.finding import Problem, Unknown
+from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang, Group, PodSet
-from webhook.model.topology import Level, Topology
+from webhook.model.topology import Level, LevelChoice, Topology
 from webhook.model.wording import amount_text, counted, listed, quoted
 from webhook.policy.consequences import of_limit
 from webhook.policy.model import Limits, Policy
 from webhook.rules.priority import PriorityClassName
-from webhook.rules.registry import CHECKS, RULES, Rule
-from webhook.rules.topology import LevelChoice
-from webhook.structs import replace
+from webhook.structs import Part, replace
 
 UNSTATED = "the group does not state its resources"
 _MOST_OVERLAPS = 4096  # With more, all the stages of a job are taken to run together.
@@ -35,7 +33,7 @@ def limited(subject: Subject, context: Context) -> Iterator[tuple[str, Limits, l
         raise Unknown(f"Namespaces are not known, so {listed(undecided)} could not be applied")
 
 
-def _parts(subject: Subject) -> Iterator[object]:
+def _parts(subject: Subject) -> Iterator[Part]:
     """A limit binds what the object states, even where it is in doubt whether that is read."""
     return (each.part if isinstance(each, Doubted) else each for each in subject.parts)
 
@@ -64,13 +62,17 @@ def over_limit(gang: Gang, verb: str, what: str, limit: object, policy: str = ""
     return Problem(gang.grows_at, f"the gang can grow to {what}, and the limit is {limit}", hint)
 
 
-@Rule(
+LIMIT_PODS = Rule(
     "limit-pods",
     "error",
+    "runs-otherwise",
     summary="The gang has more pods than a policy's maxPods.",
     remedy="Make the job smaller, or ask an operator for an exception.",
     is_limit=True,
-).on(Subject)
+)
+
+
+@check(LIMIT_PODS, Subject)
 def limit_pods(subject: Subject, context: Context) -> Iterator[Problem]:
     for policy, limits, gangs in limited(subject, context):
         gang = gangs[0]
@@ -87,13 +89,17 @@ def limit_pods(subject: Subject, context: Context) -> Iterator[Problem]:
             )
 
 
-@Rule(
+LIMIT_RESOURCES = Rule(
     "limit-resources",
     "error",
+    "runs-otherwise",
     summary="The gang asks for more than a policy's maxResources.",
     remedy="Make the job smaller, or ask an operator for an exception.",
     is_limit=True,
-).on(Subject)
+)
+
+
+@check(LIMIT_RESOURCES, Subject)
 def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
     unmeasured = ""
     for policy, limits, gangs in limited(subject, context):
@@ -127,17 +133,19 @@ def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
         raise Unknown(unmeasured)
 
 
-@Rule(
+LIMIT_LEVEL = Rule(
     "limit-level",
     "error",
+    "runs-otherwise",
     summary="The gang does not require a level at least as tight as a policy's widestLevel.",
     remedy="Set the annotation gangkeeper.dev/topology-required to that level or a tighter one.",
     is_limit=True,
-).on(Subject)
+)
+
+
+@check(LIMIT_LEVEL, Subject)
 def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
-    unsettled = next(
-        (p.unknown for p in subject.parts if isinstance(p, LevelChoice) and p.unknown), ""
-    )
+    unsettled = next((each.unknown for each in subject.parts_of(LevelChoice) if each.unknown), "")
     skipped = ""
     for policy, limits, gangs in limited(subject, context):
         word, gang = limits.widest_level, gangs[0]
@@ -230,13 +238,17 @@ def _widest_level(limits: Limits, topology: Topology) -> Level | None:
     return (topology.level(own.label) if own else None) or topology.level(word)
 
 
-@Rule(
+LIMIT_QUEUE = Rule(
     "limit-queue",
     "error",
+    "runs-otherwise",
     summary="The gang's queue is not among a policy's queues.",
     remedy="Use one of the allowed queues.",
     is_limit=True,
-).on(Subject)
+)
+
+
+@check(LIMIT_QUEUE, Subject)
 def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
     for policy, limits, gangs in limited(subject, context):
         if limits.queues is None:
@@ -257,13 +269,17 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
                 yield Problem(ref.at, message, hint, ref.name, certain=not is_guess, policy=policy)
 
 
-@Rule(
+LIMIT_PRIORITY_CLASS = Rule(
     "limit-priority-class",
     "error",
+    "runs-otherwise",
     summary="The gang names a PriorityClass that is not among a policy's priorityClasses.",
     remedy="Use one of the allowed classes, or none.",
     is_limit=True,
-).on(Subject)
+)
+
+
+@check(LIMIT_PRIORITY_CLASS, Subject)
 def limit_priority_class(subject: Subject, context: Context) -> Iterator[Problem]:
     for policy, limits, gangs in limited(subject, context):
         if limits.priority_classes is None:
@@ -281,29 +297,39 @@ def limit_priority_class(subject: Subject, context: Context) -> Iterator[Problem
                 yield Problem(at, message, hint, name, policy=policy)
 
 
+LIMIT_DEVICES = Rule(
+    "limit-devices",
+    "error",
+    "runs-otherwise",
+    summary="The gang's claims take more devices than a policy's maxDevices or maxResources allow.",
+    remedy="Make the job smaller, or ask an operator for an exception.",
+    is_limit=True,
+)
+
+
 def unmeasurable(policy: Policy, cause: Problem) -> Iterator[tuple[Rule, Problem]]:
     """Report each limit of a policy as broken by a gang that cannot be measured."""
     limits = policy.limits
     stated = (
-        ("limit-pods", "maxPods", limits.max_pods is not None),
-        ("limit-resources", "maxResources", limits.max_resources),
-        ("limit-devices", "maxDevices", limits.max_devices),
-        ("limit-level", "widestLevel", limits.widest_level),
-        ("limit-queue", "queues", limits.queues is not None),
-        ("limit-priority-class", "priorityClasses", limits.priority_classes is not None),
+        (LIMIT_PODS, "maxPods", limits.max_pods is not None),
+        (LIMIT_RESOURCES, "maxResources", limits.max_resources),
+        (LIMIT_DEVICES, "maxDevices", limits.max_devices),
+        (LIMIT_LEVEL, "widestLevel", limits.widest_level),
+        (LIMIT_QUEUE, "queues", limits.queues is not None),
+        (LIMIT_PRIORITY_CLASS, "priorityClasses", limits.priority_classes is not None),
     )
     for rule, key, is_set in stated:
         if is_set:
             message = f"the gang cannot be measured against limits.{key}: {cause.message}"
             hint = "Correct that first, since a limit admits only what it can measure."
-            yield RULES[rule], Problem(cause.at, message, hint, "unmeasured", policy=policy.name)
+            yield rule, Problem(cause.at, message, hint, "unmeasured", policy=policy.name)
 
 
 def breaches(subject: Subject, context: Context) -> Iterator[tuple[str, Problem]]:
     """Return, by rule id, what the limits would deny another object than the reviewed one for."""
-    for rule, check in (each for each in CHECKS[Subject] if each[0].is_limit):
+    for limit in (each for each in context.registry.checks[Subject] if each.rule.is_limit):
         with suppress(Unknown):
-            for problem in check(subject, context):
-                outcome = of_limit(rule.id, problem.policy, context.policy)
+            for problem in limit(subject, context):
+                outcome = of_limit(limit.rule.id, problem.policy, context.policy)
                 if problem.certain and outcome and outcome.severity == "error":
-                    yield rule.id, problem
+                    yield limit.rule.id, problem

@@ -1,28 +1,32 @@
 """Faults of a manifest as a file. Only `check` can see them, and no policy changes them."""
 
-from webhook.rules.registry import Rule
+from webhook.model.finding import Rule
 
 KIND_MISTYPED = Rule(
     "kind-mistyped",
     "error",
+    "never-starts",
     summary="A manifest's kind or apiVersion is nearly one of ours, and no cluster serves it.",
     remedy="Correct the kind or the apiVersion.",
 )
 KEY_DUPLICATED = Rule(
     "key-duplicated",
     "error",
+    "runs-otherwise",
     summary="A mapping has a key twice, so one value is lost. With equal values it only warns.",
     remedy="Remove one of the two. kubectl would keep the later one, and kustomize refuse both.",
 )
 NEWLY_ADMITTED = Rule(
     "newly-admitted",
     "info",
+    "runs-otherwise",
     summary="For `impact`: the change lets in an object that was denied.",
     remedy="Make sure that this is meant.",
 )
 PATCHED_DIFFERENTLY = Rule(
     "patched-differently",
     "info",
+    "runs-otherwise",
     summary="For `impact`: with the change, a new copy of the job is given another value.",
     remedy="Make sure that this is meant. Jobs that exist keep what they have.",
 )

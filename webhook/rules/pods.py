@@ -11,29 +11,39 @@ from webhook.cluster.core import (
     runtime_class_of,
 )
 from webhook.cluster.priorities import priority_of
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.kinds import Ref
 from webhook.kube.placement_validation import placement_refusals
 from webhook.kube.pod_security import baseline_violations, restricted_violations
 from webhook.kube.pod_validation import Refusal, refusals
 from webhook.kube.pods import Pod
 from webhook.kube.resources import read_resources
-from webhook.model.finding import Problem, Unknown
+from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.wording import listed, quoted
 from webhook.rules.references import missing_reference, not_known
-from webhook.rules.registry import Rule
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 
 
-@Rule(
+POD_RESOURCES_INVALID = Rule(
     "pod-resources-invalid",
     "error",
+    "pods-refused",
     summary="Kubernetes will refuse the pods for their resources, after accepting the job.",
     remedy="Correct the requests and limits.",
-).on(Pod)
+)
+
+
+@check(POD_RESOURCES_INVALID, Pod)
 def pod_resources_invalid(pod: Pod, context: Context) -> Iterator[Problem]:
-    for at, resource, reason, fix, curable in refusals(pod):
+    for refusal in refusals(pod):
+        at, resource, reason, fix, curable = (
+            refusal.at,
+            refusal.resource,
+            refusal.reason,
+            refusal.fix,
+            refusal.curable,
+        )
         certain = (pod.complete or not curable) and resource not in _disputed(pod)
         message = f"Kubernetes {'will' if certain else 'may'} refuse the pods: {reason}"
         yield Problem(at, message, fix, resource, certain=certain)
@@ -58,40 +68,56 @@ def _disputed(pod: Pod) -> set[str]:
     filled = (
         a for block in pod.blocks() for side in (block.requests, block.limits) for a in side.items()
     )
-    defaulted = {name for name, (_, at) in filled if at.origin.startswith(LIMIT_RANGE.name)}
+    defaulted = {name for name, stated in filled if stated.at.origin.startswith(LIMIT_RANGE.name)}
     return {name for (name, _), count in counts.items() if count > 1} & defaulted
 
 
-@Rule(
+RUNTIME_CLASS_MISSING = Rule(
     "runtime-class-missing",
     "error",
+    "pods-refused",
     summary="The pods name a RuntimeClass that does not exist.",
     remedy="Name an existing RuntimeClass, or create it first.",
     needs_job=True,
-).on(Pod)
+)
+
+
+@check(RUNTIME_CLASS_MISSING, Pod)
 def runtime_class_missing(pod: Pod, context: Context) -> Iterator[Problem]:
     return missing_reference(RUNTIME_CLASS, pod.runtime_class, context)
 
 
-@Rule(
+POD_SPEC_INVALID = Rule(
     "pod-spec-invalid",
     "error",
+    "pods-refused",
     summary="Kubernetes will refuse the pods' tolerations, affinity, priority or RuntimeClass.",
     remedy="Correct the pod template.",
-).on(Pod)
+)
+
+
+@check(POD_SPEC_INVALID, Pod)
 def pod_spec_invalid(pod: Pod, context: Context) -> Iterator[Problem]:
-    for at, offender, reason, fix, is_open in (
+    for refusal in (
         *placement_refusals(pod),
         *_against_runtime_class(pod, context),
         *_against_priority_class(pod, context),
     ):
+        at, offender, reason, fix, is_open = (
+            refusal.at,
+            refusal.resource,
+            refusal.reason,
+            refusal.fix,
+            refusal.curable,
+        )
         message = f"Kubernetes {'may' if is_open else 'will'} refuse the pods: {reason}"
         yield Problem(at, message, fix, offender, certain=not is_open)
 
 
 def _against_runtime_class(pod: Pod, context: Context) -> Iterator[Refusal]:
     runtime_class = runtime_class_of(pod, context.cluster)
-    for key, _, (value,) in runtime_class.scheduling.selector if runtime_class else ():
+    for each in runtime_class.scheduling.selector if runtime_class else ():
+        key, (value,) = each.key, each.values
         if (at := pod.setting("nodeSelector", key)) and at.text() != value:
             name = quoted(pod.runtime_class.value)
             reason = f"they select {key}={at.value}, and RuntimeClass {name} sets {key}={value}"
@@ -113,12 +139,16 @@ def _against_priority_class(pod: Pod, context: Context) -> Iterator[Refusal]:
             yield Refusal(at, str(at.path[-1]), reason, fix, is_open)
 
 
-@Rule(
+POD_SECURITY_REFUSES = Rule(
     "pod-security-refuses",
     "error",
+    "pods-refused",
     summary="The Pod Security level that the namespace enforces refuses the pods.",
     remedy="Change the pod template, or ask an operator for a namespace that allows it.",
-).on(Pod)
+)
+
+
+@check(POD_SECURITY_REFUSES, Pod)
 def pod_security_refuses(pod: Pod, context: Context) -> Iterator[Problem]:
     stored = context.cluster.state.get(Ref(NAMESPACE, "", context.namespace))
     level = stored.field["metadata", "labels", _ENFORCE].text() if stored else ""
@@ -132,7 +162,8 @@ def pod_security_refuses(pod: Pod, context: Context) -> Iterator[Problem]:
         *(restricted_violations(pod) if level == "restricted" else ()),
     ]
     start = f"namespace {context.namespace} enforces Pod Security's {level} level, which refuses"
-    for at, what, is_omission in found:
+    for violation in found:
+        at, what, is_omission = violation.at, violation.what, violation.is_omission
         if not is_omission:
             yield Problem(at, f"{start} {what}", offender=what)
     if omitted := [each for each in found if each.is_omission]:

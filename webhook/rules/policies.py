@@ -3,34 +3,34 @@
 from collections.abc import Iterable, Iterator
 
 from webhook.cluster.state import Lookups, Stored
-from webhook.engine.interfaces import Context, Handler, Registry, SpecSchema, Subject
+from webhook.contracts import Context, Handler, Registry, Scope, SpecSchema, Subject, check
 from webhook.kube.fields import Field
-from webhook.model.finding import Problem, Unknown
+from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.wording import quoted, suggestion
 from webhook.policy.loading import load_policies
 from webhook.policy.model import read_policy
 from webhook.policy.schema import GANG_POLICY
 from webhook.policy.validation import level_references, policy_problems
 from webhook.rules.policy_slips import SoundPolicy
-from webhook.rules.registry import RULES, Rule
 from webhook.schemas.vocabulary import ANYTHING
-from webhook.structs import Struct
+from webhook.structs import Part
 
 POLICY_INVALID = Rule(
     "policy-invalid",
     "error",
+    "runs-otherwise",
     summary="A GangPolicy has an unknown key, rule id or level, or a value that cannot be used.",
     remedy="Compare it with docs/policy.md.",
 )
 
 
-class _Written(Struct, frozen=True):
+class _Written(Part, frozen=True):
     obj: Field
 
 
-@POLICY_INVALID.on(_Written)
+@check(POLICY_INVALID, _Written)
 def policy_invalid(policy: _Written, context: Context) -> Iterator[Problem]:
-    problems = policy_problems(policy.obj, RULES)
+    problems = policy_problems(policy.obj, context.registry.rules)
     yield from problems
     if not problems:
         yield from unknown_kinds(policy.obj, context.registry)
@@ -60,7 +60,7 @@ def unknown_levels(
     if not references or obj["spec", "topology", "levels"].each():
         return
     known = {name for each in registry.integrations for name in each.level_names(cluster)}
-    for other in load_policies(others, RULES):
+    for other in load_policies(others, registry.rules):
         for level in other.settings.get("topology.levels", ()):
             known.update(filter(None, (level.name, level.label)))
     if not known:
@@ -71,12 +71,16 @@ def unknown_levels(
             yield Problem(at, f"there is no level {quoted(word)}", hint, word)
 
 
-@Rule(
+POLICY_UNUSABLE = Rule(
     "policy-unusable",
     "warning",
+    "runs-otherwise",
     summary="A stored GangPolicy is invalid, so its last good version or its valid part is used.",
     remedy="Ask an operator to correct the policy.",
-).on(Subject)
+)
+
+
+@check(POLICY_UNUSABLE, Subject)
 def policy_unusable(subject: Subject, context: Context) -> Iterator[Problem]:
     for policy in context.policy.policies:
         if policy.fault and subject.gangs:
@@ -84,10 +88,12 @@ def policy_unusable(subject: Subject, context: Context) -> Iterator[Problem]:
             yield Problem(Field(None, ("metadata",)), message, policy=policy.name)
 
 
-def _read(obj: Field, _: Context) -> Subject:
-    if policy_problems(obj, RULES):
+def _read(obj: Field, context: Context) -> Subject:
+    if policy_problems(obj, context.registry.rules):
         return Subject(parts=(_Written(obj),))
     return Subject(parts=(_Written(obj), SoundPolicy(obj["spec"], read_policy(obj))))
 
 
-POLICY_HANDLER = Handler(GANG_POLICY, SpecSchema(ANYTHING), _read, is_limited=False)
+POLICY_HANDLER = Handler(
+    GANG_POLICY, SpecSchema(ANYTHING), _read, scope=Scope(of_controllers="warned"), is_limited=False
+)

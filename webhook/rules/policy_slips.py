@@ -6,31 +6,34 @@ from fnmatch import fnmatchcase
 from webhook.cluster.core import NAMESPACE, NODE, PRIORITY_CLASS, nodes_in
 from webhook.cluster.dra import DEVICE_CLASS, classes_in
 from webhook.cluster.karpenter import NODE_POOL
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind
 from webhook.kube.selectors import matches
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.wording import listed, quoted, suggestion
 from webhook.policy.model import Policy, level_word
 from webhook.policy.validation import NONE
-from webhook.rules.registry import Rule
-from webhook.structs import Struct
+from webhook.structs import Part
 
 _TOPOLOGY_KINDS = ("Topology", "ClusterTopologyBinding")
 
 
-class SoundPolicy(Struct, frozen=True):
+class SoundPolicy(Part, frozen=True):
     spec: Field
     policy: Policy
 
 
-@Rule(
+POLICY_CONTRADICTS_ITSELF = Rule(
     "policy-contradicts-itself",
     "warning",
+    "runs-otherwise",
     summary="One key of a GangPolicy works against another.",
     remedy="Change one of the two.",
-).on(SoundPolicy)
+)
+
+
+@check(POLICY_CONTRADICTS_ITSELF, SoundPolicy)
 def policy_contradicts_itself(sound: SoundPolicy, _: Context) -> Iterator[Problem]:
     spec, policy = sound.spec, sound.policy
     queue, allowed = spec["defaults", "queue"], policy.limits.queues
@@ -85,12 +88,16 @@ def _wider_levels(spec: Field, policy: Policy) -> Iterator[Problem]:
             yield Problem(at, f"{what} {quoted(bound.value)}, {outcome}")
 
 
-@Rule(
+POLICY_REFERENCE_MISSING = Rule(
     "policy-reference-missing",
     "warning",
+    "runs-otherwise",
     summary="A GangPolicy names a queue, namespace, topology, label or class that does not exist.",
     remedy="Correct the name, or create the object before the policy is enforced.",
-).on(SoundPolicy)
+)
+
+
+@check(POLICY_REFERENCE_MISSING, SoundPolicy)
 def policy_reference_missing(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
     spec, cluster = sound.spec, context.cluster
     queues = [spec["defaults", "queue"], *spec["limits", "queues"].each()]

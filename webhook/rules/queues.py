@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from webhook.capacity.queues import is_leaf, leaves_under, overruns
-from webhook.engine.interfaces import Context
-from webhook.model.finding import Problem, Unknown
+from webhook.contracts import Context, check
+from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang
 from webhook.model.queue import Queue, QueueRef
 from webhook.model.wording import amount_text, listed, quoted, suggestion
-from webhook.rules.registry import Rule
 from webhook.structs import replace
 
 
@@ -40,13 +39,14 @@ def _by_hierarchy(problem: Problem, ref: QueueRef) -> Problem:
 QUEUE_MISSING = Rule(
     "queue-missing",
     "error",
+    "never-starts",
     summary="The gang's queue does not exist.",
     remedy="Name an existing queue, or create it first.",
     needs_job=True,
 )
 
 
-@QUEUE_MISSING.on(Gang)
+@check(QUEUE_MISSING, Gang)
 def queue_missing(gang: Gang, _: Context) -> Iterator[Problem]:
     for ref, queue in _queue_of(gang):
         if queue is None:
@@ -58,26 +58,31 @@ def queue_missing(gang: Gang, _: Context) -> Iterator[Problem]:
 QUEUE_CLOSED = Rule(
     "queue-closed",
     "error",
+    "never-starts",
     summary="The gang's queue is closed.",
     remedy="Use an open queue, or ask an operator to open this one.",
     needs_job=True,
 )
 
 
-@QUEUE_CLOSED.on(Gang)
+@check(QUEUE_CLOSED, Gang)
 def queue_closed(gang: Gang, _: Context) -> Iterator[Problem]:
     for ref, queue in _queue_of(gang):
         if queue and queue.closed:
             yield _problem(ref, "is closed")
 
 
-@Rule(
+QUEUE_NOT_LEAF = Rule(
     "queue-not-leaf",
     "error",
+    "never-starts",
     summary="The gang's queue has children, and only leaves run jobs.",
     remedy="Use one of its leaves.",
     needs_job=True,
-).on(Gang)
+)
+
+
+@check(QUEUE_NOT_LEAF, Gang)
 def queue_not_leaf(gang: Gang, _: Context) -> Iterator[Problem]:
     for ref, queue in _queue_of(gang):
         if queue and not is_leaf(ref.tree, queue):
@@ -88,18 +93,20 @@ def queue_not_leaf(gang: Gang, _: Context) -> Iterator[Problem]:
 QUEUE_TOO_SMALL = Rule(
     "queue-too-small",
     "error",
+    "never-starts",
     summary="The gang is larger than its queue, or one above it, can ever hold.",
     remedy="Make the job smaller, or use a larger queue.",
     needs_job=True,
 )
 
 
-@QUEUE_TOO_SMALL.on(Gang)
+@check(QUEUE_TOO_SMALL, Gang)
 def queue_too_small(gang: Gang, _: Context) -> Iterator[Problem]:
     for ref, queue in _queue_of(gang):
         if not ref.limits_decide:
             return
-        for resource, limit, binding in overruns(ref.tree, ref.name, gang.min_resources):
+        for overrun in overruns(ref.tree, ref.name, gang.min_resources):
+            resource, limit, binding = overrun.resource, overrun.limit, overrun.queue
             need = gang.min_resources[resource]
             if ref.tree.hierarchy_doubt and queue and queue.limits.get(resource, need) < need:
                 limit, binding = queue.limits[resource], queue  # That one holds in any case.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind
 from webhook.model.finding import Problem, Unknown

@@ -7,8 +7,7 @@ import orjson
 from webhook.capacity.budget import STEPS
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import LAST_APPLIED
-from webhook.model.finding import Problem
-from webhook.rules.registry import Rule
+from webhook.model.finding import Problem, Rule
 
 MOST_FIELDS = 32_000
 LONGEST_LIST = 1024  # Of objects, such as roles or tolerations.
@@ -22,6 +21,7 @@ _UNREAD = frozenset(
 TOO_LARGE = Rule(
     "object-too-large",
     "error",
+    "runs-otherwise",
     summary=f"The object has over {MOST_FIELDS:,} fields, or lists over {LONGEST_LIST:,} objects.",
     remedy="Give equal pods one template, or split the job.",
 )

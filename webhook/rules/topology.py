@@ -2,25 +2,13 @@
 
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Ref
-from webhook.model.finding import Problem, Unknown
+from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang, Group
-from webhook.model.topology import UNCONSTRAINED, Constraint, Level, Topology
+from webhook.model.topology import Constraint, Level, LevelChoice, Topology
 from webhook.model.wording import closest, listed, quoted
-from webhook.rules.registry import Rule
-from webhook.structs import Struct
-
-
-class LevelChoice(Struct, frozen=True):
-    """The constraint that was chosen for a gang, and what went wrong on the way."""
-
-    constraint: Constraint = UNCONSTRAINED
-    unknown_levels: tuple[Problem, ...] = ()
-    contradictions: tuple[Problem, ...] = ()
-    unmet: tuple[Problem, ...] = ()  # Requests that are valid, but will have no effect.
-    unknown: str = ""  # What would have to be known to settle a request for a required level.
 
 
 def unknown_level(
@@ -38,6 +26,7 @@ def unknown_level(
 LEVEL_UNKNOWN = Rule(
     "topology-level-unknown",
     "error",
+    "never-starts",
     summary="A topology level or tier name is not one of the cluster's.",
     remedy="Use a known level, a tier number, auto or none.",
     needs_job=True,
@@ -45,24 +34,27 @@ LEVEL_UNKNOWN = Rule(
 PREFERRED_WIDER = Rule(
     "topology-preferred-wider",
     "error",
+    "never-starts",
     summary="The preferred level is wider than the required one.",
     remedy="Prefer the required level or a tighter one.",
 )
 SUBGROUP_WIDER = Rule(
     "subgroup-wider-than-group",
     "error",
+    "never-starts",
     summary="A subgroup asks for a wider level than the group that it is in.",
     remedy="Tighten the subgroup's level, or widen the group's.",
 )
 ANNOTATION_CHANGED = Rule(
     "topology-annotation-changed",
     "error",
+    "runs-otherwise",
     summary="A topology annotation was edited after the job's creation, when it was applied.",
     remedy="Undo the edit. For another level, delete the job and create it again.",
 )
 
 
-@LEVEL_UNKNOWN.on(LevelChoice)
+@check(LEVEL_UNKNOWN, LevelChoice)
 def level_unknown(choice: LevelChoice, _: Context) -> Iterator[Problem]:
     yield from choice.unknown_levels
     if choice.unknown:
@@ -72,22 +64,23 @@ def level_unknown(choice: LevelChoice, _: Context) -> Iterator[Problem]:
 NOT_APPLIED = Rule(
     "topology-not-applied",
     "warning",
+    "runs-otherwise",
     summary="A topology annotation or policy will have no effect, or only a part of it.",
     remedy="Ask for what this scheduler can do, or remove the annotation.",
 )
 
 
-@NOT_APPLIED.on(LevelChoice)
+@check(NOT_APPLIED, LevelChoice)
 def not_applied(choice: LevelChoice, _: Context) -> tuple[Problem, ...]:
     return choice.unmet
 
 
-@PREFERRED_WIDER.on(LevelChoice)
+@check(PREFERRED_WIDER, LevelChoice)
 def requests_contradict(choice: LevelChoice, _: Context) -> tuple[Problem, ...]:
     return choice.contradictions
 
 
-@PREFERRED_WIDER.on(Gang)
+@check(PREFERRED_WIDER, Gang)
 def preferred_wider(gang: Gang, _: Context) -> Iterator[Problem]:
     for group in gang.group.walk():
         yield from preferred_wider_in(group.constraint)
@@ -100,7 +93,7 @@ def preferred_wider_in(constraint: Constraint) -> Iterator[Problem]:
         yield Problem(constraint.at, message, excess=preferred.rank - required.rank)
 
 
-@SUBGROUP_WIDER.on(Gang)
+@check(SUBGROUP_WIDER, Gang)
 def subgroup_wider_than_group(gang: Gang, _: Context) -> Iterator[Problem]:
     return wider_subgroups(gang.group, gang.topology)
 
@@ -121,13 +114,20 @@ def wider_subgroups(
         yield from wider_subgroups(subgroup, topology, bound)
 
 
-@Rule(
+TOPOLOGY_BROKEN = Rule(
     "topology-broken",
     "warning",
+    "never-starts",
     summary="The cluster's topology objects do not form a tree.",
     remedy="Ask an operator to repair them. Until then gangs with a topology may stay pending.",
-).on(Gang)
+)
+
+
+@check(TOPOLOGY_BROKEN, Gang)
 def topology_broken(gang: Gang, _: Context) -> Iterator[Problem]:
     if gang.topology.faults:
-        at = gang.constraint.at if gang.constraint.is_set else gang.at
-        yield Problem(at, f"the cluster's topology is broken: {gang.topology.faults[0]}")
+        message = f"the cluster's topology is broken: {gang.topology.faults[0]}"
+        if gang.constraint.is_set:
+            yield Problem(gang.constraint.at, message)
+        else:
+            yield Problem(gang.at, message, effect="runs-otherwise")

@@ -2,54 +2,57 @@
 
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field, dotted
 from webhook.kube.pods import Pod
 from webhook.kube.quantity import NANO, Quantity, QuantityError, parse_quantity
 from webhook.kube.resources import amount
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.wording import quoted
-from webhook.rules.registry import Rule
-from webhook.structs import Struct
+from webhook.structs import Part
 
 _MEBIBYTE = 2**20 * NANO
 
 STRUCTURE_INVALID = Rule(
     "structure-invalid",
     "error",
+    "never-starts",
     summary="A field has the wrong type, is missing, or does not exist on this kind.",
     remedy="Compare the field with `kubectl explain`.",
 )
 COUNT_INVALID = Rule(
     "count-invalid",
     "error",
+    "never-starts",
     summary="A number of nodes, processes or members is below the least that works.",
     remedy="Raise it, or leave it out to get the default.",
 )
 QUANTITY_INVALID = Rule(
     "quantity-invalid",
     "error",
+    "never-starts",
     summary="A quantity is negative, or cannot be decoded.",
     remedy='Write a quantity such as 8, "500m" or "64Gi".',
 )
 QUANTITY_SUSPICIOUS = Rule(
     "quantity-suspicious",
     "warning",
+    "runs-otherwise",
     summary="A quantity is valid, but its unit looks like a slip.",
     remedy="Check the suffix: m is a thousandth, Mi a mebibyte, and none means bytes or cores.",
 )
 
 
-class Count(Struct, frozen=True):
+class Count(Part, frozen=True):
     at: Field
     least: int
 
 
-class ResourceList(Struct, frozen=True):
+class ResourceList(Part, frozen=True):
     at: Field
 
 
-@COUNT_INVALID.on(Count)
+@check(COUNT_INVALID, Count)
 def count_invalid(count: Count, _: Context) -> Iterator[Problem]:
     value = count.at.integer()
     if value is not None and value < count.least:
@@ -57,13 +60,13 @@ def count_invalid(count: Count, _: Context) -> Iterator[Problem]:
         yield Problem(count.at, message, excess=count.least - value)
 
 
-@QUANTITY_INVALID.on(ResourceList)
+@check(QUANTITY_INVALID, ResourceList)
 def invalid_in_list(resources: ResourceList, _: Context) -> Iterator[Problem]:
     entries = resources.at.entries().values()
     return (_unusable(at) for at in entries if amount(at.value) is None)
 
 
-@QUANTITY_INVALID.on(Pod)
+@check(QUANTITY_INVALID, Pod)
 def invalid_in_pod(pod: Pod, _: Context) -> Iterator[Problem]:
     return (_unusable(at) for block in pod.blocks() for at in block.unusable)
 
@@ -77,19 +80,19 @@ def _unusable(at: Field) -> Problem:
     return Problem(at, f"{quoted(at.value)} for {at.path[-1]} {why}", offender=quoted(at.value))
 
 
-@QUANTITY_SUSPICIOUS.on(ResourceList)
+@check(QUANTITY_SUSPICIOUS, ResourceList)
 def slips_in_list(resources: ResourceList, _: Context) -> Iterator[Problem]:
     for name, at in resources.at.entries().items():
         if (quantity := amount(at.value)) and (slip := _slip(name, quantity, at)):
             yield slip
 
 
-@QUANTITY_SUSPICIOUS.on(Pod)
+@check(QUANTITY_SUSPICIOUS, Pod)
 def slips_in_pod(pod: Pod, _: Context) -> Iterator[Problem]:
     for block in pod.blocks():
         for amounts in (block.requests, block.limits):
-            for name, (quantity, at) in amounts.items():
-                if slip := _slip(name, quantity, at):
+            for name, stated in amounts.items():
+                if slip := _slip(name, stated.quantity, stated.at):
                     yield slip
 
 

@@ -2,44 +2,59 @@
 
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import (
+from webhook.contracts import (
     Completion,
     Context,
     Handler,
     Scheduler,
     SchedulerView,
+    Scope,
     SpecSchema,
     Subject,
     Waiting,
+    check,
 )
 from webhook.kube.fields import ABSENT, Field, Json
-from webhook.kube.kinds import Kind
+from webhook.kube.kinds import Endings, Kind, whole
 from webhook.kube.resources import is_quota_key, read_resources, render
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang
-from webhook.model.pod_group import read_pod_group
+from webhook.model.pod_group import min_member_field, read_pod_group
+from webhook.model.stages import roles_elsewhere
 from webhook.model.waiting import GroupStatus
-from webhook.model.workload import Workload
-from webhook.planning.gangs import roles_elsewhere
-from webhook.planning.handmade import NamedGroup, in_handmade_group
+from webhook.model.workload import Pairing, Workload
 from webhook.planning.level_choice import choose
 from webhook.planning.levels import plain_topology
-from webhook.planning.min_resources import is_status_write, with_product, with_totals_of
-from webhook.planning.owners import owner_of
-from webhook.planning.podgroups import OWNER_LINK, gang_of_group, pod_group_parts
-from webhook.rules.registry import Rule
+from webhook.podgroups.gangs import OWNER_LINK, gang_of_group, pod_group_parts
+from webhook.podgroups.handmade import in_handmade_group
+from webhook.podgroups.min_resources import is_status_write, with_product, with_totals_of
+from webhook.podgroups.owners import owner_of
+from webhook.rules.pod_groups import NamedGroup
 from webhook.schemas.vocabulary import INTEGER, RESOURCE_LIST, at_least, closed
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
 NAME = "coscheduling"
 POD_GROUP = Kind(
-    "scheduling.x-k8s.io", ("v1alpha1",), "PodGroup", "podgroups", True, is_looked_up=True
+    "scheduling.x-k8s.io",
+    ("v1alpha1",),
+    "PodGroup",
+    "podgroups",
+    namespaced=True,
+    is_looked_up=True,
+    size_fields=min_member_field,
+    endings=Endings(phases=("Finished", "Failed")),
+    snapshot_spec=whole("minMember minResources scheduleTimeoutSeconds"),
 )
-_GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
+SCHEDULER_NAME = "scheduler-plugins-scheduler"
+GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
 _SPEC = closed(minMember=at_least(1), minResources=RESOURCE_LIST, scheduleTimeoutSeconds=INTEGER)
 
 
-class _MinResources(Struct, frozen=True):
+class CoschedulingPairing(Pairing, frozen=True, kw_only=True):
+    pod_group: Field = ABSENT  # The settings that the controller copies into the PodGroup.
+
+
+class _MinResources(Part, frozen=True):
     at: Field
 
 
@@ -65,34 +80,33 @@ def _complete(obj: Field, context: Context) -> Completion:
 
 
 def _group_name(workload: Workload) -> str:
-    names = (role.pod_metadata.label(_GROUP_LABEL).text() for role in workload.roles)
+    names = (role.pod_metadata.label(GROUP_LABEL).text() for role in workload.roles)
     return "" if workload.is_gang_by_kind else next(filter(None, names), "")
 
 
-def _without_pods_elsewhere(workload: Workload, gang: Gang, context: Context) -> Gang:
+def _without_pods_elsewhere(workload: Workload, gang: Gang) -> Gang:
     """The plugin counts neither finished pods, nor those that another scheduler placed."""
     if not workload.pairings[NAME].completes_pod_group:
         return gang
-    elsewhere = roles_elsewhere(workload, context.registry.scheduler(NAME))
+    elsewhere = roles_elsewhere(workload, frozenset([SCHEDULER_NAME]))
     uncounted = sum(s.pods for s in gang.pod_sets if s.is_member and s.name in elsewhere)
     return replace(gang, min_member=gang.min_member - uncounted or gang.min_member)
 
 
 def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     if not (name := _group_name(workload)):
-        return SchedulerView(_without_pods_elsewhere(workload, gang, context))
+        return SchedulerView(_without_pods_elsewhere(workload, gang))
     stored = context.cluster.find(POD_GROUP, name, workload.namespace)
-    members = (r for r in workload.roles if r.pod_metadata.label(_GROUP_LABEL).value == name)
+    members = (r for r in workload.roles if r.pod_metadata.label(GROUP_LABEL).value == name)
     minimum = stored.field["spec", "minMember"] if stored else ABSENT
     joining = replace(workload, roles=tuple(members))
-    gang, parts, *_ = in_handmade_group(joining, gang, minimum, context)
-    return SchedulerView(
-        gang, (*parts, NamedGroup(POD_GROUP, joining.roles[0].pod_metadata.label(_GROUP_LABEL)))
-    )
+    seen = in_handmade_group(joining, gang, minimum, context)
+    named = NamedGroup(POD_GROUP, joining.roles[0].pod_metadata.label(GROUP_LABEL))
+    return SchedulerView(seen.gang, (*seen.parts, named))
 
 
 def _preview(workload: Workload, gang: Gang) -> Json:
-    timeout = workload.pairings[NAME].pod_group["scheduleTimeoutSeconds"].value
+    timeout = workload.pairing(NAME, CoschedulingPairing).pod_group["scheduleTimeoutSeconds"].value
     spec = {
         "minMember": gang.min_member,
         "minResources": render(gang.min_resources),
@@ -101,12 +115,16 @@ def _preview(workload: Workload, gang: Gang) -> Json:
     return {"apiVersion": POD_GROUP.api_version, "kind": POD_GROUP.name, "spec": spec}
 
 
-@Rule(
+MIN_RESOURCES_KEY_UNSATISFIABLE = Rule(
     "min-resources-key-unsatisfiable",
     "error",
+    "never-starts",
     summary="Coscheduling takes minResources keys literally, and no node has one in quota style.",
     remedy="Use the plain name: cpu, not requests.cpu.",
-).on(_MinResources)
+)
+
+
+@check(MIN_RESOURCES_KEY_UNSATISFIABLE, _MinResources)
 def key_unsatisfiable(resources: _MinResources, _: Context) -> Iterator[Problem]:
     for name, quantity in read_resources(resources.at).items():
         if quantity and is_quota_key(name) and name != "pods":
@@ -118,11 +136,22 @@ def key_unsatisfiable(resources: _MinResources, _: Context) -> Iterator[Problem]
 COSCHEDULING = Scheduler(
     name=NAME,
     kinds=(POD_GROUP,),
-    handlers=(Handler(POD_GROUP, SpecSchema(_SPEC), _read, _complete, order=3),),
-    scheduler_names=frozenset(["scheduler-plugins-scheduler"]),
-    claims=lambda workload: bool(_group_name(workload)),
+    handlers=(
+        Handler(
+            POD_GROUP,
+            SpecSchema(_SPEC),
+            _read,
+            _complete,
+            order=3,
+            scope=Scope(of_controllers="warned", fails_closed=True),
+        ),
+    ),
+    plain_pairing=CoschedulingPairing(),
+    checks=(key_unsatisfiable,),
+    scheduler_names=frozenset([SCHEDULER_NAME]),
+    is_used_by=lambda workload: bool(_group_name(workload)),
     read=_view,
     preview=_preview,
     # It explains itself on the pods, as Kubernetes' own scheduler does.
-    waiting=Waiting(POD_GROUP, lambda group: GroupStatus(group.value), _GROUP_LABEL),
+    waiting=Waiting(POD_GROUP, lambda group: GroupStatus(group.value), GROUP_LABEL),
 )

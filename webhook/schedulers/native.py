@@ -7,18 +7,18 @@ from collections.abc import Iterator
 
 from webhook.capacity.tree import value_placer, value_tree
 from webhook.cluster.core import NODE
-from webhook.engine.interfaces import (
+from webhook.contracts import (
     Completion,
     Context,
     Handler,
     Scheduler,
     SchedulerView,
-    Scope,
     SpecSchema,
     Subject,
+    check,
 )
 from webhook.kube.fields import ABSENT, Field
-from webhook.kube.kinds import Kind, eventual_name, keeping
+from webhook.kube.kinds import Kind, SizeField, eventual_name, keeping
 from webhook.kube.patch import update
 from webhook.kube.resources import Resources, times
 from webhook.model.annotations import POD_RESOURCES
@@ -28,26 +28,29 @@ from webhook.model.pod_group import read_pod_group
 from webhook.model.topology import UNCONSTRAINED, Constraint, Objection, Topology, TopologySupport
 from webhook.model.wording import quoted, suggestion
 from webhook.model.workload import Role, Workload
-from webhook.planning.handmade import (
-    LEVEL_IS_THE_GROUPS,
-    POD_GROUP_MISSING,
-    NamedGroup,
-    group_missing,
-    in_handmade_group,
-)
-from webhook.planning.injection import restored
 from webhook.planning.level_choice import choose
 from webhook.planning.levels import levels_of, plain_topology, policy_levels
-from webhook.planning.podgroups import pod_group_parts
 from webhook.planning.topology_request import request_of
+from webhook.podgroups.gangs import pod_group_parts
+from webhook.podgroups.handmade import LEVEL_IS_THE_GROUPS, in_handmade_group
+from webhook.record.injection import restored
+from webhook.rules.pod_groups import POD_GROUP_MISSING, NamedGroup, group_missing
 from webhook.rules.values import Count
 from webhook.schemas import vocabulary as v
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
 NAME = "native"
 _trim = keeping(("uid", "labels", "annotations", "ownerReferences"), spec=True)
 WORKLOAD = Kind("scheduling.k8s.io", ("v1alpha2", "v1alpha1"), "Workload", "workloads", True, _trim)
-POD_GROUP = Kind("scheduling.k8s.io", ("v1alpha2",), "PodGroup", "podgroups", True, _trim)
+POD_GROUP = Kind(
+    "scheduling.k8s.io",
+    ("v1alpha2",),
+    "PodGroup",
+    "podgroups",
+    True,
+    _trim,
+    size_fields=lambda _: [SizeField(("spec", "schedulingPolicy", "gang", "minCount"))],
+)
 _CONSTRAINTS = ("spec", "schedulingConstraints")
 _POLICY = v.growing("basic", gang=v.growing(minCount=v.Required(v.INTEGER)))
 _GROUP = {
@@ -82,7 +85,7 @@ def _constrained(gang: Gang, group: Field, context: Context) -> Gang:
     topology = _topology(keys[0].text() if keys else "", context)
     level = topology.level(keys[0].text()) if keys else None
     constraint = Constraint(level, None, "native", keys[0]) if level else UNCONSTRAINED
-    placer = value_placer(topology.root)
+    placer = value_placer(context.cluster[NODE], topology.root)
     return replace(gang, topology=topology, placer=placer).constrained(constraint)
 
 
@@ -158,7 +161,7 @@ def _complete_group(obj: Field, context: Context) -> Completion:
     return Completion(update(obj.value, _CONSTRAINTS, wanted))
 
 
-class _Reference(Struct, frozen=True):
+class _Reference(Part, frozen=True):
     """How a pod names its group."""
 
     kind: Kind
@@ -187,11 +190,11 @@ def _in_group(
         if reference.kind is WORKLOAD:
             group = _groups_of(stored.field).get(reference.group.text(), ABSENT)
     minimum = _minimum(group) or Field(1 if group else None, reference.name.path)
-    gang, parts, *_ = in_handmade_group(members, gang, minimum, context)
-    gang = _constrained(gang, group, context)
+    seen = in_handmade_group(members, gang, minimum, context)
+    gang = _constrained(seen.gang, group, context)
     topology = replace(gang.topology, support=LEVEL_IS_THE_GROUPS)
     gang = replace(gang, topology=topology, is_stated_elsewhere=bool(_minimum(group)) or not group)
-    return SchedulerView(gang, (*parts, reference))
+    return SchedulerView(gang, (*seen.parts, reference))
 
 
 def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
@@ -213,7 +216,7 @@ def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     return SchedulerView(first.gang, parts, tuple(each.gang for each in others))
 
 
-@POD_GROUP_MISSING.on(_Reference)
+@check(POD_GROUP_MISSING, _Reference)
 def pod_group_missing(reference: _Reference, context: Context) -> Iterator[Problem]:
     kind, name, group = reference.kind, reference.name, reference.group
     yield from group_missing(NamedGroup(kind, name), context)
@@ -227,17 +230,17 @@ NATIVE = Scheduler(
     name=NAME,
     kinds=(WORKLOAD, POD_GROUP),
     handlers=(
-        Handler(WORKLOAD, SpecSchema(_WORKLOAD_SPEC), _read_workload, order=1, scope=Scope()),
+        Handler(WORKLOAD, SpecSchema(_WORKLOAD_SPEC), _read_workload, order=1),
         Handler(
             POD_GROUP,
             SpecSchema(v.growing("podGroupTemplateRef", **_GROUP)),
             _read_group,
             _complete_group,
             order=1,
-            scope=Scope(),
         ),
     ),
+    checks=(pod_group_missing,),
     scheduler_names=frozenset(),
-    claims=lambda workload: any(map(_reference, workload.roles)),
+    is_used_by=lambda workload: any(map(_reference, workload.roles)),
     read=_view,
 )

@@ -12,7 +12,7 @@ from webhook.kube.patch import get
 from webhook.model.finding import Finding
 from webhook.model.request import Request
 from webhook.model.wording import printable
-from webhook.registry import HANDLERS
+from webhook.registry import BUILT_IN
 from webhook.server.scaling import scaled_job
 from webhook.structs import Struct
 
@@ -72,8 +72,8 @@ def denial_of_unreadable(body: bytes, reason: str) -> bytes | None:
     An HTTP error would admit the job, so nesting one field deeply would get round every limit.
     """
     head = _HEAD.match(body)
-    handler = head and HANDLERS.get((head["group"].decode(), head["kind"].decode()))
-    if not head or not handler or handler.scope.is_core:
+    handler = head and BUILT_IN.handlers.get((head["group"].decode(), head["kind"].decode()))
+    if not head or not handler or handler.scope.fails_closed:
         return None
     status = {"code": 413, "reason": "RequestEntityTooLarge", "message": reason}
     response = {"uid": head["uid"].decode(), "allowed": False, "status": status}

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 
-from flask import Flask, Request, Response, jsonify, request
-from flask.sessions import NullSession, SessionInterface
+from flask import Flask, Response, jsonify, request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
-from werkzeug.routing import MapAdapter
 
 from webhook.server.bodies import Bodies, Refused, discard_body
 from webhook.server.replies import Reply, refusal
@@ -14,29 +12,12 @@ from webhook.server.reviews import reply_to
 from webhook.server.sources import NO_STATE, Source
 
 
-class _NoSessions(SessionInterface):
-    _none = NullSession()
-
-    def open_session(self, app: Flask, request: Request) -> NullSession:
-        return self._none
-
-
-class _App(Flask):
-    session_interface = _NoSessions()
-
-    def create_url_adapter(self, request: Request | None) -> MapAdapter | None:
-        """No route depends on the Host header, and checking it is much of Flask's time."""
-        if request is None:
-            return None
-        return self.url_map.bind("", path_info=request.path, default_method=request.method)
-
-
 def flask_app(
     why_not_ready: Callable[[], str],
     source: Source = NO_STATE,
     needs_client_certificate: bool = False,
 ) -> Flask:
-    app, bodies = _App("gangkeeper", static_folder=None), Bodies()
+    app, bodies = Flask("gangkeeper", static_folder=None), Bodies()
 
     @app.post("/mutate", defaults={"route": "/mutate"}, endpoint="mutate")
     @app.post("/validate", defaults={"route": "/validate"}, endpoint="validate")

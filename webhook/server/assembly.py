@@ -8,7 +8,6 @@ from collections.abc import Callable
 from flask import Flask
 from prometheus_client import REGISTRY
 
-from webhook.deferring import import_deferred
 from webhook.live.cache import Cache
 from webhook.live.client import connect
 from webhook.live.reservations import Releaser
@@ -42,7 +41,6 @@ def served_pair(options: Options) -> ServedPair:
 def assemble(options: Options, drain: Drain) -> Flask:
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    import_deferred()  # No review should wait for that.
     state = options.state
     source: Source = (
         _watch(state, options.target) if isinstance(state, Watching) else FixedSource(state)

@@ -21,7 +21,7 @@ LIFETIME, CA_LIFETIME = timedelta(days=365), timedelta(days=3650)
 _BACKDATED = timedelta(hours=1)  # For clocks that are behind ours.
 
 
-class Pair(Struct, frozen=True):
+class KeyPair(Struct, frozen=True):
     certificate: x509.Certificate
     key: ec.EllipticCurvePrivateKey
 
@@ -37,18 +37,18 @@ class Pair(Struct, frozen=True):
         )
 
 
-def new_ca(now: datetime, lifetime: timedelta) -> Pair:
+def new_ca(now: datetime, lifetime: timedelta) -> KeyPair:
     # Two CAs are trusted during a replacement, and some clients try only the first of a name.
     return _issue(f"gangkeeper-ca-{os.urandom(4).hex()}", None, (), now, lifetime)
 
 
-def new_leaf(ca: Pair, hosts: Sequence[str], now: datetime, lifetime: timedelta) -> Pair:
+def new_leaf(ca: KeyPair, hosts: Sequence[str], now: datetime, lifetime: timedelta) -> KeyPair:
     return _issue("gangkeeper", ca, hosts, now, lifetime)
 
 
 def _issue(
-    name: str, ca: Pair | None, hosts: Sequence[str], now: datetime, lifetime: timedelta
-) -> Pair:
+    name: str, ca: KeyPair | None, hosts: Sequence[str], now: datetime, lifetime: timedelta
+) -> KeyPair:
     key = ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
     signer = ca.key if ca else key
@@ -86,7 +86,7 @@ def _issue(
         builder = builder.add_extension(names, critical=False).add_extension(
             x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False
         )
-    return Pair(builder.sign(signer, hashes.SHA256()), key)
+    return KeyPair(builder.sign(signer, hashes.SHA256()), key)
 
 
 def _general_name(host: str) -> x509.GeneralName:

@@ -9,7 +9,7 @@ from webhook.model.request import Settings
 from webhook.structs import Struct
 
 if TYPE_CHECKING:  # gunicorn's master reads this file, and is spared the engine.
-    from webhook.engine.admission import Environment
+    from webhook.engine.environment import Environment
     from webhook.policy.model import Policy
 
 # How long a client may be silent. Above Go's 90 s, we never close what it is about to use.

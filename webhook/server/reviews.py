@@ -8,10 +8,12 @@ from functools import partial
 import structlog
 
 from webhook.engine import admission as engine
-from webhook.engine.admission import Environment, Result
+from webhook.engine.admission import Result
+from webhook.engine.environment import Environment
 from webhook.kube.kinds import Kind, ref_of
 from webhook.model.request import Request
 from webhook.model.wording import printable
+from webhook.registry import BUILT_IN
 from webhook.server.admission import Call, NotAReview, answer, denial_of_unreadable, read_call
 from webhook.server.metrics import count_review
 from webhook.server.replies import Reply, refusal
@@ -37,7 +39,7 @@ def reply_to(route: str, body: bytes, source: Source) -> Reply:
         denial = denial_of_unreadable(body, str(error))
         return Reply(200, denial) if denial else refusal(400, str(error))
     request, step = call.request, (_SCALE_STEPS if call.is_scale else STEPS).get(route)
-    if not (request and step and (handler := engine.handler_for(request.object))):
+    if not (request and step and (handler := BUILT_IN.handler_for(request.object))):
         return Reply(200, answer(call, None))
     today = datetime.now(UTC).date()
     try:

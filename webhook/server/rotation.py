@@ -14,7 +14,14 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from webhook.server.cert_files import CA, CERT, KEY
-from webhook.server.certificates import LOCAL_HOSTS, Pair, hosts_of, is_issued_by, new_ca, new_leaf
+from webhook.server.certificates import (
+    LOCAL_HOSTS,
+    KeyPair,
+    hosts_of,
+    is_issued_by,
+    new_ca,
+    new_leaf,
+)
 from webhook.server.options import Managing
 
 CA_KEY = "ca.key"
@@ -57,7 +64,7 @@ def next_entries(
     }
 
 
-def _is_due(pair: Pair, lifetime: timedelta, now: datetime) -> bool:
+def _is_due(pair: KeyPair, lifetime: timedelta, now: datetime) -> bool:
     return pair.certificate.not_valid_after_utc - now < lifetime / 3
 
 
@@ -78,12 +85,12 @@ def _certificates(pem: bytes | None) -> list[x509.Certificate]:
         return []
 
 
-def _pair(candidates: Sequence[x509.Certificate], key_pem: bytes | None) -> Pair | None:
+def _pair(candidates: Sequence[x509.Certificate], key_pem: bytes | None) -> KeyPair | None:
     """The key with the certificate that it belongs to."""
     with suppress(TypeError, ValueError, UnsupportedAlgorithm):
         key = serialization.load_pem_private_key(key_pem or b"", None)
         public = key.public_key()
         for each in candidates:
             if isinstance(key, ec.EllipticCurvePrivateKey) and each.public_key() == public:
-                return Pair(each, key)
+                return KeyPair(each, key)
     return None

@@ -4,19 +4,19 @@ Its request holds only a name and a number, so the job is read from the API serv
 changes meanwhile, the API server starts again and asks anew.
 """
 
-import dataclasses
 from datetime import date
 
-from webhook.engine.admission import Environment, Result, validate
-from webhook.engine.judging import as_warning, in_order
+from webhook.engine.admission import Result, validate
+from webhook.engine.environment import Environment
+from webhook.engine.judging import in_order
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import group_and_kind, ref_of
 from webhook.kube.patch import get, put
 from webhook.model.request import Request
-from webhook.registry import KINDS
-from webhook.rules.registry import RULES
+from webhook.registry import BUILT_IN
+from webhook.structs import replace
 
-_SCALED_KINDS = {kind.resource: kind for kind in KINDS.values() if kind.scale_path}
+_SCALED_KINDS = {kind.resource: kind for kind in BUILT_IN.kinds.values() if kind.scale_path}
 
 
 def scaled_job(request: Field) -> Json | None:
@@ -35,13 +35,14 @@ def scaled_job(request: Field) -> Json | None:
 
 def validate_scale(request: Request, environment: Environment, today: date) -> Result:
     """Judge it as an update of the job. Only a limit denies, since an autoscaler may be asking."""
-    kind = KINDS[group_and_kind(request.object)]
+    kind = environment.registry.kinds[group_and_kind(request.object)]
     ref = ref_of(kind, request.object, request.namespace)
     if (stored := environment.cluster.get(ref)) is None:
         return Result(request.object, [], unresolved=frozenset([ref]))
     scaled = put(stored.obj, kind.scale_path, get(request.object, kind.scale_path))
-    result = validate(
-        dataclasses.replace(request, object=scaled, old_object=stored.obj), environment, today
+    result = validate(request.about(scaled, stored.obj), environment, today)
+    rules = environment.registry.rules
+    findings = (
+        each if rules[each.rule].is_limit else each.as_warning() for each in result.findings
     )
-    findings = (each if RULES[each.rule].is_limit else as_warning(each) for each in result.findings)
-    return result._replace(findings=in_order(findings))
+    return replace(result, findings=in_order(findings))

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from webhook.cluster.core import NAMESPACE
-from webhook.engine.admission import Environment, Result, describes_gangs
+from webhook.engine.admission import Result
+from webhook.engine.environment import Environment
 from webhook.kube.kinds import Kind, Ref
 from webhook.live.cache import Cache
 from webhook.live.client import Client
@@ -95,7 +96,9 @@ def _refuse_without(failures: Mapping[Ref, ApiError], environment: Environment) 
     """No review can do without the runtime or owner that gives the gang, or its policies."""
     selects_namespaces = any(each.namespace_selector for each in environment.policies)
     for ref, error in failures.items():
-        is_needed = describes_gangs(ref.kind) or (ref.kind is NAMESPACE and selects_namespaces)
+        is_needed = environment.registry.describes_gangs(ref.kind) or (
+            ref.kind is NAMESPACE and selects_namespaces
+        )
         # A missing right is no passing fault, so asking again would not help.
         if is_needed and error.status != 403 and environment.cluster.get(ref) is None:
             raise NotReady(f"there is no copy of {ref}, and it cannot be read now: {error}")

@@ -3,30 +3,50 @@
 import re
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import Adapter, Context, Operator, Scope, SpecSchema
+from webhook.contracts import Adapter, Context, Operator, Scope, SpecSchema
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Kind
-from webhook.model.finding import Problem
-from webhook.model.wording import counted
+from webhook.kube.kinds import Endings, Kind, SizeField, whole
+from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 from webhook.model.workload import (
-    DEFAULT_SCHEDULER,
     Bound,
-    Pairing,
-    Place,
     Role,
     Subgroups,
     Wait,
     Workload,
     read_role,
 )
-from webhook.planning.gangs import held_back, workload_of
-from webhook.planning.ports import with_port
-from webhook.rules.structure import STAGES_DEADLOCK
+from webhook.planning.gangs import workload_of
 from webhook.rules.values import Count
 from webhook.schemas import vocabulary as v
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
+from webhook.workloads.ports import with_port
 
-VOLCANO_JOB = Kind("batch.volcano.sh", ("v1alpha1",), "Job", "jobs", namespaced=True)
+
+def _size_fields(job: Field) -> Iterator[SizeField]:
+    for task in job["spec", "tasks"].each():
+        minimums = (task["minAvailable"].path,), (job["spec", "minAvailable"].path,)
+        yield SizeField(task["replicas"].path, *minimums)
+
+
+VOLCANO_JOB = Kind(
+    "batch.volcano.sh",
+    ("v1alpha1",),
+    "Job",
+    "jobs",
+    namespaced=True,
+    size_fields=_size_fields,
+    endings=Endings(
+        phases=("Completed", "Failed", "Aborted", "Terminated"),
+        phase_path=("status", "state", "phase"),
+    ),
+    snapshot_spec={
+        **whole("minAvailable networkTopology priorityClassName queue schedulerName"),
+        "tasks": {
+            **whole("name replicas minAvailable dependsOn partitionPolicy"),
+            "template": KEPT_OF_TEMPLATE,
+        },
+    },
+)
 _POD_LABELS = ("volcano.sh/job-name", "volcano.sh/task-spec")
 _PLUGIN_PORTS = {"pytorch": 23456, "mpi": 22}
 _PLUGIN_FLAG = re.compile(r"(?<!\S)--?(master|port)[= ](\S+)")
@@ -58,7 +78,7 @@ _SPEC = v.growing(
 )
 
 
-class _Tasks(Struct, frozen=True):
+class Tasks(Part, frozen=True):
     """The tasks, each with a minimum only if Volcano holds it to one."""
 
     roles: tuple[Role, ...]
@@ -130,21 +150,6 @@ def _with_needed_partitions(role: Role) -> Role:
     return replace(role, subgroups=replace(role.subgroups, copies=copies))
 
 
-def _late(roles: tuple[Role, ...]) -> set[str]:
-    """Return the tasks whose pods are created only once the gang has started."""
-    on_volcano = {role.name for role in roles if role.scheduler_name.text() == "volcano"}
-    return held_back(roles, lambda wait: wait.role in on_volcano)
-
-
-def _left_to_volcano(roles: tuple[Role, ...], minimum: Bound) -> Bound:
-    """Pods that another scheduler has placed count towards the minimum too."""
-    main, late = max(roles, key=lambda role: role.pods, default=None), _late(roles)
-    ours = {"volcano", main.scheduler_name.text() if main else ""} - set(DEFAULT_SCHEDULER)
-    others = (r for r in roles if r.scheduler_name.text() not in ours and r.name not in late)
-    placed = sum(role.pods for role in others)
-    return replace(minimum, pods=max(minimum.pods - placed, 1)) if placed else minimum
-
-
 def read_volcano_job(obj: Field, context: Context) -> Workload:
     spec = obj["spec"]
     tasks, at = spec["tasks"].each(), spec["minAvailable"]
@@ -158,39 +163,16 @@ def read_volcano_job(obj: Field, context: Context) -> Workload:
         roles = tuple(replace(role, minimum=None) for role in roles)
     else:
         roles = tuple(map(_with_needed_partitions, roles))
-    on_volcano = Pairing(
-        minimum=_left_to_volcano(roles, minimum),
-        parts=(_Tasks(roles, minimum),),
-        queue=(Place(("spec", "queue")),),
-        unchosen_queue="default",
-        level=Place(("spec", "networkTopology")),
-    )
     return replace(
-        workload_of(obj, roles, at or spec["tasks"], context, _POD_LABELS),
-        pairings={"volcano": on_volcano},
-        parts=(Count(at, 0), *(Count(task["replicas"], 0) for task in tasks)),
+        workload_of(VOLCANO_JOB, obj, roles, at or spec["tasks"], context, _POD_LABELS),
+        parts=(
+            Count(at, 0),
+            *(Count(task["replicas"], 0) for task in tasks),
+            Tasks(roles, minimum),
+        ),
         priority_class=spec["priorityClassName"],
         needs_all_pods=False,
     )
-
-
-@STAGES_DEADLOCK.on(_Tasks)
-def late_task_has_a_minimum(tasks: _Tasks, _: Context) -> Iterator[Problem]:
-    """Spare pods of the first tasks can meet the job's minimum, but not that of a later task."""
-    late = _late(tasks.roles)
-    is_met = tasks.minimum.pods <= sum(role.pods for role in tasks.roles if role.name not in late)
-    for role in (role for role in tasks.roles if role.name in late):
-        if (at := role.at["partitionPolicy", "minPartitions"]).integer(0) > 0:
-            awaited = (at.integer(0), "partition")
-        elif is_met and role.minimum and role.least > 0:
-            at, awaited = role.minimum.at, (role.least, "pod")
-        else:
-            continue
-        message = (
-            f"volcano will wait for {counted(*awaited)} of {role.name}, whose pods are created "
-            f"only once those of {role.waits[0].role} are ready"
-        )
-        yield Problem(at, message, f"Set this task's {at.path[-1]} to 0.", role.name)
 
 
 VOLCANO_JOBS = Operator(
@@ -199,7 +181,10 @@ VOLCANO_JOBS = Operator(
     adapters=(
         # Volcano's controller makes them of its CronJobs and JobFlows, which nobody has reviewed.
         Adapter(
-            VOLCANO_JOB, SpecSchema(_SPEC), read_volcano_job, scope=Scope(trusts_creator=False)
+            VOLCANO_JOB,
+            SpecSchema(_SPEC),
+            read_volcano_job,
+            scope=Scope(of_controllers="skipped-on-update"),
         ),
     ),
 )

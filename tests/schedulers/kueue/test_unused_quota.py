@@ -2,7 +2,7 @@
 
 from tests.support import TODAY, make, train_job
 from webhook import Request, environment_of
-from webhook.engine.admission import context_of
+from webhook.engine.environment import context_of
 from webhook.schedulers.kueue.waiting import unused_quota
 
 

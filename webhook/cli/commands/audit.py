@@ -4,7 +4,6 @@ import sys
 
 import click
 
-from webhook.cli.collector import collector_paused
 from webhook.cli.exits import BadInput
 from webhook.cli.live_state import live_uncovered
 from webhook.cli.options import StateOptions, state_options
@@ -12,10 +11,11 @@ from webhook.cli.progress import with_progress
 from webhook.cli.reports.formats import Report, publish, report_options
 from webhook.cli.reports.run import Run
 from webhook.cli.state import load_state, require_policies
-from webhook.cli.stored_jobs import GANG_KINDS, as_new, submitted
+from webhook.cli.stored_jobs import as_new, submitted
 from webhook.cli.uncovered import uncovered_in
 from webhook.kube.patch import get
 from webhook.policy.model import Policy
+from webhook.registry import BUILT_IN
 from webhook.structs import replace
 
 _EXAMPLES = """\b
@@ -33,7 +33,6 @@ Examples:
 )
 @click.option("-A", "--all-namespaces", is_flag=True, expose_value=False, help="The default.")
 @report_options("text", "json", "junit", "policyreport")
-@collector_paused()
 def audit(
     state: StateOptions,
     namespaces: tuple[str, ...],
@@ -47,9 +46,10 @@ def audit(
     be admitted, 1 if any would be denied, and 2 if the state cannot be read.
     """
     state = replace(state, live=not state.cluster)
-    environment, snapshots, others = load_state(state, "default", GANG_KINDS, namespaces)
+    loaded = load_state(state, "default", BUILT_IN.gang_kinds, namespaces)
+    environment, snapshots, others = loaded.environment, loaded.snapshots, loaded.objects
     require_policies(environment.cluster, state)
-    collections = [environment.cluster[kind] for kind in GANG_KINDS]
+    collections = [environment.cluster[kind] for kind in environment.registry.gang_kinds]
     if not any(each.complete for each in collections):
         raise BadInput(
             "the state does not say which jobs there are. A snapshot needs "

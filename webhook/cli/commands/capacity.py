@@ -3,13 +3,12 @@
 import click
 
 from webhook.cli.checking import check_manifests, today
-from webhook.cli.collector import collector_paused
 from webhook.cli.exits import BadInput
 from webhook.cli.manifests import Manifest, namespaces_in, read_paths
 from webhook.cli.options import ANY_PATH, StateOptions, namespace_option, state_options
 from webhook.cli.reports.capacity import capacity_as_json, capacity_as_text
 from webhook.cli.state import load_state, namespace_for
-from webhook.engine.admission import Environment, context_of
+from webhook.engine.environment import Environment, context_of
 from webhook.kube.fields import Json
 from webhook.kube.kinds import ref_of
 from webhook.kube.patch import put
@@ -51,7 +50,6 @@ def _parse_pod(_: click.Context, __: click.Parameter, text: str | None) -> Resou
 @namespace_option("Where the job would run.")
 @state_options
 @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
-@collector_paused()
 def capacity(
     pod: Resources | None,
     like: str | None,
@@ -72,7 +70,8 @@ def capacity(
     state = replace(state, live=not state.cluster)
     namespace = namespace_for(namespace, state)
     used = namespaces_in(found.manifests, namespace)
-    environment, snapshots, _ = load_state(state, namespace, PRESENT_KINDS, used)
+    loaded = load_state(state, namespace, PRESENT_KINDS, used)
+    environment, snapshots = loaded.environment, loaded.snapshots
     try:
         if pod is None:
             job, environment = _job_like(found.manifests, queue, namespace, environment)

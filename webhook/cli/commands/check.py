@@ -5,7 +5,6 @@ import sys
 import click
 
 from webhook.cli.checking import check_manifests, no_summary
-from webhook.cli.collector import collector_paused
 from webhook.cli.exits import warn
 from webhook.cli.manifests import STDIN, InputError, namespaces_in, read_paths
 from webhook.cli.near_misses import REVIEWED_KINDS
@@ -23,7 +22,7 @@ from webhook.cli.snapshots import is_header
 from webhook.cli.state import load_state, namespace_for
 from webhook.cli.structure import duplicate_keys
 from webhook.cli.uncovered import uncovered_in
-from webhook.engine.environment import kind_of
+from webhook.registry import BUILT_IN
 
 _EXAMPLES = """\b
 Examples:
@@ -45,7 +44,6 @@ _NOTHING = (
 @report_options("text", "json", "yaml", "diff", "sarif", "junit", "github")
 @option("--as", "user", default="", metavar="USER", help="Review as this user.")
 @option("--allow-empty", is_flag=True, help="Exit with 0 when there is nothing to check.")
-@collector_paused()
 def check(
     paths: tuple[str, ...],
     state: StateOptions,
@@ -69,17 +67,18 @@ def check(
     # A snapshot may lie in a checked folder. It is state, and nothing that anybody will apply.
     snapshot_files = {each.file for each in found.manifests if is_header(each.obj)}
     manifests = [each for each in found.manifests if each.file not in snapshot_files]
-    kinds = {kind_of(each.obj) for each in manifests}
+    kinds = {BUILT_IN.kind_of(each.obj) for each in manifests}
     namespace = namespace_for(namespace, state)
     also = tuple(kind for kind in REVIEWED_KINDS if kind in kinds)
-    environment, snapshots, _ = load_state(
+    loaded = load_state(
         state, namespace, also, namespaces_in(manifests, namespace) if state.live else ()
     )
+    environment, snapshots = loaded.environment, loaded.snapshots
     summarise = summary_lines if writes_text(output, reports) else no_summary
     checked, _ = check_manifests(manifests, environment, namespace, user, summarise=summarise)
 
     for manifest in manifests:
-        if manifest.duplicates and kind_of(manifest.obj) not in REVIEWED_KINDS:
+        if manifest.duplicates and BUILT_IN.kind_of(manifest.obj) not in REVIEWED_KINDS:
             for finding in duplicate_keys(manifest):
                 warn(f"{manifest.place(finding.path)}: {finding.message}")
     if not (checked or found.errors or allow_empty):

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import click
 from rich.console import Console, RenderableType
@@ -18,14 +17,15 @@ from webhook.cli.manifests import namespaces_in, read_paths
 from webhook.cli.options import StateOptions, namespace_option, paths_options, state_options
 from webhook.cli.reports.data import FORMAT_VERSION, dump_json, result_json
 from webhook.cli.state import load_state, namespace_for
-from webhook.engine.admission import Environment, context_of
-from webhook.engine.environment import kind_of
-from webhook.engine.interfaces import Section
+from webhook.engine.environment import Environment, context_of
 from webhook.kube.fields import Json
+from webhook.model.outline import Section
 from webhook.model.request import Request
 from webhook.model.wording import printable
 from webhook.questions.present import PRESENT_KINDS, Present
 from webhook.questions.quota_waits import quota_lacking
+from webhook.registry import BUILT_IN
+from webhook.structs import Struct, replace
 
 _EXAMPLES = """\b
 Examples:
@@ -39,7 +39,7 @@ _SUMS = (
 )
 
 
-class _Explained(NamedTuple):
+class _Explained(Struct, frozen=True):
     checked: Checked
     gangs: list[Json]
     sections: list[Section]
@@ -71,7 +71,7 @@ def explain(
         raise BadInput(*found.errors, *hints)
     for each in found.unrendered:
         warn(each)
-    kinds = {kind for each in found.manifests if (kind := kind_of(each.obj))}
+    kinds = {kind for each in found.manifests if (kind := BUILT_IN.kind_of(each.obj))}
     # Whole nodes, since only here does it matter which are cordoned or not ready.
     namespace = namespace_for(namespace, state)
     used = namespaces_in(found.manifests, namespace)
@@ -93,8 +93,9 @@ def explain(
     if not explained:
         raise BadInput(f"there is no job or gang to explain in {', '.join(paths)}")
     results = [
-        result_json(each) | {"gangs": gangs, "sections": {s.key: s.data for s in sections}}
-        for each, gangs, sections in explained
+        result_json(item.checked)
+        | {"gangs": item.gangs, "sections": {s.key: s.data for s in item.sections}}
+        for item in explained
     ]
     _print(output, {"results": results}, (part for each in explained for part in _drawn(each)))
     sys.exit(0 if all(each.result.allowed for each in checked) else 1)
@@ -125,7 +126,7 @@ def _drawn(explained: _Explained) -> Iterator[RenderableType]:
     checked = explained.checked
     verdict = ("admitted", "green") if checked.result.allowed else ("denied", "red")
     yield Text.assemble(
-        (printable(str(checked.ref._replace(name=checked.name))), "bold"), " ", verdict
+        (printable(str(replace(checked.ref, name=checked.name))), "bold"), " ", verdict
     )
     for finding in checked.result.findings:
         yield draw_finding(finding, f"{checked.manifest.place(finding.path)} {finding.field}")

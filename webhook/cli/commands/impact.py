@@ -4,7 +4,6 @@ import sys
 
 import click
 
-from webhook.cli.collector import collector_paused
 from webhook.cli.exits import warn
 from webhook.cli.impact.comparing import compare
 from webhook.cli.impact.outcomes import CHANGES
@@ -13,7 +12,7 @@ from webhook.cli.options import StateOptions, namespace_option, state_options
 from webhook.cli.reports.formats import Report, publish, report_options
 from webhook.cli.reports.run import Run
 from webhook.cli.state import load_state, namespace_for, with_stated_policies
-from webhook.cli.stored_jobs import GANG_KINDS
+from webhook.registry import BUILT_IN
 
 _EXAMPLES = """\b
 Examples:
@@ -34,7 +33,6 @@ _NO_JOBS = (
 @state_options
 @namespace_option()
 @report_options("text", "json", "sarif", "junit", "github")
-@collector_paused()
 def impact(
     before: str,
     after: str,
@@ -59,10 +57,14 @@ def impact(
     if errors := [each for each in new.errors if (new.within(each.file), each.cause) not in known]:
         run = Run([], errors=errors)
     else:
-        environment, snapshots, _ = load_state(state, namespace, GANG_KINDS)
-        changed, reviewed = compare(old, new, with_stated_policies(environment, state), namespace)
+        loaded = load_state(state, namespace, BUILT_IN.gang_kinds)
+        environment, snapshots = loaded.environment, loaded.snapshots
+        impact = compare(old, new, with_stated_policies(environment, state), namespace)
+        changed, reviewed = impact.changed, impact.reviewed
         totals = {what: sum(each.change == what for each in changed) for what in CHANGES}
-        has_jobs = any(environment.cluster[kind].complete for kind in GANG_KINDS)
+        has_jobs = any(
+            environment.cluster[kind].complete for kind in environment.registry.gang_kinds
+        )
         run = Run(
             changed,
             snapshots=snapshots,

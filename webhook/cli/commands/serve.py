@@ -1,11 +1,10 @@
 """`gangkeeper serve`."""
 
+import gc
 import re
 import shutil
-import sys
 import tempfile
 from datetime import timedelta
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,7 @@ from webhook.server.cert_files import CertificateError, is_empty, server_context
 from webhook.server.options import Managing, Options, Watching
 
 if TYPE_CHECKING:
-    from webhook.engine.admission import Environment
+    from webhook.engine.environment import Environment
 
 _NAME = r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?"
 
@@ -126,7 +125,7 @@ def serve(
     log_level: str,
 ) -> None:
     """Run the admission webhook."""
-    _import_structlog()
+    gc.enable()  # The launcher has switched it off, since other commands are soon over.
     from webhook.server import logs, process
 
     managing = None
@@ -170,14 +169,6 @@ def serve(
         listener,
         clean_up,
     )
-
-
-def _import_structlog() -> None:
-    """It would load rich, for colours that a JSON log never has, at 5 MB in each process."""
-    if "rich" not in sys.modules:
-        sys.modules["rich"] = None  # type: ignore[assignment]
-        import_module("structlog")
-        del sys.modules["rich"]
 
 
 def _prepare(directory: Path, client_ca: Path | None) -> None:

@@ -8,7 +8,7 @@ from webhook.cli.exits import BadInput
 from webhook.cli.kubectl_flags import chosen_target
 from webhook.cli.live_state import live_state, live_uncovered
 from webhook.cli.near_misses import REVIEWED_KINDS
-from webhook.cli.snapshots import GROUP_KINDS, JOB_KINDS, snapshot_documents
+from webhook.cli.snapshots import snapshot_documents
 from webhook.cli.state import require_policies
 from webhook.cluster.core import NODE, POD
 from webhook.cluster.crds import CRD
@@ -16,6 +16,7 @@ from webhook.kube.kinds import Kind
 from webhook.kube.yaml.writer import dump_yaml
 from webhook.policy.schema import GANG_POLICY
 from webhook.questions.present import USAGE_KINDS, WHY_KINDS
+from webhook.registry import BUILT_IN
 
 _EXAMPLES = """\b
 Examples:
@@ -24,11 +25,11 @@ Examples:
 """
 _PREFACE = "# From `gangkeeper snapshot`, for `gangkeeper check --cluster`. Do not apply it.\n"
 _EXTRAS: dict[str, tuple[Kind, ...]] = {
-    "jobs": JOB_KINDS,
-    "podgroups": GROUP_KINDS,
+    "jobs": BUILT_IN.job_kinds,
+    "podgroups": BUILT_IN.group_kinds,
     # With what runs now goes which nodes are cordoned or down, and how much quota is in use.
     "pods": (POD, NODE, *USAGE_KINDS),
-    "status": (*JOB_KINDS, *GROUP_KINDS, *WHY_KINDS),
+    "status": (*BUILT_IN.job_kinds, *BUILT_IN.group_kinds, *WHY_KINDS),
     "schemas": (CRD,),
 }
 
@@ -56,7 +57,7 @@ def snapshot(include: tuple[str, ...], file: str) -> None:
     whole = {kind for extra in include for kind in _EXTRAS[extra]}
     with_schema = [kind for kind in REVIEWED_KINDS if kind is not GANG_POLICY and CRD in whole]
     target = chosen_target()
-    state = live_state(target, whole, without=set(JOB_KINDS) - whole, crds_of=with_schema)
+    state = live_state(target, whole, without=set(BUILT_IN.job_kinds) - whole, crds_of=with_schema)
     require_policies(state)
     documents = [*snapshot_documents(state, whole, datetime.now(UTC))]
     text = _PREFACE + dump_yaml(

@@ -35,7 +35,8 @@ def test(paths: tuple[str, ...]) -> None:
         where = ", ".join(paths)
         raise BadInput(f"there is no object of gangkeeper.dev/v1alpha1 and kind Test in {where}")
     outcomes = [outcome for each in tests for outcome in run_test(each)]
-    for name, place, failures in outcomes:
+    for item in outcomes:
+        name, place, failures = item.name, item.place, item.failures
         mark = style("FAIL", fg="red", bold=True) if failures else style("ok  ", fg="green")
         click.echo(f"{mark} {printable(name)} {style(printable(place), dim=True)}")
         for failure in failures:

@@ -5,20 +5,19 @@ from datetime import UTC, datetime
 import click
 
 from webhook.cli.checking import today
-from webhook.cli.collector import collector_paused
 from webhook.cli.exits import BadInput
 from webhook.cli.kind_names import parse_reference
 from webhook.cli.options import StateOptions, namespace_option, state_options
 from webhook.cli.progress import with_progress
 from webhook.cli.reports.waiting import answers_as_json, as_story, as_table
 from webhook.cli.state import load_state, namespace_for
-from webhook.cli.stored_jobs import GANG_KINDS, submitted
+from webhook.cli.stored_jobs import submitted
 from webhook.cluster.state import Stored
-from webhook.engine.admission import handler_for
 from webhook.kube.kinds import Kind, Ref
 from webhook.model.wording import listed, quoted, suggestion
 from webhook.questions import why as question
 from webhook.questions.present import WHY_KINDS, Present
+from webhook.registry import BUILT_IN
 from webhook.structs import replace
 
 _EXAMPLES = """\b
@@ -36,7 +35,6 @@ _UNKNOWN = "A snapshot needs --include status, and a live run the right to list 
 @click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace.")
 @state_options
 @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
-@collector_paused()
 def why(
     words: tuple[str, ...],
     namespace: str | None,
@@ -49,11 +47,12 @@ def why(
     Reads the live cluster unless given --cluster. Exits with 0 if it can answer, and 2 if the job
     or the state cannot be read.
     """
-    kinds, name = parse_reference(words) if words else (list(GANG_KINDS), "")
+    kinds, name = parse_reference(words) if words else (list(BUILT_IN.gang_kinds), "")
     state = replace(state, live=not state.cluster)
     namespace = namespace_for(namespace, state)
     within = () if all_namespaces else (namespace,)
-    environment, snapshots, _ = load_state(state, namespace, (*GANG_KINDS, *WHY_KINDS), within)
+    loaded = load_state(state, namespace, (*BUILT_IN.gang_kinds, *WHY_KINDS), within)
+    environment, snapshots = loaded.environment, loaded.snapshots
     present, cluster = Present(environment, today()), environment.cluster
     if not any(cluster[kind].complete or cluster[kind].objects for kind in kinds):
         noun = kinds[0].plural if words else "jobs"
@@ -63,7 +62,9 @@ def why(
     if name:
         answers = [question.why(_named(name, kinds, here, stored, present), present)]
     else:
-        jobs = submitted((job for job in here if handler_for(job.obj)), environment)
+        jobs = submitted(
+            (job for job in here if environment.registry.handler_for(job.obj)), environment
+        )
         # A group that a job's pods join is spoken of under that job.
         refs, top_of = {job.ref for job in jobs}, present.families.top_of_group
         jobs = [job for job in jobs if (top := top_of(job.ref)) == job.ref or top not in refs]
@@ -91,7 +92,7 @@ def _named(
         choices = (f"{ref.kind.resource}/{ref.name} -n {ref.namespace}" for ref in tops)
         raise BadInput(f"several objects have that name. Give one of: {listed(choices)}")
     for job in tops.values():
-        if handler_for(job.obj) is None:
+        if present.empty.registry.handler_for(job.obj) is None:
             raise BadInput(f"{job.ref} is part of no gang. Try `kubectl describe`")
         return job
     homes = [job.ref.namespace for job in anywhere if job.ref.name == name]

@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from webhook.engine.interfaces import Outline
 from webhook.kube.fields import Json
 from webhook.model.finding import Finding
+from webhook.model.outline import Outline
 from webhook.model.wording import counted, listed, printable
 
 _BAR = 12

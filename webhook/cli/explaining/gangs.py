@@ -11,7 +11,7 @@ from webhook.capacity.usage import free_room
 from webhook.cluster.core import NODE, POD
 from webhook.cluster.dra import DEVICE_CLASS, SLICE
 from webhook.cluster.state import ClusterState, Lookups
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.patch import get
 from webhook.kube.resources import render
@@ -83,7 +83,8 @@ def _settings(gang: Gang, context: Context) -> Iterator[Json]:
         yield setting("topology", "none", source, constraint.policy)
     for at in gang.priority_classes[-1:]:
         yield setting("priorityClass", at.value, "runtime" if at.origin else "native")
-    for key, (value, policy) in context.policy.settings.items():
+    for key, entry in context.policy.settings.items():
+        value, policy = entry.value, entry.policy
         if key in ("builtinMode", "mutate", "fixedCapacity"):
             yield setting(key, value, "policy", policy)
 

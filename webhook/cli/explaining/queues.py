@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from webhook.capacity.queues import is_leaf, leaves_under, path_to_root
 from webhook.cli.exits import BadInput
-from webhook.engine.interfaces import Context, Outline, Section
+from webhook.contracts import Context
 from webhook.kube.resources import describe, render
+from webhook.model.outline import Outline, Section
 from webhook.model.queue import QueueTree
 from webhook.model.wording import listed, quoted, suggestion
 

@@ -1,26 +1,24 @@
 """Reviewing every job with each tree applied, and keeping what differs."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from webhook.cli.checking import Checked, check_manifests, no_summary
 from webhook.cli.impact.causes import Cause, causes_of
 from webhook.cli.impact.outcomes import CHANGES, Outcome, outcome_of
 from webhook.cli.impact.trees import Tree, laid_over, with_kinds_of
 from webhook.cli.manifests import Manifest, without_file
-from webhook.cli.stored_jobs import GANG_KINDS, as_new, submitted
+from webhook.cli.stored_jobs import as_new, submitted
 from webhook.cluster.state import Stored
-from webhook.engine.admission import Environment
+from webhook.engine.environment import Environment
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref
-from webhook.questions.why import how_it_ended
-from webhook.registry import HANDLERS
-from webhook.structs import replace
+from webhook.registry import BUILT_IN
+from webhook.structs import Struct, replace
 
-_REVIEWED = {handler.kind for handler in HANDLERS.values()}
+_REVIEWED = {handler.kind for handler in BUILT_IN.handlers.values()}
 
 
-class Impact(NamedTuple):
+class Impact(Struct, frozen=True):
     changed: list[Checked]
     reviewed: int
 
@@ -44,8 +42,14 @@ def compare(before: Tree, after: Tree, base: Environment, namespace: str) -> Imp
     base = with_kinds_of(before, base)
     old: dict[Ref, Json | None] = {ref: each.obj for ref, each in before.objects.items()}
     new = dict.fromkeys(old) | {ref: each.obj for ref, each in after.objects.items()}
-    in_state = (job for kind in GANG_KINDS for job in base.cluster[kind].objects.values())
-    stored = [j for j in submitted(in_state, base) if j.ref not in new and not how_it_ended(j.obj)]
+    in_state = (
+        job for kind in base.registry.gang_kinds for job in base.cluster[kind].objects.values()
+    )
+    stored = [
+        j
+        for j in submitted(in_state, base)
+        if j.ref not in new and not j.ref.kind.endings.of(j.obj)
+    ]
     was = _reviews(before.objects, stored, laid_over(base, old), namespace)
     afterwards = laid_over(base, new)
     now = _reviews(after.objects, stored, afterwards, namespace)
@@ -56,7 +60,9 @@ def compare(before: Tree, after: Tree, base: Environment, namespace: str) -> Imp
     }
 
     def undo(objects: Mapping[Ref, Json | None], jobs: list[Ref]) -> set[Ref]:
-        platform = {ref: obj for ref, obj in new.items() if ref.kind not in GANG_KINDS}
+        platform = {
+            ref: obj for ref, obj in new.items() if ref.kind not in base.registry.gang_kinds
+        }
         again = _reviews(
             {ref: after.objects[ref] for ref in jobs if ref in after.objects},
             [job for ref in jobs if ref not in after.objects and (job := base.cluster.get(ref))],
@@ -69,7 +75,9 @@ def compare(before: Tree, after: Tree, base: Environment, namespace: str) -> Imp
             if _is_mended(outcomes[ref][1], outcome_of(was.get(ref), again[ref]))
         }
 
-    changed = [ref for ref in new if new[ref] != old.get(ref) and ref.kind not in GANG_KINDS]
+    changed = [
+        ref for ref in new if new[ref] != old.get(ref) and ref.kind not in base.registry.gang_kinds
+    ]
     causes = causes_of(outcomes, changed, before, after, undo)
     results = [
         _reported(checked, outcome, causes.get(ref)) for ref, (checked, outcome) in outcomes.items()
@@ -86,5 +94,5 @@ def _reported(checked: Checked, outcome: Outcome, cause: Cause | None) -> Checke
     findings, manifest = outcome.findings, checked.manifest
     if cause:  # Every report then puts the findings on that line.
         manifest = replace(without_file(manifest.obj), file=cause.manifest.file, line=cause.line)
-    result = checked.result._replace(findings=findings, skipped=())
+    result = replace(checked.result, findings=findings, skipped=())
     return Checked(manifest, checked.ref, result, outcome.change, cause.sentence if cause else "")

@@ -5,7 +5,6 @@ from typing import Any
 
 from webhook.cli.checking import Checked
 from webhook.cli.reports.text import changed_values, flow
-from webhook.engine.judging import as_warning
 from webhook.kube.fields import Path, dotted
 from webhook.model import annotations
 from webhook.model.finding import Finding
@@ -44,7 +43,7 @@ def outcome_of(before: Checked | None, after: Checked) -> Outcome | None:
         if was is None or was.allowed:
             return Outcome(DENIED, tuple(new))
         # It was refused already, so this change breaks nothing.
-        return Outcome(WARNED, tuple(map(as_warning, new))) if new else None
+        return Outcome(WARNED, tuple(map(Finding.as_warning, new))) if new else None
     if before is None or was is None:
         return Outcome(WARNED, tuple(new)) if new else None
     if not was.allowed:

@@ -11,11 +11,11 @@ from webhook.cli.snapshots import is_header
 from webhook.cluster.core import NODE
 from webhook.cluster.karpenter import NODE_POOL
 from webhook.cluster.registrations import REGISTRATION
-from webhook.engine.admission import Environment
-from webhook.engine.environment import kind_of, policies_in
+from webhook.engine.environment import Environment, policies_in
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref, ref_of
 from webhook.kube.patch import get
+from webhook.registry import BUILT_IN
 from webhook.structs import Struct, replace
 
 _POOL_LABEL = "karpenter.sh/nodepool"
@@ -48,13 +48,13 @@ def read_tree(root: str, other: str, namespace: str) -> Tree:
     )
     tree = Tree(root, {}, errors, unrendered)
     for manifest in (each for each in found.manifests if is_own(each.file)):
-        if kind := kind_of(manifest.obj) or meant_kind(manifest.obj):
+        if kind := BUILT_IN.kind_of(manifest.obj) or meant_kind(manifest.obj):
             ref = ref_of(kind, manifest.obj, namespace)
-            if not ref.name or kind_of(manifest.obj) is None:
+            if not ref.name or BUILT_IN.kind_of(manifest.obj) is None:
                 prefix = get(manifest.obj, ("metadata", "generateName")) or ref.name
-                ref = ref._replace(name=f"{tree.within(manifest.file)}/{prefix}")
+                ref = replace(ref, name=f"{tree.within(manifest.file)}/{prefix}")
             while ref in tree.objects and kind.namespaced and "/" in ref.name:
-                ref = ref._replace(name=f"{ref.name}'")
+                ref = replace(ref, name=f"{ref.name}'")
             tree.objects[ref] = manifest
     return tree
 

@@ -29,14 +29,14 @@ def capacity_as_text(answer: Capacity, snapshots: Sequence[Snapshot]) -> str:
     title += f" on {gang.scheduler}" if gang.scheduler else ""
     title += f", in queue {gang.queue.name}" if gang.queue and gang.queue.name else ""
     rows = [("WITHIN ONE", "PODS EVER", "LIMITED BY", "PODS NOW", "LIMITED BY")]
-    for name, ever, now in answer.levels:
+    for row in answer.levels:
         rows.append(
             (
-                name,
-                _size(ever, pod),
-                ever.limited_by,
-                _size(now, pod),
-                now.limited_by if now else "",
+                row.name,
+                _size(row.ever, pod),
+                row.ever.limited_by,
+                _size(row.now, pod),
+                row.now.limited_by if row.now else "",
             )
         )
     notes = []
@@ -63,14 +63,14 @@ def capacity_as_json(answer: Capacity) -> str:
     gang = answer.gang
     levels = [
         {
-            "name": name,
-            "ever": ever.pods,
-            "now": now.pods if now else None,
-            "limitedBy": ever.limited_by or None,
-            "nowLimitedBy": (now and now.limited_by) or None,
-            "reason": ever.reason or None,
+            "name": row.name,
+            "ever": row.ever.pods,
+            "now": row.now.pods if row.now else None,
+            "limitedBy": row.ever.limited_by or None,
+            "nowLimitedBy": (row.now and row.now.limited_by) or None,
+            "reason": row.ever.reason or None,
         }
-        for name, ever, now in answer.levels
+        for row in answer.levels
     ]
     return dump_json(
         {

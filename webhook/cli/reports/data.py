@@ -6,6 +6,7 @@ from webhook.cli.checking import Checked
 from webhook.cli.reports.run import Run
 from webhook.cli.snapshots import timestamp
 from webhook.kube.fields import Json
+from webhook.structs import asdict
 
 FORMAT_VERSION = 1
 
@@ -22,8 +23,8 @@ def as_json(run: Run) -> str:
             "warnings": run.count("warning"),
             "passedOver": run.passed_over,
             "uncovered": [{"kind": k, "objects": n} for k, n in sorted(run.uncovered.items())],
-            "unrendered": [each._asdict() for each in run.unrendered],
-            "unreadable": [error._asdict() for error in run.errors],
+            "unrendered": [asdict(each) for each in run.unrendered],
+            "unreadable": [asdict(error) for error in run.errors],
             "skipped": [
                 {**skipped._asdict(), "objects": count}
                 for skipped, count in sorted(run.skipped.items())
@@ -66,6 +67,7 @@ def result_json(checked: Checked) -> Json:
             {
                 "rule": finding.rule,
                 "severity": finding.severity,
+                "effect": finding.effect,
                 "field": finding.field,
                 "message": finding.message,
                 "hint": finding.hint,

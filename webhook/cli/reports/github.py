@@ -13,7 +13,9 @@ _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def as_github(run: Run) -> str:
-    lines = [_command("error", "input", file, line, cause) for file, line, cause in run.errors]
+    lines = [
+        _command("error", "input", error.file, error.line, error.cause) for error in run.errors
+    ]
     for checked, finding in run.findings:
         file, line = checked.manifest.file, checked.manifest.line_of(finding.path)
         message = f"{checked.title}: {finding.field}: {finding.sentence}"

@@ -8,24 +8,28 @@ from webhook.cli.manifests import repository_path
 from webhook.cli.reports.data import dump_json
 from webhook.cli.reports.run import Run
 from webhook.kube.fields import Json
-from webhook.model.finding import Finding
+from webhook.model.finding import Finding, Rule
 from webhook.model.wording import printable
-from webhook.rules.registry import RULES, Rule
+from webhook.registry import BUILT_IN
 from webhook.version import __version__
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 
 
 def as_sarif(run: Run) -> str:
-    rules = sorted(RULES.values())
+    rules = sorted(BUILT_IN.rules.values())
     indexes = {rule.id: index for index, rule in enumerate(rules)}
     notifications = [
-        {"level": "error", "message": _message(cause), "locations": [_location(file, line)]}
-        for file, line, cause in run.errors
+        {
+            "level": "error",
+            "message": _message(error.cause),
+            "locations": [_location(error.file, error.line)],
+        }
+        for error in run.errors
     ]
     notifications += [
-        {"level": "note", "message": _message(f"Skipped {rule}: {reason}.")}
-        for rule, reason in sorted(run.skipped)
+        {"level": "note", "message": _message(f"Skipped {each.rule}: {each.reason}.")}
+        for each in sorted(run.skipped)
     ]
     driver = {"name": "gangkeeper", "version": __version__, "rules": [_rule(r) for r in rules]}
     invocation = {

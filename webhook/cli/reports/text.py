@@ -168,8 +168,8 @@ def finding_lines(checked: Checked, finding: Finding) -> Iterator[str]:
 def remarks(run: Run) -> Iterator[str]:
     """What was not looked at, how old the state is, and the totals."""
     by_reason: dict[str, set[str]] = {}
-    for rule, reason in run.skipped:
-        by_reason.setdefault(reason, set()).add(rule)
+    for skipped in run.skipped:
+        by_reason.setdefault(skipped.reason, set()).add(skipped.rule)
     notes = [f"Skipped {', '.join(sorted(by_reason[why]))}: {why}." for why in sorted(by_reason)]
     if any("known" in reason for reason in by_reason):
         notes.append(_FULLER_STATE if run.has_state else _MORE_STATE)

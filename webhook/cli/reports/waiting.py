@@ -47,7 +47,8 @@ def _one_line(text: str) -> str:
 
 def as_story(answer: Answer, now: datetime) -> str:
     reason, age = answer.reason, _age(answer, now)
-    evidence, holders = reason.details()
+    details = reason.details()
+    evidence, holders = details.evidence, details.holders
     title = style(printable(str(answer.job.ref)), bold=True)
     said = [f"{each.source}: {_one_line(each.word.text)}" for each in answer.said]
     lines = [
@@ -105,17 +106,21 @@ def _as_json(answer: Answer, now: datetime, details: Details) -> Json:
         "evidence": list(details.evidence),
         "holders": [
             {
-                "kind": ref.kind.name,
-                "namespace": ref.namespace,
-                "name": ref.name,
-                "amount": amount,
-                "where": where,
+                "kind": holder.ref.kind.name,
+                "namespace": holder.ref.namespace,
+                "name": holder.ref.name,
+                "amount": holder.amount,
+                "where": holder.where,
             }
-            for ref, amount, where in details.holders
+            for holder in details.holders
         ],
         "scheduler": [
-            {"source": source, "message": word.text, "cause": word.cause}
-            for source, word in answer.said
+            {
+                "source": statement.source,
+                "message": statement.word.text,
+                "cause": statement.word.cause,
+            }
+            for statement in answer.said
         ],
         "difference": answer.difference or None,
         "also": list(answer.also),

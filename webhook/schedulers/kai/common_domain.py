@@ -6,22 +6,22 @@ A preferred level beside the required one keeps it from looking any tighter.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 
-from webhook.capacity.budget import Budget
-from webhook.engine.interfaces import Context
-from webhook.model.finding import Problem
+from webhook.cluster.core import NODE
+from webhook.cluster.indexes import index
+from webhook.cluster.state import Collection
+from webhook.contracts import Context, check
+from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang, Group
 from webhook.model.topology import CLUSTER, Constraint, Domain, Level
-from webhook.rules.registry import Rule
 from webhook.schedulers.kai.kinds import NODE_POOL_LABEL
 from webhook.schedulers.kai.node_pools import Pool
 from webhook.schedulers.kai.sizes import may_fit
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
 
-@lru_cache(maxsize=8)
-def common_levels_by_pool(root: Domain) -> Mapping[Pool, Mapping[Domain, Level]]:
+@index(8)
+def common_levels_by_pool(_: Collection, root: Domain) -> Mapping[Pool, Mapping[Domain, Level]]:
     """Give each domain, for each pool in it, the tightest level that has all of those nodes."""
     levels: dict[Pool, dict[Domain, Level]] = defaultdict(dict)
 
@@ -40,17 +40,17 @@ def common_levels_by_pool(root: Domain) -> Mapping[Pool, Mapping[Domain, Level]]
     return dict(levels)
 
 
-def common_levels(root: Domain, pool: Pool) -> Mapping[Domain, Level]:
-    return common_levels_by_pool(root).get(pool, {})
+def common_levels(nodes: Collection, root: Domain, pool: Pool) -> Mapping[Domain, Level]:
+    return common_levels_by_pool(nodes, root).get(pool, {})
 
 
 def lone_level(constraint: Constraint) -> Level | None:
     return None if constraint.preferred else constraint.required
 
 
-def is_above_nodes(constraint: Constraint, root: Domain, pool: Pool) -> bool:
-    level = lone_level(constraint)
-    return bool(level and level.rank > common_levels(root, pool).get(root, CLUSTER).rank)
+def is_above_nodes(constraint: Constraint, root: Domain, pool: Pool, context: Context) -> bool:
+    level, nodes = lone_level(constraint), context.cluster[NODE]
+    return bool(level and level.rank > common_levels(nodes, root, pool).get(root, CLUSTER).rank)
 
 
 def next_required(group: Group) -> Iterator[Group]:
@@ -60,19 +60,21 @@ def next_required(group: Group) -> Iterator[Group]:
             yield from [subgroup] if subgroup.constraint.required else next_required(subgroup)
 
 
-def usable_by(group: Group, root: Domain, pool: Pool, budget: Budget) -> Domain:
+def usable_by(group: Group, root: Domain, pool: Pool, context: Context) -> Domain:
     """Drop the domains of the group's level in which one of its subgroups would find no room."""
-    level = group.constraint.required
+    level, nodes = group.constraint.required, context.cluster[NODE]
     inner = [lone.rank for each in next_required(group) if (lone := lone_level(each.constraint))]
-    if not level or not inner or max(inner) > level.rank or not common_levels(root, pool):
+    if not level or not inner or max(inner) > level.rank or not common_levels(nodes, root, pool):
         return root
-    budget.spend_once((root, pool, level, max(inner)), len(common_levels(root, pool)) // 4)
-    return _spanning(root, pool, level.rank, max(inner))
+    context.budget.spend_once(
+        (root, pool, level, max(inner)), len(common_levels(nodes, root, pool)) // 4
+    )
+    return _spanning(nodes, root, pool, level.rank, max(inner))
 
 
-@lru_cache(maxsize=8)
-def _spanning(root: Domain, pool: Pool, rank: int, least: int) -> Domain:
-    levels = common_levels(root, pool)
+@index(8)
+def _spanning(nodes: Collection, root: Domain, pool: Pool, rank: int, least: int) -> Domain:
+    levels = common_levels(nodes, root, pool)
     narrow = {each for each in root.within(rank) if levels.get(each, CLUSTER).rank < least}
 
     def without(domain: Domain) -> Domain:
@@ -84,7 +86,7 @@ def _spanning(root: Domain, pool: Pool, rank: int, least: int) -> Domain:
     return without(root) if narrow else root
 
 
-class Offered(Struct, frozen=True):
+class Offered(Part, frozen=True):
     """A gang, and the node pool that its scheduler sees."""
 
     gang: Gang
@@ -101,23 +103,27 @@ def _problem(group: Group, why: str) -> Problem:
     return Problem(group.constraint.at, message, f"Give it {level} as its preferred level too.")
 
 
-@Rule(
+KAI_LEVEL_ABOVE_NODES = Rule(
     "kai-level-above-nodes",
     "warning",
+    "never-starts",
     summary="A required level is wider than all the nodes on offer span, and KAI never grants it.",
     remedy="Name the same level as the preferred one too.",
     needs_job=True,
-).on(Offered)
+)
+
+
+@check(KAI_LEVEL_ABOVE_NODES, Offered)
 def level_above_nodes(offered: Offered, context: Context) -> Iterator[Problem]:
     gang, pool = offered.gang, offered.pool
-    root = gang.topology.root
+    root, nodes = gang.topology.root, context.cluster[NODE]
     for group in next_required(Group("", subgroups=(gang.group,))):
-        if is_above_nodes(group.constraint, root, pool):
-            common = common_levels(root, pool)[root]
+        if is_above_nodes(group.constraint, root, pool, context):
+            common = common_levels(nodes, root, pool)[root]
             yield _problem(group, f"all nodes of the topology are in one {common.name}")
             return
     for group in gang.group.walk():
-        usable = usable_by(group, root, pool, context.budget)
+        usable = usable_by(group, root, pool, context)
         if usable is root or _holds(group, usable, context) or not _holds(group, root, context):
             continue
         lone = (each for each in next_required(group) if lone_level(each.constraint))

@@ -3,18 +3,17 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from webhook.cluster.core import NODE, nodes_in
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.quantity import NANO, Quantity
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.wording import quoted
 from webhook.model.workload import Role
-from webhook.rules.registry import Rule
-from webhook.structs import Struct
+from webhook.structs import Part, Struct
 
 GPU = "nvidia.com/gpu"
 
@@ -49,7 +48,7 @@ def _fraction(text: str) -> float:
     return float(text) if _DECIMAL.fullmatch(text) else 0
 
 
-@lru_cache(maxsize=2)
+@index()
 def gpu_memories(nodes: Collection) -> frozenset[int]:
     """Return the sizes of the cluster's GPUs in MiB, with 0 for those that do not state one."""
     labels = {node.labels.get(_MEMORY_LABEL, "") for node in nodes_in(nodes) if node.room.get(GPU)}
@@ -75,7 +74,7 @@ def share_of(role: Role, context: Context) -> Share | None:
     return Share(devices, min(wanted // max(sizes), 1000), min(-(-wanted // min(sizes)), 1000))
 
 
-class SharingPods(Struct, frozen=True):
+class SharingPods(Part, frozen=True):
     """The pods of a role that goes to KAI."""
 
     role: Role
@@ -98,13 +97,17 @@ def _faults(role: Role) -> Iterator[tuple[Field, str]]:
         yield at, f"the pods have {at.path[-1]}, but neither {_FRACTION} nor {_MEMORY}"
 
 
-@Rule(
+GPU_SHARE_INVALID = Rule(
     "gpu-share-invalid",
     "error",
+    "pods-refused",
     summary="A pod asks KAI for a part of a GPU in a way that KAI's webhook refuses.",
     remedy="Ask for one of three: a gpu-fraction below 1, gpu-memory in MiB, or whole GPUs.",
     needs_job=True,
-).on(SharingPods)
+)
+
+
+@check(GPU_SHARE_INVALID, SharingPods)
 def gpu_share_invalid(pods: SharingPods, _: Context) -> Iterator[Problem]:
     for at, fault in _faults(pods.role):
         yield Problem(at, f"{fault}, so KAI refuses every pod", offender=at.text())

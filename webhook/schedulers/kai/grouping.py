@@ -1,24 +1,22 @@
 """How KAI makes one gang of a workload's roles, and the ways in which that gang never starts."""
 
-import re
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import ABSENT, Field
 from webhook.model.finding import Problem
 from webhook.model.wording import counted, quoted
-from webhook.model.workload import DEFAULT_SCHEDULER, Role, Workload
+from webhook.model.workload import DEFAULT_SCHEDULER, Role, Workload, stated_pods
 from webhook.rules.structure import SCHEDULER_NAME_MISSING, SUBGROUPS_INVALID
 from webhook.rules.values import COUNT_INVALID
 from webhook.schedulers.kai.keys import MIN_MEMBER, Keys
 from webhook.schedulers.kai.kinds import NAME, SCHEDULER_NAME
-from webhook.structs import Struct
+from webhook.structs import Part
 
 _SKIP_GROUPER = "kai.scheduler/skip-podgrouper"
-_NUMBER = re.compile(r"\+?[0-9]{1,9}")
 
 
-class Grouped(Struct, frozen=True):
+class Grouped(Part, frozen=True):
     """A job whose PodGroup KAI's pod-grouper writes."""
 
     keys: Keys
@@ -30,16 +28,15 @@ def roles_on_kai(workload: Workload) -> list[Role]:
 
 def own_kai_key(workload: Workload) -> Field:
     """Find a label or annotation by which the workload itself shows that it is meant for KAI."""
-    written = (
-        item for each in (*workload.metadata, *workload.child_metadata) for item in each.items()
-    )
+    sides = (side for each in (workload.metadata, workload.child_metadata) for side in each.sides)
+    written = (item for side in sides for item in side.items())
     return next(
         (at for key, at in written if key.startswith("kai.scheduler/") and workload.is_own(at)),
         ABSENT,
     )
 
 
-def claims(workload: Workload) -> bool:
+def is_used_by(workload: Workload) -> bool:
     if workload.is_estimate:
         return bool(own_kai_key(workload))
     # Without the pod-grouper, somebody else writes the PodGroup, and the job's keys mean nothing.
@@ -55,7 +52,8 @@ def claims(workload: Workload) -> bool:
 
 def minimum_in(at: Field) -> int:
     """Return 0 for one that is absent or unusable."""
-    return int(at.text()) if _NUMBER.fullmatch(at.text()) else 0
+    stated = stated_pods(at)
+    return stated.pods if stated else 0
 
 
 def least_pods(role: Role) -> int:
@@ -64,7 +62,7 @@ def least_pods(role: Role) -> int:
     return min(stated or role.parallelism, role.parallelism)
 
 
-@COUNT_INVALID.on(Grouped)
+@check(COUNT_INVALID, Grouped)
 def minimum_invalid(grouped: Grouped, _: Context) -> Iterator[Problem]:
     keys = grouped.keys
     inner = (role.replica_metadata.annotation(MIN_MEMBER) for role in keys.workload.roles)
@@ -74,7 +72,7 @@ def minimum_invalid(grouped: Grouped, _: Context) -> Iterator[Problem]:
             yield Problem(at, message, offender=at.text())
 
 
-@SUBGROUPS_INVALID.on(Grouped)
+@check(SUBGROUPS_INVALID, Grouped)
 def minimum_out_of_reach(grouped: Grouped, _: Context) -> Iterator[Problem]:
     workload = grouped.keys.workload
     for role in () if workload.is_template else roles_on_kai(workload):
@@ -87,7 +85,7 @@ def minimum_out_of_reach(grouped: Grouped, _: Context) -> Iterator[Problem]:
             yield Problem(at, message, f"Lower {MIN_MEMBER}, or add nodes.", excess=excess)
 
 
-@SCHEDULER_NAME_MISSING.on(Workload)
+@check(SCHEDULER_NAME_MISSING, Workload)
 def keys_without_scheduler(workload: Workload, _: Context) -> Iterator[Problem]:
     is_default = all(role.scheduler_name.text() in DEFAULT_SCHEDULER for role in workload.roles)
     pairing = workload.pairings.get(NAME)

@@ -7,19 +7,23 @@ runtime's value beats the job's, unless gangkeeper lifts the job's into the JobS
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import ABSENT, Field
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.wording import quoted
 from webhook.model.workload import Workload, annotation
-from webhook.rules.registry import Rule
 from webhook.schedulers.kai.kinds import PREEMPTIBILITY_LABEL, PRIORITY_CLASS_LABEL, QUEUE_LABEL
-from webhook.structs import Struct
+from webhook.structs import Part
 
 TOPOLOGY_KEYS = (
     "kai.scheduler/topology",
     "kai.scheduler/topology-required-placement",
     "kai.scheduler/topology-preferred-placement",
+)
+SEGMENT_SIZE = "kai.scheduler/segment-size"
+SEGMENT_LEVELS = (
+    "kai.scheduler/segment-topology-required-placement",
+    "kai.scheduler/segment-topology-preferred-placement",
 )
 MIN_MEMBER = "kai.scheduler/batch-min-member"
 
@@ -31,20 +35,19 @@ _KEYS: Mapping[Side, tuple[str, ...]] = {
 }
 
 
-class Keys(Struct, frozen=True):
+class Keys(Part, frozen=True):
     workload: Workload
     lifts: bool  # Whether gangkeeper may change the job.
 
     def own(self, side: Side, key: str) -> Field:
         """Look in the workload's own metadata. People also write the queue as an annotation."""
-        labels, annotations = self.workload.metadata
+        metadata = self.workload.metadata
         if key == QUEUE_LABEL and self.lifts:
-            return labels.get(key) or self.workload.misplaced(annotation(key))
-        return (labels if side == "labels" else annotations).get(key, ABSENT)
+            return metadata.label(key) or self.workload.misplaced(annotation(key))
+        return metadata.side(side).get(key, ABSENT)
 
     def on_child(self, side: Side, key: str) -> Field:
-        labels, annotations = self.workload.child_metadata
-        return (labels if side == "labels" else annotations).get(key, ABSENT)
+        return self.workload.child_metadata.side(side).get(key, ABSENT)
 
     def get(self, side: Side, key: str) -> Field:
         """Return the value that counts. An absent one has the path at which to write it."""
@@ -66,12 +69,13 @@ class Keys(Struct, frozen=True):
 KEY_IGNORED = Rule(
     "kai-key-ignored",
     "warning",
+    "runs-otherwise",
     summary="The job's own metadata sets one of KAI's keys, and KAI will use another value.",
     remedy="Set it once. The JobSet's metadata, from the runtime or an override, comes first.",
 )
 
 
-@KEY_IGNORED.on(Keys)
+@check(KEY_IGNORED, Keys)
 def kai_key_ignored(keys: Keys, _: Context) -> Iterator[Problem]:
     for side, names in _KEYS.items():
         for key in names:

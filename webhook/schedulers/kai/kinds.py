@@ -1,6 +1,7 @@
 """KAI's kinds, and the labels and annotations that it reads."""
 
-from webhook.kube.kinds import Kind, keeping
+from webhook.kube.kinds import Kind, keeping, whole
+from webhook.model.pod_group import min_member_field
 
 NAME = "kai"
 SCHEDULER_NAME = "kai-scheduler"
@@ -11,7 +12,16 @@ NODE_POOL_LABEL = "kai.scheduler/node-pool"
 PREEMPTIBILITY_LABEL = "kai.scheduler/preemptibility"
 PRIORITY_CLASS_LABEL = "priorityClassName"
 
-POD_GROUP = Kind("scheduling.run.ai", ("v2alpha2",), "PodGroup", "podgroups", True)
+POD_GROUP = Kind(
+    "scheduling.run.ai",
+    ("v2alpha2",),
+    "PodGroup",
+    "podgroups",
+    namespaced=True,
+    size_fields=min_member_field,
+    snapshot_spec=whole("""minMember minSubGroup preemptibility priorityClassName queue subGroups
+        topologyConstraint"""),
+)
 QUEUE = Kind(
     "scheduling.run.ai",
     ("v2",),

@@ -1,6 +1,6 @@
 """What a policy's limits must count on KAI, beside the pods' resources and their PriorityClass."""
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.resources import largest
 from webhook.model.gang import Gang
 from webhook.model.workload import Workload

@@ -4,11 +4,11 @@ The default scheduler sees what lacks the label. Here its pool is None.
 """
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from webhook.cluster.core import NODE, nodes_in
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.kube.selectors import Requirement, Selector
 from webhook.model.wording import quoted
@@ -28,7 +28,7 @@ def pools_of(own: Field, roles: Iterable[Role]) -> list[Pool]:
     return list(dict.fromkeys(map(pool_at, labels))) or [pool_at(own)]
 
 
-@lru_cache(maxsize=2)
+@index()
 def pools_in(nodes: Collection) -> frozenset[Pool]:
     return frozenset(node.labels.get(NODE_POOL_LABEL) for node in nodes_in(nodes))
 

@@ -11,16 +11,17 @@ from collections.abc import Callable, Collection
 from webhook.capacity.budget import OverBudget
 from webhook.capacity.proof import has_room_to_grow, is_proved, unmodelled_in
 from webhook.capacity.supply import pod_sets_in
-from webhook.engine.interfaces import Context
+from webhook.cluster.core import NODE
+from webhook.contracts import Context
 from webhook.kube.resources import Resources, largest
 from webhook.kube.selectors import ANY_NODE
-from webhook.model.gang import Attempt, Gang, Group, PodSet
+from webhook.model.gang import Attempt, Gang, Group, PodSet, flattened, mapped
 from webhook.model.topology import UNCONSTRAINED, Constraint, Domain, Objection
-from webhook.planning.labelled_nodes import attempts_of_kai, objection_of_kai
 from webhook.planning.proving import NAME_IT, can_prove
 from webhook.schedulers.kai.common_domain import is_above_nodes, usable_by
 from webhook.schedulers.kai.kinds import NODE_POOL_LABEL
-from webhook.schedulers.kai.sizes import Sizes, flattened, mapped, may_fit
+from webhook.schedulers.kai.labelled_nodes import attempts_of_kai, objection_of_kai
+from webhook.schedulers.kai.sizes import Sizes, may_fit
 from webhook.structs import Struct, replace
 
 _AS_LARGEST = "with any level, KAI counts every pod as the largest"
@@ -46,7 +47,7 @@ def _each_as_largest(group: Group) -> Group:
     return mapped(group, lambda each: replace(each, requests=most.get(_kinds(each), each.requests)))
 
 
-class _Placement(Struct, frozen=True):
+class _Placer(Struct, frozen=True):
     gang: Gang
     sizes: Sizes
     first_roles: Collection[str] | None  # Those of the first pass. None: every member.
@@ -79,7 +80,7 @@ class _Placement(Struct, frozen=True):
         return replace(group, pod_sets=(stand_ins,), subgroups=())
 
     def attempts(self, group: Group) -> list[Attempt]:
-        (real,) = attempts_of_kai(self.gang.topology, group)
+        (real,) = attempts_of_kai(self.context.cluster[NODE], self.gang.topology, group)
         if self.sizes.selector:
             real = replace(real, note="; ".join(filter(None, (real.note, _OWN_POOL))))
         self.context.budget.spend(sum(len(each.pod_sets) + 1 for each in group.walk()))
@@ -122,9 +123,9 @@ class _Placement(Struct, frozen=True):
             return ""
         if len({each.needs.devices for each in pod_sets_in(whole)} - {()}) > 1:
             return f"{_AS_LARGEST}, and its pods claim different devices"
-        root = attempts_of_kai(gang.topology, whole)[0].root
+        root = attempts_of_kai(self.context.cluster[NODE], gang.topology, whole)[0].root
         where = f"one {wanted.required.name}" if wanted.required else "the topology"
-        usable = usable_by(whole, root, self.sizes.pool, supply.budget)
+        usable = usable_by(whole, root, self.sizes.pool, self.context)
         if (counted != whole or usable is not root) and not is_proved(counted, usable, supply):
             note = _AS_LARGEST if counted != whole else "KAI grants a subgroup no level above it"
             return f"the nodes are not shown to hold the gang in {where} ({note})"
@@ -142,7 +143,9 @@ class _Placement(Struct, frozen=True):
         if (written := self.gang.constraint).required == wanted.required and not wanted.preferred:
             # The nodes may have changed since, and either spelling is what was asked for.
             return doubled if written.ranks == doubled.ranks else wanted
-        is_needed = topology.support.both and is_above_nodes(wanted, topology.root, self.sizes.pool)
+        is_needed = topology.support.both and is_above_nodes(
+            wanted, topology.root, self.sizes.pool, self.context
+        )
         return doubled if is_needed and not self.gang.objection_to(doubled) else wanted
 
 
@@ -159,10 +162,10 @@ def as_placed(
         group=sizes.on_nodes(gang.group),
         largest=gang.largest and sizes.on_nodes(gang.largest),
     )
-    placement = _Placement(gang, sizes, first_roles, all_gangs, context)
+    placer = _Placer(gang, sizes, first_roles, all_gangs, context)
     return replace(
         gang,
-        objection_to=placement.objection_to,
-        respelt=placement.respelt,
-        placer=placement.attempts,
+        objection_to=placer.objection_to,
+        respelt=placer.respelt,
+        placer=placer.attempts,
     )

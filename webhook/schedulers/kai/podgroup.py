@@ -2,24 +2,23 @@
 
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import Context, Subject
+from webhook.contracts import Context, Subject
 from webhook.kube.fields import Field
 from webhook.kube.kinds import eventual_name
 from webhook.kube.resources import times
 from webhook.model.annotations import POD_RESOURCES, TOPOLOGY_REQUESTS
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang, PodSet
+from webhook.model.named_topology import WrittenConstraint
 from webhook.model.pod_group import read_pod_group
-from webhook.model.topology import Constraint
-from webhook.planning.labelled_nodes import OnLabelledNodes
-from webhook.planning.podgroups import pod_group_parts
-from webhook.planning.written_constraint import WrittenConstraint
+from webhook.model.topology import Constraint, LevelChoice
+from webhook.podgroups.gangs import pod_group_parts
 from webhook.policy.validation import NONE
 from webhook.rules.priority import PriorityClassName
-from webhook.rules.topology import LevelChoice
 from webhook.rules.values import Count
 from webhook.schedulers.kai.common_domain import Offered
 from webhook.schedulers.kai.kinds import NAME, NODE_POOL_LABEL
+from webhook.schedulers.kai.labelled_nodes import OnLabelledNodes
 from webhook.schedulers.kai.node_pools import pools_of
 from webhook.schedulers.kai.placement import as_placed
 from webhook.schedulers.kai.preemptibility import Standing

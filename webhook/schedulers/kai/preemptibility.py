@@ -2,7 +2,7 @@
 
 from webhook.cluster.core import PRIORITY_CLASS
 from webhook.cluster.priorities import priority_of
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.model.workload import Role
 from webhook.rules.references import not_known

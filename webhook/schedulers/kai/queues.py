@@ -3,24 +3,23 @@
 import math
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import lru_cache
 
 from webhook.capacity.queues import Overrun, overruns, path_to_root
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field, Malformed
 from webhook.kube.quantity import NANO, Quantity
 from webhook.kube.resources import Resources
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang
 from webhook.model.queue import Queue, QueueRef, QueueTree
 from webhook.model.wording import quoted
 from webhook.rules.queues import QUEUE_MISSING, QUEUE_TOO_SMALL, queue_too_small
-from webhook.rules.registry import Rule
 from webhook.schedulers.kai.kinds import NODE_POOL_LABEL, QUEUE
 from webhook.schedulers.kai.node_pools import Pool, pool_at, spoken
 from webhook.schedulers.kai.preemptibility import Standing, why_non_preemptible
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
 DEFAULT_QUEUE = "default-queue"
 
@@ -33,7 +32,7 @@ UNITS = {
 }
 
 
-class QueuedGang(Struct, frozen=True):
+class QueuedGang(Part, frozen=True):
     """A gang in a KAI queue, with what decides whether it may go over the queue's quota."""
 
     gang: Gang
@@ -60,7 +59,7 @@ def _read_queue(obj: Field) -> tuple[Queue, Queue]:
     return Queue(name, parent, _amounts(obj, "limit")), Queue(name, parent, _amounts(obj, "quota"))
 
 
-@lru_cache(maxsize=2)
+@index()
 def _trees(queues: Collection) -> tuple[QueueTree, QueueTree]:
     """By limit, and by quota."""
     readings, complete = queues.read_all(_read_queue)
@@ -89,7 +88,7 @@ def queue_ref(
     return QueueRef(name, at, tree, source, certain)
 
 
-@QUEUE_MISSING.on(QueuedGang)
+@check(QUEUE_MISSING, QueuedGang)
 def ancestor_missing(queued: QueuedGang, _: Context) -> Iterator[Problem]:
     ref = queued.gang.queue
     if ref and ref.tree.complete and (path := path_to_root(ref.tree, ref.name)):
@@ -107,7 +106,7 @@ def _read_pool(obj: Field) -> Pool:
     return pool_at(obj["metadata", "labels", NODE_POOL_LABEL])
 
 
-@QUEUE_MISSING.on(QueuedGang)
+@check(QUEUE_MISSING, QueuedGang)
 def queue_of_another_pool(queued: QueuedGang, context: Context) -> Iterator[Problem]:
     """This is never certain, since a flag that we cannot see may name another label."""
     ref = queued.gang.queue
@@ -123,7 +122,7 @@ def queue_of_another_pool(queued: QueuedGang, context: Context) -> Iterator[Prob
             return
 
 
-@QUEUE_TOO_SMALL.on(QueuedGang)
+@check(QUEUE_TOO_SMALL, QueuedGang)
 def may_be_over_limit(queued: QueuedGang, context: Context) -> Iterator[Problem]:
     """For a gang that some versions of KAI would start with fewer pods."""
     gang = queued.gang
@@ -151,13 +150,17 @@ def first_overrun(
     return None
 
 
-@Rule(
+QUEUE_QUOTA_TOO_SMALL = Rule(
     "queue-quota-too-small",
     "error",
+    "never-starts",
     summary="A non-preemptible KAI gang is larger than its queue's quota, or that of one above it.",
     remedy="Make the job smaller or preemptible, or use a queue with more quota.",
     needs_job=True,
-).on(QueuedGang)
+)
+
+
+@check(QUEUE_QUOTA_TOO_SMALL, QueuedGang)
 def queue_quota_too_small(queued: QueuedGang, context: Context) -> Iterator[Problem]:
     gang, ref = queued.gang, queued.gang.queue
     if ref is None:

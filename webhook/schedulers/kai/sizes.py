@@ -1,13 +1,13 @@
 """A gang's pods as KAI counts them, on nodes and in queues."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 
 from webhook.capacity.supply import fit_of
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.pods import aggregate
 from webhook.kube.resources import Resources, total
 from webhook.kube.selectors import Selector
-from webhook.model.gang import Group, PodSet
+from webhook.model.gang import Group, PodSet, flattened, mapped
 from webhook.model.topology import CLUSTER, Domain
 from webhook.model.workload import Role
 from webhook.schedulers.kai.gpu_sharing import GPU, Share, gpus, share_of
@@ -15,18 +15,6 @@ from webhook.schedulers.kai.node_pools import Pool, selector_for
 from webhook.structs import Struct, replace
 
 _MOST_SHARERS = 10  # Of one GPU. With more, rounding could count a place that is not there.
-
-
-def mapped(group: Group, change: Callable[[PodSet], PodSet]) -> Group:
-    subgroups = tuple(mapped(each, change) for each in group.subgroups)
-    return replace(group, pod_sets=tuple(map(change, group.pod_sets)), subgroups=subgroups)
-
-
-def flattened(group: Group, copies: int = 1) -> Iterator[PodSet]:
-    """Return the pods that the group needs, with those of every copy of its subgroups."""
-    yield from (replace(each, pods=each.pods * copies) for each in group.pod_sets if each.pods > 0)
-    for subgroup in group.subgroups:
-        yield from flattened(subgroup, copies * subgroup.copies) if subgroup.copies > 0 else ()
 
 
 def may_fit(group: Group, root: Domain, context: Context) -> bool:

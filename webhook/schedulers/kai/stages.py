@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from webhook.capacity.budget import Budget
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.model.finding import Problem
 from webhook.model.wording import listed
 from webhook.model.workload import Role, Workload
@@ -90,7 +90,7 @@ def _remedy(workload: Workload, elsewhere: list[str], budget: Budget) -> str:
     return hint
 
 
-@STAGES_DEADLOCK.on(Grouped)
+@check(STAGES_DEADLOCK, Grouped)
 def gang_waits_for_absent_pods(grouped: Grouped, context: Context) -> Iterator[Problem]:
     """This is never certain, since it depends on KAI's version, which we cannot see."""
     keys, workload = grouped.keys, grouped.keys.workload
@@ -113,4 +113,4 @@ def gang_waits_for_absent_pods(grouped: Grouped, context: Context) -> Iterator[P
             f"{listed(elsewhere)} go to another scheduler"
         )
         hint = f'Set the annotation {_GRACE_PERIOD}: "-1s" (KAI 0.17 or later).'
-        yield Problem(at, message, hint, certain=False)
+        yield Problem(at, message, hint, certain=False, effect="hangs")

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.resources import Resources
 from webhook.model.finding import Problem
@@ -12,21 +12,21 @@ from webhook.model.gang import Group, PodSet
 from webhook.model.topology import Constraint
 from webhook.model.wording import counted, listed, quoted, suggestion
 from webhook.rules.structure import SUBGROUP_NAME_INVALID, SUBGROUPS_INVALID
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
 # No real gang nests like this. Below it pods count as loose, which keeps recursion bounded.
 _DEEPEST = 16
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 
 
-class Tree(Struct, frozen=True):
+class SubgroupTree(Part, frozen=True):
     spec: Field
     by_name: Mapping[str, Field]  # The first of each name.
     children: Mapping[str | None, list[str]]  # None stands for the PodGroup.
     depths: Mapping[str, int]  # Of those that hang from the PodGroup, parents first.
 
 
-def read_tree(spec: Field) -> Tree:
+def read_tree(spec: Field) -> SubgroupTree:
     by_name: dict[str, Field] = {}
     for item in spec["subGroups"].each():
         by_name.setdefault(item["name"].text(), item)
@@ -38,11 +38,14 @@ def read_tree(spec: Field) -> Tree:
     while generation:
         depths |= dict.fromkeys(generation, depth)
         generation, depth = [c for name in generation for c in children.get(name, ())], depth + 1
-    return Tree(spec, by_name, dict(children), depths)
+    return SubgroupTree(spec, by_name, dict(children), depths)
 
 
 def nested(
-    tree: Tree, name: str, constraints: Mapping[str | None, Constraint], per_pod: Resources | None
+    tree: SubgroupTree,
+    name: str,
+    constraints: Mapping[str | None, Constraint],
+    per_pod: Resources | None,
 ) -> tuple[Group, int]:
     """The PodGroup with its subgroups, and the fewest pods with which it can start."""
     groups: dict[str | None, Group] = {}
@@ -66,22 +69,22 @@ def nested(
     return groups[None], pods[None]
 
 
-def all_members(tree: Tree) -> int:
+def all_members(tree: SubgroupTree) -> int:
     """The pods of every subgroup, even where a few of them are enough to start."""
     leaves = (item for name, item in tree.by_name.items() if name not in tree.children)
     return sum(max(item["minMember"].integer(1), 0) for item in leaves)
 
 
-@SUBGROUP_NAME_INVALID.on(Tree)
-def name_invalid(tree: Tree, _: Context) -> Iterator[Problem]:
+@check(SUBGROUP_NAME_INVALID, SubgroupTree)
+def name_invalid(tree: SubgroupTree, _: Context) -> Iterator[Problem]:
     for name, item in tree.by_name.items():
         if not _NAME.fullmatch(name):
             message = f"KAI does not accept {quoted(name)} as a subgroup's name"
             yield Problem(item["name"], message, offender=name)
 
 
-@SUBGROUPS_INVALID.on(Tree)
-def not_a_tree(tree: Tree, _: Context) -> Iterator[Problem]:
+@check(SUBGROUPS_INVALID, SubgroupTree)
+def not_a_tree(tree: SubgroupTree, _: Context) -> Iterator[Problem]:
     orphans: list[str] = []
     for item in tree.spec["subGroups"].each():
         name, parent = item["name"].text(), item["parent"].text()
@@ -99,8 +102,8 @@ def not_a_tree(tree: Tree, _: Context) -> Iterator[Problem]:
         yield Problem(tree.by_name[adrift[0]]["parent"], message, "Remove one of the parents.")
 
 
-@SUBGROUPS_INVALID.on(Tree)
-def minimums_contradict(tree: Tree, _: Context) -> Iterator[Problem]:
+@check(SUBGROUPS_INVALID, SubgroupTree)
+def minimums_contradict(tree: SubgroupTree, _: Context) -> Iterator[Problem]:
     for name, item in ((None, tree.spec), *tree.by_name.items()):
         who = "the PodGroup" if name is None else f"subgroup {quoted(name)}"
         members, subgroups = item["minMember"], item["minSubGroup"]

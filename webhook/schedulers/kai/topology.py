@@ -3,26 +3,21 @@
 from collections.abc import Iterator
 
 from webhook.cluster.state import Lookups
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
-from webhook.model.finding import Problem
-from webhook.model.topology import Constraint
+from webhook.model.finding import Problem, Rule
+from webhook.model.named_topology import NamedTopology, WrittenConstraint
+from webhook.model.topology import Constraint, LevelChoice
 from webhook.model.wording import quoted
 from webhook.planning.levels import LevelLabels
-from webhook.planning.named_topology import NamedTopology, default_name, named_topology
-from webhook.planning.written_constraint import (
-    NamelessConstraint,
-    TopologyReference,
-    WrittenConstraint,
-    unknown_words,
-)
-from webhook.rules.registry import Rule
-from webhook.rules.topology import LevelChoice, preferred_wider_in
+from webhook.planning.named_topology import default_name, named_topology
+from webhook.rules.named_topologies import NamelessConstraint, TopologyReference, unknown_words
+from webhook.rules.topology import preferred_wider_in
 from webhook.schedulers.kai.kinds import TOPOLOGY
-from webhook.structs import Struct
+from webhook.structs import Part
 
 
-class _Levelless(Struct, frozen=True):
+class _Levelless(Part, frozen=True):
     written: WrittenConstraint
     certain: bool
 
@@ -47,7 +42,7 @@ def all_levels(cluster: Lookups) -> list[LevelLabels]:
 
 def constraint_parts(
     written: WrittenConstraint, context: Context, certain: bool = True
-) -> list[object]:
+) -> list[Part]:
     """What the rules should see of one constraint. `certain` is false if we see only a part."""
     name = written.name.text()
     if not name:
@@ -61,7 +56,7 @@ def constraint_parts(
 
 def subgroup_constraint(
     written: WrittenConstraint, of_gang: NamedTopology, context: Context
-) -> tuple[Constraint, list[object]]:
+) -> tuple[Constraint, list[Part]]:
     """Levels of another Topology than the gang's are checked, but cannot be set against it."""
     name, parts = written.name.text(), constraint_parts(written, context)
     if not name:  # A subgroup does not inherit it.
@@ -72,15 +67,23 @@ def subgroup_constraint(
     return Constraint(), [*parts, LevelChoice(contradictions=tuple(preferred_wider_in(apart)))]
 
 
-@Rule(
+TOPOLOGY_LEVEL_MISSING = Rule(
     "topology-level-missing",
     "error",
+    "never-starts",
     summary="A KAI constraint names a topology but no level, so the gang is never placed.",
     remedy="Add a required or a preferred level, or remove the name.",
     needs_job=True,
-).on(_Levelless)
+)
+
+
+@check(TOPOLOGY_LEVEL_MISSING, _Levelless)
 def topology_level_missing(levelless: _Levelless, _: Context) -> Iterator[Problem]:
-    name, required, preferred = levelless.written
+    name, required, preferred = (
+        levelless.written.name,
+        levelless.written.required,
+        levelless.written.preferred,
+    )
     yield Problem(
         name,
         f"topology {quoted(name.value)} is named with no level, and KAI never places such a gang",

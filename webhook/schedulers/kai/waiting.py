@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from webhook.capacity.queues import held_under
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import put
 from webhook.kube.quantity import ZERO
 from webhook.kube.resources import largest, read_resources
 from webhook.model.finding import Unknown
-from webhook.model.waiting import Cause, GroupStatus, Word
+from webhook.model.waiting import Cause, GroupStatus, Statement
 from webhook.schedulers.kai.kinds import QUEUE
 from webhook.schedulers.kai.preemptibility import Standing, why_non_preemptible
 from webhook.schedulers.kai.queues import UNITS, queue_tree
@@ -30,7 +30,7 @@ def read_status(group: Field) -> GroupStatus:
         reasons = [each["reason"].text() for each in (*condition["reasons"].each(), condition)]
         cause: Cause = next((c for reason, c in _CAUSES.items() if reason in reasons), "other")
         if condition["status"].text("True") == "True":
-            word = Word(condition["message"].text() or reasons[0], cause)
+            word = Statement(condition["message"].text() or reasons[0], cause)
     return GroupStatus(group.value, group["spec", "queue"].text(), word)
 
 

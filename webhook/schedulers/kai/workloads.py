@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from webhook.capacity.queues import would_strand
-from webhook.engine.interfaces import Context, SchedulerView
+from webhook.contracts import Context, SchedulerView, View
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.patch import get
 from webhook.model.gang import Gang, Group
+from webhook.model.named_topology import NamedTopology, WrittenConstraint
 from webhook.model.queue import QueueRef
 from webhook.model.topology import Constraint
 from webhook.model.workload import Injection, Role, Subgroups, Workload, annotation, label
+from webhook.planning.default_queue import unless_stranding
 from webhook.planning.gangs import with_subgroups
-from webhook.planning.labelled_nodes import OnLabelledNodes
-from webhook.planning.named_topology import NamedTopology, unsettled
+from webhook.planning.named_topology import unsettled
 from webhook.planning.topology_request import request_of
-from webhook.planning.written_constraint import WrittenConstraint
 from webhook.rules.priority import PriorityClassName
 from webhook.schedulers.kai.common_domain import Offered
 from webhook.schedulers.kai.gpu_sharing import SharingPods
@@ -28,15 +28,16 @@ from webhook.schedulers.kai.kinds import (
     PROJECT_LABEL,
     QUEUE_LABEL,
 )
+from webhook.schedulers.kai.labelled_nodes import OnLabelledNodes
 from webhook.schedulers.kai.node_pools import pools_of
+from webhook.schedulers.kai.pairing import KaiPairing
 from webhook.schedulers.kai.placement import as_placed
 from webhook.schedulers.kai.preemptibility import standing_of
 from webhook.schedulers.kai.queues import DEFAULT_QUEUE, QueuedGang, project_queue, queue_ref
 from webhook.schedulers.kai.sizes import sizes_of
 from webhook.schedulers.kai.stages import first_stages
-from webhook.schedulers.kai.stated import inject_stated, read_stated
 from webhook.schedulers.kai.topology import constraint_parts, kai_topology, subgroup_constraint
-from webhook.structs import replace
+from webhook.structs import Part, replace
 
 
 def _pod_labels(workload: Workload, key: str) -> list[Field]:
@@ -97,7 +98,7 @@ def _topology(workload: Workload, own: WrittenConstraint, context: Context) -> N
 
 def _group(
     workload: Workload, plain: Group, named: NamedTopology, context: Context, is_full: bool = False
-) -> tuple[Group, list[object]]:
+) -> tuple[Group, list[Part]]:
     """Each replica of a role is a subgroup, which its Job template can constrain or shrink."""
     roles = {role.name: role for role in workload.roles}
     constraints, parts = {}, []
@@ -128,8 +129,6 @@ def _group(
 
 
 def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
-    if workload.gangs:
-        return read_stated(workload, gang, context)
     keys = Keys(workload, context.policy.mutates)
     own = _written_constraint(keys)
     named = _topology(workload, own, context)
@@ -145,7 +144,7 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     by_label = _label(keys, PRIORITY_CLASS_LABEL)
     classes = (*gang.priority_classes, *([by_label] if by_label.text() else []))
     queue = _queue(keys, context)
-    counts_roles = workload.pairings[NAME].minimum_counts_roles
+    counts_roles = workload.pairing(NAME, KaiPairing).minimum_counts_roles
     if counts_roles and not workload.needs_all_pods and any(role.waits for role in workload.roles):
         gang = replace(gang, doubt="Its stages may run one after another.")
         queue = queue and replace(queue, limits_decide=False)
@@ -210,25 +209,24 @@ def _topology_to_write(keys: Keys, gang: Gang, context: Context) -> dict[str, st
     )
     return {
         key: value
-        for key, value, now in zip(TOPOLOGY_KEYS, values, _written_constraint(keys), strict=True)
+        for key, value, now in zip(
+            TOPOLOGY_KEYS, values, _written_constraint(keys).fields, strict=True
+        )
         if value != now.text() and not (now.text() and workload.is_own(now))
     }
 
 
-def inject(workload: Workload, gang: Gang, context: Context) -> Injection:
-    if workload.gangs:
-        return inject_stated(workload, gang, context)
+def inject(view: View, context: Context) -> Injection:
+    workload, gang = view.workload, view.chosen
     keys = Keys(workload, lifts=True)
     queue = keys.own("labels", QUEUE_LABEL).text()
     if not (_label(keys, QUEUE_LABEL) or _label(keys, PROJECT_LABEL).text()):
         queue = context.policy.default_queue
-    tree = (
-        queue_ref(queue, ABSENT, "native", context).tree
-        if queue and workload.pairings[NAME].doubt
-        else None
-    )
-    if tree and would_strand(tree, queue, gang.min_resources):
-        queue = ""  # The job would only be warned, and then wait for ever in a queue of our choice.
+
+    def strands(name: str) -> bool:
+        return would_strand(queue_ref(name, ABSENT, "native", context), gang.min_resources)
+
+    queue = unless_stranding(queue, bool(view.pairing.doubt), strands)
     topology, lifted = _topology_to_write(keys, gang, context), keys.lifted("annotations")
     if any(keys.on_child("annotations", key) for key in (*TOPOLOGY_KEYS[1:], *topology)):
         # All in one place, or a second review would take a half of ours for the user's.

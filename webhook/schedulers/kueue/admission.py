@@ -4,20 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from webhook.cluster.core import LIMIT_RANGE
-from webhook.engine.interfaces import Context
-from webhook.model.finding import Problem
+from webhook.contracts import Context, check
+from webhook.model.finding import Problem, Rule
 from webhook.model.wording import amount_text, listed, quoted
-from webhook.rules import priority  # noqa: F401 (registers its rule)
+from webhook.rules.priority import PRIORITY_CLASS_MISSING
 from webhook.rules.queues import QUEUE_TOO_SMALL
 from webhook.rules.references import missing_reference
-from webhook.rules.registry import RULES, Rule
 from webhook.schedulers.kueue.assignments import (
-    Claim,
-    Shortfall,
+    FlavorWant,
+    QuotaShortfall,
     allowed_assignments,
-    claims_of,
+    flavor_wants,
+    quota_shortfalls,
     reasons_against,
-    shortfalls,
     topology_fault,
 )
 from webhook.schedulers.kueue.cohorts import Ceilings, Cohorts
@@ -36,6 +35,7 @@ _ASK_FOR_LEVEL = "To use a flavor that has a topology, set gangkeeper.dev/topolo
 INADMISSIBLE = Rule(
     "podset-inadmissible",
     "error",
+    "never-starts",
     summary="Kueue accepts the job, and then never admits one of its pod sets as it is written.",
     remedy="Give every container explicit requests, for resources of one flavor with a topology.",
     needs_job=True,
@@ -56,7 +56,7 @@ def _in_every_release(
     ]
 
 
-@QUEUE_TOO_SMALL.on(Queued)
+@check(QUEUE_TOO_SMALL, Queued)
 def no_flavor_holds_it(queued: Queued, context: Context) -> Iterator[Problem]:
     for queue in queued.cluster_queue():
         check = partial(_flavor_problems, queued, queue, cohorts_in(context.cluster))
@@ -66,36 +66,37 @@ def no_flavor_holds_it(queued: Queued, context: Context) -> Iterator[Problem]:
 def _flavor_problems(
     queued: Queued, queue: QuotaOwner, cohorts: Cohorts, requests: Requests
 ) -> Iterator[Problem]:
-    claims, certain = claims_of(requests, queued.route), cohorts.certain(queue)
-    yield from _unsuited(queued, queue, claims, certain)
-    proved = shortfalls(claims, queued.route, certain)
+    wants, certain = flavor_wants(requests, queued.route), cohorts.certain(queue)
+    yield from _unsuited(queued, queue, wants, certain)
+    proved = quota_shortfalls(wants, queued.route, certain)
     yield from (_too_small(queued, queue, each, certain) for each in proved)
     if not proved and queue.cohort and not cohorts.complete:
         likely = cohorts.likely(queue)
         hint = "Make the job smaller, unless a Cohort or queue that is not known lends more."
-        for each in shortfalls(claims, queued.route, likely):
+        for each in quota_shortfalls(wants, queued.route, likely):
             yield replace(_too_small(queued, queue, each, likely), hint=hint, certain=False)
 
 
-def _hint(claim: Claim, ceilings: Ceilings, otherwise: str) -> str:
-    would_do = any(claim.why_not(name, ceilings) == NEEDS_TOPOLOGY for name in claim.objections)
+def _hint(want: FlavorWant, ceilings: Ceilings, otherwise: str) -> str:
+    would_do = any(want.why_not(name, ceilings) == NEEDS_TOPOLOGY for name in want.objections)
     return f"{otherwise} {_ASK_FOR_LEVEL}" if would_do else otherwise
 
 
 def _too_small(
-    queued: Queued, queue: QuotaOwner, shortfall: Shortfall, ceilings: Ceilings
+    queued: Queued, queue: QuotaOwner, shortfall: QuotaShortfall, ceilings: Ceilings
 ) -> Problem:
-    (flavor, resource), needs, has, roles, claim = shortfall
+    (flavor, resource), needs, has = shortfall.slot, shortfall.needs, shortfall.has
+    roles, want = shortfall.roles, shortfall.want
     who = "the gang needs" if len(queued.requests) == 1 else f"the pods of {listed(roles)} need"
     borrowing = f", with all that it can borrow in cohort {quoted(queue.cohort)},"
-    others = reasons_against(claim, ceilings, "does no better beside the other pods", but=flavor)
+    others = reasons_against(want, ceilings, "does no better beside the other pods", but=flavor)
     rest = f" (a pod set cannot use two flavors; {'; '.join(others)})" if others else ""
     return Problem(
         queued.workload.size_at,
         f"{who} {amount_text(needs, resource)} {resource}, but the quota of ClusterQueue "
         f"{quoted(queue.name)}{borrowing if queue.cohort else ''} is "
         f"{amount_text(has, resource)} in flavor {quoted(flavor)}{rest}",
-        _hint(claim, ceilings, QUEUE_TOO_SMALL.remedy),
+        _hint(want, ceilings, QUEUE_TOO_SMALL.remedy),
         offender=f"{queue.name} {resource}",
         excess=needs - has,
         certain=not queued.workload.is_estimate,
@@ -103,19 +104,19 @@ def _too_small(
 
 
 def _unsuited(
-    queued: Queued, queue: QuotaOwner, claims: Sequence[Claim], ceilings: Ceilings
+    queued: Queued, queue: QuotaOwner, wants: Sequence[FlavorWant], ceilings: Ceilings
 ) -> Iterator[Problem]:
     offered = {label for flavor in queued.route.flavors.values() for label in flavor.levels or ()}
     # A level that no flavor has is reported as unknown.
     lost = {each.role.name for each in queued.requests if not offered.issuperset(each.labels)}
-    for claim in () if queued.workload.is_estimate else claims:
-        if claim.objections and not claim.flavors and lost.isdisjoint(claim.charges):
-            roles = listed(claim.charges)
+    for want in () if queued.workload.is_estimate else wants:
+        if want.objections and not want.flavors and lost.isdisjoint(want.charges):
+            roles = listed(want.charges)
             yield Problem(
                 queued.at,
                 f"no flavor of ClusterQueue {quoted(queue.name)} suits the pods of {roles}: "
-                + "; ".join(reasons_against(claim, ceilings, "")),
-                _hint(claim, ceilings, "Change what the pods ask for, or use another queue."),
+                + "; ".join(reasons_against(want, ceilings, "")),
+                _hint(want, ceilings, "Change what the pods ask for, or use another queue."),
                 f"{queue.name} {roles}",
             )
 
@@ -125,7 +126,7 @@ def _uncovered(request: PodSetRequest, queue: QuotaOwner) -> set[str]:
     return wanted.difference(*(group.resources for group in queue.groups))
 
 
-@QUEUE_TOO_SMALL.on(Queued)
+@check(QUEUE_TOO_SMALL, Queued)
 def resource_not_covered(queued: Queued, _: Context) -> Iterator[Problem]:
     queue = queued.route.queue
     if queue and (lacking := {r for each in queued.requests for r in _uncovered(each, queue)}):
@@ -137,7 +138,7 @@ def resource_not_covered(queued: Queued, _: Context) -> Iterator[Problem]:
         )
 
 
-@INADMISSIBLE.on(Queued)
+@check(INADMISSIBLE, Queued)
 def not_one_topology(queued: Queued, context: Context) -> Iterator[Problem]:
     route, queue = queued.route, queued.route.queue
     if queue is None or queued.workload.is_estimate:
@@ -146,7 +147,7 @@ def not_one_topology(queued: Queued, context: Context) -> Iterator[Problem]:
         return  # A pod set that asks for a level is then told that there is none.
 
     def check(requests: Requests) -> Iterator[Problem]:
-        assignments = allowed_assignments(claims_of(requests, route), route, {}) or []
+        assignments = allowed_assignments(flavor_wants(requests, route), route, {}) or []
         for request in requests if assignments else ():
             faults = [topology_fault(request, each, route) for each in assignments]
             # Kueue's configuration may turn devices and other resources into ones that have quota.
@@ -166,11 +167,12 @@ def not_one_topology(queued: Queued, context: Context) -> Iterator[Problem]:
     yield from _in_every_release(queued, check)
 
 
-@INADMISSIBLE.on(Queued)
+@check(INADMISSIBLE, Queued)
 def default_request_above_limit(queued: Queued, _: Context) -> Iterator[Problem]:
     for role in (each.role for each in queued.requests if each.role.pod.limit_ranges):
         for real, seen in zip(role.pod.containers, counted_pod(role.pod).containers, strict=True):
-            for name, (most, at) in real.resources.limits.items():
+            for name, stated in real.resources.limits.items():
+                most, at = stated.quantity, stated.at
                 request = seen.resources.requests.get(name)
                 if (
                     request
@@ -186,7 +188,7 @@ def default_request_above_limit(queued: Queued, _: Context) -> Iterator[Problem]
                     )
 
 
-@RULES["priority-class-missing"].on(Queued)
+@check(PRIORITY_CLASS_MISSING, Queued)
 def workload_priority_missing(queued: Queued, context: Context) -> Iterator[Problem]:
     """Kueue then makes no Workload, and only its log says why."""
     name = queued.workload.metadata.label(PRIORITY_LABEL)

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
-from typing import NamedTuple
 
 from webhook.model.wording import amount_text, listed
 from webhook.schedulers.kueue.cohorts import Ceilings
@@ -22,7 +21,7 @@ _MOST_ASSIGNMENTS = 512
 _MOST_TRIES = 16
 
 
-class Claim(Struct, frozen=True):
+class FlavorWant(Struct, frozen=True):
     """Pod sets that take one flavor of a resource group together."""
 
     group: ResourceGroup
@@ -68,9 +67,9 @@ def _kueue_order(resource: str) -> int:
     return digest
 
 
-def claims_of(requests: Sequence[PodSetRequest], route: Route) -> list[Claim]:
+def flavor_wants(requests: Sequence[PodSetRequest], route: Route) -> list[FlavorWant]:
     """Return them in the order in which Kueue assigns their flavors."""
-    claims = []
+    wants = []
     for unit, group in product(units_of(requests), route.groups):
         charges = {
             request.role.name: {r: n for r, n in charge(request).items() if r in group.resources}
@@ -83,45 +82,47 @@ def claims_of(requests: Sequence[PodSetRequest], route: Route) -> list[Claim]:
                 )
                 for name in group.flavors
             }
-            claims.append(Claim(group, charges, objections))
-    return claims
+            wants.append(FlavorWant(group, charges, objections))
+    return wants
 
 
-def reasons_against(claim: Claim, ceilings: Ceilings, otherwise: str, but: str = "") -> list[str]:
+def reasons_against(
+    want: FlavorWant, ceilings: Ceilings, otherwise: str, but: str = ""
+) -> list[str]:
     """Return a clause for each flavor but one. `otherwise` is for those that would do alone."""
-    names = (name for name in claim.objections if name != but)
-    return [f"{name} {claim.why_not(name, ceilings) or otherwise}" for name in names]
+    names = (name for name in want.objections if name != but)
+    return [f"{name} {want.why_not(name, ceilings) or otherwise}" for name in names]
 
 
 def _fits(usage: Mapping[Slot, int], ceilings: Ceilings) -> bool:
     return all(needs <= ceilings.get(slot, needs) for slot, needs in usage.items())
 
 
-def _assignment(claims: Sequence[Claim], names: Sequence[str], route: Route) -> Assignment:
+def _assignment(wants: Sequence[FlavorWant], names: Sequence[str], route: Route) -> Assignment:
     assignment: dict[str, tuple[Flavor, ...]] = defaultdict(tuple)
-    for claim, name in zip(claims, names, strict=True):
+    for want, name in zip(wants, names, strict=True):
         flavor = route.flavors[name]
-        for role, amounts in claim.charges.items():
+        for role, amounts in want.charges.items():
             # A pod set that requests nothing is placed with the other one of its group.
             assignment[role] += (flavor,) if amounts or flavor.topology else ()
     return dict(assignment)
 
 
 def allowed_assignments(
-    claims: Sequence[Claim], route: Route, ceilings: Ceilings
+    wants: Sequence[FlavorWant], route: Route, ceilings: Ceilings
 ) -> list[Assignment] | None:
     """Return all that are within quota, or None where there are too many to list."""
-    if prod(len(claim.flavors) for claim in claims) > _MOST_ASSIGNMENTS:
+    if prod(len(want.flavors) for want in wants) > _MOST_ASSIGNMENTS:
         return None
     return [
-        _assignment(claims, names, route)
-        for names in product(*(claim.flavors for claim in claims))
-        if _fits(sum(map(Claim.usage, claims, names), Counter[Slot]()), ceilings)
+        _assignment(wants, names, route)
+        for names in product(*(want.flavors for want in wants))
+        if _fits(sum(map(FlavorWant.usage, wants, names), Counter[Slot]()), ceilings)
     ]
 
 
 def tried_assignments(
-    claims: Sequence[Claim], route: Route, ceilings: Ceilings
+    wants: Sequence[FlavorWant], route: Route, ceilings: Ceilings
 ) -> Iterator[Assignment]:
     """Yield what Kueue tries on an idle queue, for as long as it cannot place the pods.
 
@@ -131,26 +132,26 @@ def tried_assignments(
     limits = [ceilings]
     if route.queue and route.queue.avoids_borrowing:
         limits.insert(0, {slot: quota.nominal for slot, quota in route.queue.quotas.items()})
-    starts, seen = (0,) * len(claims), set[tuple[int, ...]]()
+    starts, seen = (0,) * len(wants), set[tuple[int, ...]]()
     while starts not in seen and len(seen) < _MOST_TRIES:
         seen.add(starts)
-        used, names, nexts = Counter[Slot](), [], [0] * len(claims)
-        for index, (claim, start) in enumerate(zip(claims, starts, strict=True)):
-            order = claim.group.flavors
+        used, names, nexts = Counter[Slot](), [], [0] * len(wants)
+        for index, (want, start) in enumerate(zip(wants, starts, strict=True)):
+            order = want.group.flavors
             fitting = (
                 (name, place + 1 if most is limits[0] else 0)
                 for most in limits
                 for place, name in enumerate(order[start:], start)
-                if not claim.objections[name]
-                if _fits({slot: used[slot] + n for slot, n in claim.usage(name).items()}, most)
+                if not want.objections[name]
+                if _fits({slot: used[slot] + n for slot, n in want.usage(name).items()}, most)
             )
             if (found := next(fitting, None)) is None:
                 break
             names.append(found[0])
-            nexts[index] = 0 if claim.is_forgotten else found[1] % len(order)
-            used.update(claim.usage(found[0]))
+            nexts[index] = 0 if want.is_forgotten else found[1] % len(order)
+            used.update(want.usage(found[0]))
         else:
-            yield _assignment(claims, names, route)
+            yield _assignment(wants, names, route)
         starts = tuple(nexts)
 
 
@@ -167,45 +168,49 @@ def topology_fault(request: PodSetRequest, assignment: Assignment, route: Route)
     return ""
 
 
-class Shortfall(NamedTuple):
+class QuotaShortfall(Struct, frozen=True):
     slot: Slot
     needs: int
     has: int
     roles: tuple[str, ...]
-    claim: Claim  # The one that takes most of it.
+    want: FlavorWant  # The one that takes most of it.
 
 
-def shortfalls(claims: Sequence[Claim], route: Route, ceilings: Ceilings) -> list[Shortfall]:
+def quota_shortfalls(
+    wants: Sequence[FlavorWant], route: Route, ceilings: Ceilings
+) -> list[QuotaShortfall]:
     """Return nothing if some assignment is within quota."""
-    found: list[Shortfall] = []
+    found: list[QuotaShortfall] = []
     for group in route.groups:
-        within = [claim for claim in claims if claim.group is group and claim.flavors]
-        is_small = prod(len(claim.flavors) for claim in within) <= _MOST_ASSIGNMENTS
-        for together in [within] if is_small else [[claim] for claim in within]:
+        within = [want for want in wants if want.group is group and want.flavors]
+        is_small = prod(len(want.flavors) for want in within) <= _MOST_ASSIGNMENTS
+        for together in [within] if is_small else [[want] for want in within]:
             found += _closest(together, ceilings)
     return found
 
 
-def _closest(claims: list[Claim], ceilings: Ceilings) -> list[Shortfall]:
+def _closest(wants: list[FlavorWant], ceilings: Ceilings) -> list[QuotaShortfall]:
     """What is lacking under the assignment of flavors that comes closest to fitting."""
     outcomes = []
-    for names in product(*(claim.flavors for claim in claims)):
-        lacking = list(_lacking(claims, names, ceilings))
+    for names in product(*(want.flavors for want in wants)):
+        lacking = list(_lacking(wants, names, ceilings))
         if not lacking:
             return []
         outcomes.append(lacking)
     return min(outcomes, key=lambda lacking: sum(1 - each.has / each.needs for each in lacking))
 
 
-def _lacking(claims: list[Claim], names: Sequence[str], ceilings: Ceilings) -> Iterator[Shortfall]:
-    takers: dict[Slot, list[tuple[int, str, Claim]]] = defaultdict(list)
-    for claim, flavor in zip(claims, names, strict=True):
-        for role, amounts in claim.charges.items():
+def _lacking(
+    wants: list[FlavorWant], names: Sequence[str], ceilings: Ceilings
+) -> Iterator[QuotaShortfall]:
+    takers: dict[Slot, list[tuple[int, str, FlavorWant]]] = defaultdict(list)
+    for want, flavor in zip(wants, names, strict=True):
+        for role, amounts in want.charges.items():
             for resource, nanos in amounts.items():
-                takers[flavor, resource] += [(nanos, role, claim)] if nanos else []
+                takers[flavor, resource] += [(nanos, role, want)] if nanos else []
     for slot, shares in sorted(takers.items()):
         needs = sum(nanos for nanos, _, _ in shares)
         if needs > ceilings.get(slot, needs) and shares:
             roles = tuple(role for _, role, _ in shares)
             largest = max(shares, key=lambda share: share[0])[2]
-            yield Shortfall(slot, needs, ceilings[slot], roles, largest)
+            yield QuotaShortfall(slot, needs, ceilings[slot], roles, largest)

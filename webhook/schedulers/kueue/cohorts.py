@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from functools import lru_cache
 
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
 from webhook.schedulers.kueue.objects import Quota, QuotaOwner, Slot, read_quota_owner
 
@@ -76,4 +76,6 @@ def _kept(owner: QuotaOwner, slot: Slot, has: int) -> int:
     return 0 if limit is None else max(has - limit, 0)
 
 
-cohorts_of = lru_cache(maxsize=2)(Cohorts)
+@index()
+def cohorts_of(queues: Collection, cohorts: Collection) -> Cohorts:
+    return Cohorts(queues, cohorts)

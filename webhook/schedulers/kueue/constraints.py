@@ -7,21 +7,20 @@ that of its training pods, and binds only them.
 from collections.abc import Iterator, Sequence
 
 from webhook.cluster.core import NODE
-from webhook.engine.interfaces import Context, SchedulerView
+from webhook.contracts import Context, SchedulerView, check
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem, Unknown
 from webhook.model.gang import Gang, Group, PodSet
-from webhook.model.topology import UNCONSTRAINED, Constraint, Source, Topology
+from webhook.model.topology import UNCONSTRAINED, Constraint, LevelChoice, Source, Topology
 from webhook.model.wording import closest, listed, quoted
 from webhook.planning.topology_request import request_of
 from webhook.policy.validation import AUTO, NONE
-from webhook.rules.registry import RULES
-from webhook.rules.topology import LEVEL_UNKNOWN, LevelChoice, unknown_level
+from webhook.rules.topology import LEVEL_UNKNOWN, SUBGROUP_WIDER, unknown_level
 from webhook.schedulers.kueue.forecast import QueuedPodSets
 from webhook.schedulers.kueue.keys import PREFERRED, REQUIRED
-from webhook.schedulers.kueue.podsets import PodSetRequest, Slice
+from webhook.schedulers.kueue.podsets import PodSetRequest, PodSlice
 from webhook.schedulers.kueue.topology import level_of, topology_for
-from webhook.structs import replace
+from webhook.structs import Part, replace
 
 _LEVELS_UNKNOWN = "the levels of the queue's flavors are not known"
 
@@ -49,7 +48,7 @@ def with_constraints(gang: Gang, queued: QueuedPodSets, context: Context) -> Sch
 
     constraint = replace(_constraint(main, topology), source=_source(queued, context))
     group = replace(_group(ours, pod_sets, topology), name=gang.name, constraint=constraint)
-    parts: list[object] = []
+    parts: list[Part] = []
     also_fitted = (replace(gang, group=whole, queue=None, priority_classes=()),) if others else ()
     if others:
         parts += _not_together(queued, constraint, [ours, *others])
@@ -89,13 +88,14 @@ def _group(unit: Sequence[PodSetRequest], pod_sets: dict[str, PodSet], topology:
     return _sliced(group, unit[0].slices, topology) if len(unit) == 1 else group
 
 
-def _sliced(group: Group, slices: Sequence[Slice], topology: Topology) -> Group:
+def _sliced(group: Group, slices: Sequence[PodSlice], topology: Topology) -> Group:
     (pod_set,) = group.pod_sets
     if not slices or slices[0].size > pod_set.pods:
         return group
-    (label, size, at), *inner = slices
+    outer, *inner = slices
+    size = outer.size
     copies, rest = divmod(pod_set.pods, size)
-    constraint = Constraint(level_of(label, topology), None, "native", at)
+    constraint = Constraint(level_of(outer.label, topology), None, "native", outer.at)
     one = Group(f"{group.name}/slice", (replace(pod_set, pods=size),), constraint, copies=copies)
     return replace(
         group,
@@ -118,7 +118,7 @@ def _not_together(
         yield LevelChoice(unmet=(Problem(asked, message, hint),))
 
 
-@LEVEL_UNKNOWN.on(QueuedPodSets)
+@check(LEVEL_UNKNOWN, QueuedPodSets)
 def level_not_offered(queued: QueuedPodSets, context: Context) -> Iterator[Problem]:
     for request in queued.requests:
         if not request.labels:
@@ -140,7 +140,7 @@ def level_not_offered(queued: QueuedPodSets, context: Context) -> Iterator[Probl
                 )
 
 
-@RULES["subgroup-wider-than-group"].on(QueuedPodSets)
+@check(SUBGROUP_WIDER, QueuedPodSets)
 def slice_wider_than_preferred(queued: QueuedPodSets, _: Context) -> Iterator[Problem]:
     """To Kueue a preferred level bounds the slices, as a required one does."""
     for request in queued.requests if queued.topology.known else ():

@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Mapping
 
 from webhook.capacity.supply import pod_sets_in
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.selectors import NodeFilter
 from webhook.model.finding import Problem
 from webhook.model.gang import Attempt, Gang, Group, PodSet
 from webhook.model.topology import UNCONSTRAINED
 from webhook.model.wording import listed, quoted
-from webhook.rules.fit import is_misfit
-from webhook.rules.registry import RULES
+from webhook.rules.fit import GANG_DOES_NOT_FIT, is_misfit
 from webhook.schedulers.kueue.assignments import (
     Assignment,
     allowed_assignments,
-    claims_of,
+    flavor_wants,
     reasons_against,
     topology_fault,
 )
@@ -24,7 +23,7 @@ from webhook.schedulers.kueue.objects import Flavor
 from webhook.schedulers.kueue.podsets import PodSetRequest, sizings
 from webhook.schedulers.kueue.queues import OLDER_SIZING, cohorts_in
 from webhook.schedulers.kueue.topology import levels_in, tree_of
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
 _MOST_ATTEMPTS = 16
 
@@ -35,7 +34,7 @@ def _possible(queued: QueuedPodSets, context: Context) -> list[Assignment] | Non
     assert route.queue is not None
     ceilings = cohorts_in(context.cluster).certain(route.queue)
     for requests in sizings([each for each in queued.requests if each.role.pods > 0]):
-        allowed = allowed_assignments(claims_of(requests, route), route, ceilings)
+        allowed = allowed_assignments(flavor_wants(requests, route), route, ceilings)
         if allowed is None:
             return None
         found += (a for a in allowed if not any(topology_fault(r, a, route) for r in requests))
@@ -98,21 +97,21 @@ def _note(queued: QueuedPodSets, context: Context, role: str, flavors: tuple[Fla
         return ""
     ceilings = cohorts_in(context.cluster).certain(route.queue)
     clauses = [f"in flavor {listed(map(quoted, names))}"]
-    for claim in claims_of(queued.requests, route):
-        for name in names if role in claim.charges else ():
-            if name in claim.objections:
-                clauses += reasons_against(claim, ceilings, "does no better", but=name)
+    for want in flavor_wants(queued.requests, route):
+        for name in names if role in want.charges else ():
+            if name in want.objections:
+                clauses += reasons_against(want, ceilings, "does no better", but=name)
     return "; ".join(clauses)
 
 
-class OnIdleQueue(Struct, frozen=True):
+class OnIdleQueue(Part, frozen=True):
     """A queued job, with the gangs that the general rule fits."""
 
     queued: QueuedPodSets
     gangs: tuple[Gang, ...]
 
 
-@RULES["gang-does-not-fit"].on(OnIdleQueue)
+@check(GANG_DOES_NOT_FIT, OnIdleQueue)
 def placed_badly(idle: OnIdleQueue, context: Context) -> Iterator[Problem]:
     """The nodes could hold the pods, but not as Kueue goes about it. A busy queue may differ."""
     queued = idle.queued

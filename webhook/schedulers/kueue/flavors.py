@@ -21,7 +21,7 @@ from webhook.model.workload import Role
 from webhook.schedulers.kueue.kinds import GROUP
 from webhook.schedulers.kueue.objects import Flavor, ResourceGroup, Route
 from webhook.schedulers.kueue.podsets import PodSetRequest
-from webhook.structs import replace
+from webhook.structs import asdict, replace
 
 NEEDS_TOPOLOGY = "takes only pods that ask for a topology"
 
@@ -154,7 +154,7 @@ def _placement(own: Json, choices: list[list[Flavor]]) -> Json:
         )
         selector.update(shared)
         for toleration in (each for flavor in (first, *others) for each in flavor.tolerations):
-            written = {key: value for key, value in toleration._asdict().items() if value}
+            written = {key: value for key, value in asdict(toleration).items() if value}
             tolerations += [] if written in tolerations else [written]
     added = {"nodeSelector": selector, "tolerations": tolerations}
     return own | {key: value for key, value in added.items() if value}

@@ -7,7 +7,7 @@ from webhook.capacity.proof import is_proved
 from webhook.capacity.rooms import usable
 from webhook.capacity.supply import fit_of
 from webhook.cluster.core import NODE
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.nodes import HOSTNAME
 from webhook.kube.quantity import Quantity
 from webhook.kube.selectors import equal_to
@@ -17,22 +17,22 @@ from webhook.model.wording import listed, quoted
 from webhook.model.workload import Workload
 from webhook.schedulers.kueue.assignments import (
     Assignment,
-    claims_of,
+    flavor_wants,
     topology_fault,
     tried_assignments,
 )
 from webhook.schedulers.kueue.flavors import with_labels
 from webhook.schedulers.kueue.keys import REQUIRED
 from webhook.schedulers.kueue.objects import Flavor, Route
-from webhook.schedulers.kueue.placement import Pinned, Placement
+from webhook.schedulers.kueue.placement import Pinned, Pinning
 from webhook.schedulers.kueue.places import flavor_nodes
 from webhook.schedulers.kueue.podsets import PodSetRequest, units_of
 from webhook.schedulers.kueue.queues import cohorts_in
 from webhook.schedulers.kueue.topology import levels_in, tree_of
-from webhook.structs import Struct, replace
+from webhook.structs import Part, Struct, replace
 
 
-class QueuedPodSets(Struct, frozen=True):
+class QueuedPodSets(Part, frozen=True):
     """A job in a Kueue queue. The topology is that of its main pod set."""
 
     workload: Workload
@@ -60,10 +60,10 @@ def forecast(
     """A proof is for the largest size that the job can reach."""
     route, requests = queued.route, [each for each in requests if each.role.pods > 0]
     assert route.queue is not None
-    claims, ceilings = claims_of(requests, route), cohorts_in(context.cluster).likely(route.queue)
+    wants, ceilings = flavor_wants(requests, route), cohorts_in(context.cluster).likely(route.queue)
     refusals = []
-    for assignment in tried_assignments(claims, route, ceilings):
-        context.budget.spend(len(claims))
+    for assignment in tried_assignments(wants, route, ceilings):
+        context.budget.spend(len(wants))
         faults = (topology_fault(request, assignment, route) for request in requests)
         outcome = Forecast(None, next(filter(None, faults), ""))
         if not outcome.trouble and not queued.sees_nodes(context):
@@ -126,7 +126,10 @@ class _Try(Struct, frozen=True):
             )
             context.budget.spend_once((tree, site), len(tree.nodes) * (1 + 2 * len(site.requests)))
             shapes = shape_of(self.counted(request, flavor)), shape_of(real)
-            nodes = flavor_nodes(usable(tree, site), equal_to(flavor.labels), flavor.picks_nodes)
+            every = context.cluster[NODE]
+            nodes = flavor_nodes(
+                every, usable(every, tree, site), equal_to(flavor.labels), flavor.picks_nodes
+            )
             yield Pinned(request, real.pods, flavor, nodes, *shapes, real.is_concurrent)
 
     def outcome(self, requests: Sequence[PodSetRequest]) -> Forecast:
@@ -135,11 +138,11 @@ class _Try(Struct, frozen=True):
         loose = [each for each in requests if not any(f.topology for f in self.flavors(each))]
         if pins and not loose and self.has_room_to_spare(pins):
             return Forecast(self.assignment, doubt=self.unmodelled(requests))
-        placement = Placement(self.context.budget)
+        pinning = Pinning(self.context.budget)
         for unit in filter(None, units):
-            if refusal := placement.place(unit):
+            if refusal := pinning.place(unit):
                 return Forecast(None, refusal)
-        if stuck := placement.stuck():
+        if stuck := pinning.stuck():
             hint = (
                 "Kueue counts only what the pods request. Make each pod request all that it needs: "
                 "over half a node, if it must have the node to itself."
@@ -155,7 +158,7 @@ class _Try(Struct, frozen=True):
             )
             hint = "Select another flavor's nodes in the nodeSelector, or make the pods suit these."
             return self.troubled(trouble, hint, crowded)
-        doubt = self.proves and (self.unmodelled(requests) or self.doubt(placement, pins, loose))
+        doubt = self.proves and (self.unmodelled(requests) or self.doubt(pinning, pins, loose))
         return Forecast(self.assignment, doubt=doubt or "")
 
     def troubled(self, trouble: str, hint: str, suspects: Sequence[PodSetRequest]) -> Forecast:
@@ -200,17 +203,17 @@ class _Try(Struct, frozen=True):
         return next(filter(None, (s.needs.unmodelled for s in pod_sets if s.is_concurrent)), "")
 
     def doubt(
-        self, placement: Placement, pins: Sequence[Pinned], loose: Sequence[PodSetRequest]
+        self, pinning: Pinning, pins: Sequence[Pinned], loose: Sequence[PodSetRequest]
     ) -> str:
         """On a busy cluster Kueue picks other nodes, and any that it may pick must do."""
         for pin in pins:
             if pin.real.spacing:
                 return f"Kueue does not heed the {pin.real.spacing[0].rule} rule of {pin.name}"
-            if not self.is_counted_right(pin) and placement.overcounts(pin):
+            if not self.is_counted_right(pin) and pinning.overcounts(pin):
                 return f"Kueue could pin more pods of {pin.name} to one place than can run there"
         others = tuple(each for each in map(self.real, loose) if each.is_concurrent)
         for each in others:
-            if placement.is_exposed_to(shape_of(each), each.pods):
+            if pinning.is_exposed_to(shape_of(each), each.pods):
                 return f"the pods of {each.name} could take room that Kueue has given to others"
         if others and not is_proved(
             Group("", others), self.queued.topology.root, self.context.supply

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from webhook.capacity.budget import OverBudget
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.resources import is_extended
 from webhook.model.gang import Gang
 from webhook.model.topology import Constraint, Objection
 from webhook.model.wording import listed, quoted
 from webhook.model.workload import Injection, annotation
 from webhook.planning.proving import NAME_IT
-from webhook.schedulers.kueue.assignments import Assignment, claims_of, tried_assignments
+from webhook.schedulers.kueue.assignments import Assignment, flavor_wants, tried_assignments
 from webhook.schedulers.kueue.flavors import groups_of
 from webhook.schedulers.kueue.forecast import Forecast, QueuedPodSets, forecast
 from webhook.schedulers.kueue.keys import GROUP_NAME, PREFERRED, REQUIRED
@@ -123,7 +123,7 @@ def _best(plans: _Plans, queued: QueuedPodSets, context: Context) -> Plan:
         )
         ways = _planned(plan, queued)
         if is_needed:
-            if all(any(tried_assignments(claims_of(w, route), route, ceilings)) for w in ways):
+            if all(any(tried_assignments(flavor_wants(w, route), route, ceilings)) for w in ways):
                 return plan
             continue
         outcomes = [forecast(queued, way, context, proves=True) for way in ways]

@@ -1,35 +1,49 @@
 """Kueue's line in the registry."""
 
-from typing import TYPE_CHECKING
-
-from webhook.deferring import Deferred
-from webhook.engine.interfaces import Scheduler, Waiting
-from webhook.schedulers.kueue.keys import POD_SET_KEYS, claims
+from webhook.contracts import Scheduler, Waiting
+from webhook.schedulers.kueue import admission, constraints, fitting, podsets, queues, workloads
+from webhook.schedulers.kueue.keys import POD_SET_KEYS, is_used_by
 from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE, GROUP, KINDS, NAME, QUEUE_LABEL, WORKLOAD
-
-if TYPE_CHECKING:
-    from webhook.schedulers.kueue import hooks
-else:
-    hooks = Deferred("webhook.schedulers.kueue.hooks")
-
+from webhook.schedulers.kueue.pairing import KueuePairing
+from webhook.schedulers.kueue.queues import index_queues, queue_trees
+from webhook.schedulers.kueue.topology import level_names
+from webhook.schedulers.kueue.waiting import read_status, unused_quota
+from webhook.schedulers.kueue.workloads import inject, read
 
 KUEUE = Scheduler(
     name=NAME,
     kinds=KINDS,
     scheduler_names=frozenset(),
-    claims=claims,
-    read=hooks.read,
-    inject=hooks.inject,
+    is_used_by=is_used_by,
+    read=read,
+    plain_pairing=KueuePairing(),
+    inject=inject,
     exclusive_keys=frozenset(POD_SET_KEYS),
     admits_upstream=True,
     queue_label=QUEUE_LABEL,
     # Kueue rewrites a Workload if this differs, but not if an annotation does. It is 68 years.
     refresh_label=(f"{GROUP}/max-exec-time-seconds", str(2**31 - 1)),
-    controller_users=("system:serviceaccount:kueue-system:kueue-controller-manager",),
-    waiting=Waiting(
-        WORKLOAD, hooks.read_status, queue_kind=CLUSTER_QUEUE, unused=hooks.unused_quota
+    checks=(
+        podsets.podset_annotation_invalid,
+        podsets.podset_annotation_misplaced,
+        queues.cluster_queue_missing,
+        queues.queue_on_hold,
+        queues.closed_to_namespace,
+        admission.no_flavor_holds_it,
+        admission.resource_not_covered,
+        admission.not_one_topology,
+        admission.default_request_above_limit,
+        admission.workload_priority_missing,
+        constraints.level_not_offered,
+        constraints.slice_wider_than_preferred,
+        fitting.placed_badly,
+        workloads.queued_after_mutation,
+        workloads.queue_label_on_child,
+        workloads.queue_name_misplaced,
     ),
-    level_names=hooks.level_names,
-    warm=hooks.index_queues,
-    queues=hooks.queue_trees,
+    controller_users=("system:serviceaccount:kueue-system:kueue-controller-manager",),
+    waiting=Waiting(WORKLOAD, read_status, queue_kind=CLUSTER_QUEUE, unused=unused_quota),
+    level_names=level_names,
+    warm=index_queues,
+    queues=queue_trees,
 )

@@ -22,7 +22,7 @@ def misplaced_queue(workload: Workload) -> Field:
     return at if workload.is_own(at) else ABSENT
 
 
-def claims(workload: Workload) -> bool:
+def is_used_by(workload: Workload) -> bool:
     if not workload.roles:
         return False
     labels = (

@@ -1,11 +1,14 @@
 """Kueue's kinds, and the fields that we read of them."""
 
-from webhook.kube.kinds import Kind, Mask, keeping
+from webhook.kube.kinds import Endings, Kind, Mask, keeping, whole
+from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 
 NAME = "kueue"
 GROUP = "kueue.x-k8s.io"
 QUEUE_LABEL = f"{GROUP}/queue-name"
 PRIORITY_LABEL = f"{GROUP}/priority-class"
+
+ELASTIC_ANNOTATION = f"{GROUP}/elastic-job"
 
 _VERSIONS = ("v1beta2", "v1beta1")
 _QUOTAS: Mask = {"resourceGroups": True}
@@ -53,7 +56,19 @@ ADMISSION_CHECK = Kind(
 WORKLOAD_PRIORITY = Kind(
     GROUP, _VERSIONS, "WorkloadPriorityClass", "workloadpriorityclasses", trim=keeping()
 )
-WORKLOAD = Kind(GROUP, _VERSIONS, "Workload", "workloads", namespaced=True)  # Only `why` reads it.
+# Only `why` and `capacity` read it.
+WORKLOAD = Kind(
+    GROUP,
+    _VERSIONS,
+    "Workload",
+    "workloads",
+    namespaced=True,
+    endings=Endings(("Finished",)),
+    snapshot_spec={
+        **whole("active queueName priority priorityClassName priorityClassRef"),
+        "podSets": {**whole("name count minCount topologyRequest"), "template": KEPT_OF_TEMPLATE},
+    },
+)
 
 KINDS = (
     WORKLOAD,

@@ -17,8 +17,8 @@ from webhook.rules.homeless_pods import spoken
 from webhook.schedulers.kueue.keys import PREFERRED, REQUIRED
 from webhook.schedulers.kueue.objects import Flavor
 from webhook.schedulers.kueue.places import (
+    Allocatable,
     FlavorNodes,
-    Room,
     Shares,
     admits,
     fewest_overcounted,
@@ -101,16 +101,16 @@ def _rounds(each: Pinned) -> Iterator[list[Domain]]:
     yield from levels[-1:] if request.mode == REQUIRED else reversed(levels)
 
 
-class Placement:
+class Pinning:
     """The pins of one job. Each method that returns text says what goes wrong, or nothing."""
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._pins: list[tuple[Pinned, Shares]] = []
-        self._left: dict[str, Room] = {}  # By Kueue's count, in the leaves that it has used.
-        self._real: dict[Node, Room] = {}
+        self._left: dict[str, Allocatable] = {}  # By Kueue's count, in the leaves that it has used.
+        self._real: dict[Node, Allocatable] = {}
 
-    def _room(self, each: Pinned, domain: Domain) -> Room:
+    def _room(self, each: Pinned, domain: Domain) -> Allocatable:
         leaf = each.nodes.leaves[domain]
         return self._left.get(leaf.key, leaf.room)
 
@@ -118,7 +118,7 @@ class Placement:
         size = len(each.nodes.leaves)
         self._budget.spend_once((each.nodes, each.counted), size // 2)
         self._budget.spend(1 + len(self._left) + size // _LEAVES_PER_STEP)
-        slices = tuple((label, pods) for label, pods, _ in each.request.slices)
+        slices = tuple((layer.label, layer.size) for layer in each.request.slices)
         return totals_of(each.nodes, each.counted, slices, self._left)
 
     def _pin(self, each: Pinned, shares: Shares) -> None:
@@ -191,7 +191,7 @@ class Placement:
                 return reason
         return ""
 
-    def _run(self, each: Pinned, domain: Domain, pods: int, taken: dict[Node, Room]) -> str:
+    def _run(self, each: Pinned, domain: Domain, pods: int, taken: dict[Node, Allocatable]) -> str:
         leaf, running = each.nodes.leaves[domain], 0
         rooms = {node: taken.get(node, node.room) for node in leaf.nodes if admits(each.real, node)}
         for node, room in rooms.items():
@@ -207,7 +207,8 @@ class Placement:
         return f"Kueue would pin {counted(pods, 'pod')} of {each.name} to {where}, {why}"
 
     def _breaks_spacing(self, each: Pinned, shares: Shares) -> str:
-        for rule, key, *_ in each.real.spacing if each.flavor.picks_nodes else ():
+        for spacing in each.real.spacing if each.flavor.picks_nodes else ():
+            rule, key = spacing.rule, spacing.key
             by_value: dict[str, int] = defaultdict(int)
             for domain, pods in shares.items():
                 if value := each.nodes.leaves[domain].nodes[0].labels.get(key):

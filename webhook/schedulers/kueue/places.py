@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 from webhook.capacity.demand import POD_SLOTS, Shape, offered
+from webhook.cluster.indexes import Indexed, index
+from webhook.cluster.state import Collection
 from webhook.kube.nodes import Node
 from webhook.kube.quantity import NANO
 from webhook.kube.selectors import Selector, matches
 from webhook.model.topology import Domain
 from webhook.structs import Struct
 
-Room = Mapping[str, int]
+Allocatable = Mapping[str, int]
 Shares = dict[Domain, int]  # Pods, by domain.
 Slices = tuple[tuple[str, int], ...]  # Each level's label, and the pods of one slice.
 
@@ -20,7 +21,7 @@ def admits(shape: Shape, node: Node) -> bool:
     return shape.node_filter.admits(node.name, node.labels, node.taints)
 
 
-def less(room: Room, shape: Shape, pods: int) -> Room:
+def less(room: Allocatable, shape: Shape, pods: int) -> Allocatable:
     taken = (*shape.requests, *([(POD_SLOTS, NANO)] if POD_SLOTS in room else []))
     return {**room, **{name: max(offered(room, name) - need * pods, 0) for name, need in taken}}
 
@@ -29,7 +30,7 @@ class Leaf(Struct, frozen=True):
     """A domain of the lowest level, whose nodes Kueue adds up as if they were one."""
 
     nodes: tuple[Node, ...]
-    room: Room
+    room: Allocatable
     path: tuple[Domain, ...]  # From the domain itself up to the root.
 
     @property
@@ -38,16 +39,19 @@ class Leaf(Struct, frozen=True):
         return self.nodes[0].name
 
 
-class FlavorNodes:
+class FlavorNodes(Indexed, frozen=True, eq=False):
     """The ready nodes of a tree that have a flavor's labels."""
 
-    def __init__(self, root: Domain, labels: Selector, picks_nodes: bool) -> None:
-        self.root, self.picks_nodes = root, picks_nodes
-        self.leaves = {leaf.path[0]: leaf for leaf in _leaves(labels, (root,))}
-        self.by_key = {leaf.key: leaf for leaf in self.leaves.values()}
+    root: Domain
+    picks_nodes: bool
+    leaves: Mapping[Domain, Leaf]
+    by_key: Mapping[str, Leaf]
 
 
-flavor_nodes = lru_cache(maxsize=8)(FlavorNodes)
+@index(8)
+def flavor_nodes(_: Collection, root: Domain, labels: Selector, picks_nodes: bool) -> FlavorNodes:
+    leaves = {leaf.path[0]: leaf for leaf in _leaves(labels, (root,))}
+    return FlavorNodes(root, picks_nodes, leaves, {leaf.key: leaf for leaf in leaves.values()})
 
 
 def _leaves(labels: Selector, above: tuple[Domain, ...]) -> Iterator[Leaf]:
@@ -60,7 +64,7 @@ def _leaves(labels: Selector, above: tuple[Domain, ...]) -> Iterator[Leaf]:
             yield Leaf(nodes, sum(rooms, Counter[str]()) if nodes[1:] else nodes[0].room, path)
 
 
-@lru_cache(maxsize=16)
+@index(16)
 def idle_places(nodes: FlavorNodes, shape: Shape) -> Shares:
     """Return the places in each leaf that Kueue would consider for the pods."""
     return {
@@ -70,7 +74,7 @@ def idle_places(nodes: FlavorNodes, shape: Shape) -> Shares:
     }
 
 
-@lru_cache(maxsize=16)
+@index(16)
 def _idle_totals(nodes: FlavorNodes, shape: Shape, slices: Slices) -> Shares:
     totals, places, sizes = Shares(), idle_places(nodes, shape), dict(slices)
 
@@ -83,7 +87,9 @@ def _idle_totals(nodes: FlavorNodes, shape: Shape, slices: Slices) -> Shares:
     return totals
 
 
-def totals_of(nodes: FlavorNodes, shape: Shape, slices: Slices, left: Mapping[str, Room]) -> Shares:
+def totals_of(
+    nodes: FlavorNodes, shape: Shape, slices: Slices, left: Mapping[str, Allocatable]
+) -> Shares:
     """Return the places in every domain. One at the level of a slice offers only whole slices.
 
     `left` has the room in the leaves that earlier pod sets were given.
@@ -105,7 +111,7 @@ def totals_of(nodes: FlavorNodes, shape: Shape, slices: Slices, left: Mapping[st
     return totals
 
 
-@lru_cache(maxsize=16)
+@index(16)
 def fewest_overcounted(nodes: FlavorNodes, counted: Shape, real: Shape) -> int | None:
     """Of the leaves that run fewer pods than Kueue counts, return the least that one runs."""
     running = (

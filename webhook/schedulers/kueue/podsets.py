@@ -3,17 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.names import DNS_SUBDOMAIN, LABEL_WORD
 from webhook.kube.selectors import NodeFilter, read_node_filter
 from webhook.model.annotations import decode
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.wording import counted, listed, quoted
 from webhook.model.workload import Role, Workload
-from webhook.rules.registry import Rule
 from webhook.schedulers.kueue.keys import (
     GROUP_NAME,
     MODES,
@@ -27,8 +25,9 @@ from webhook.schedulers.kueue.keys import (
     UNCONSTRAINED,
 )
 from webhook.schedulers.kueue.kinds import NAME, QUEUE_LABEL
+from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.schedulers.kueue.sizes import Size, size_of
-from webhook.structs import Struct, replace
+from webhook.structs import Part, Struct, replace
 
 _EXCLUSIVE = (
     (REQUIRED, PREFERRED),
@@ -52,7 +51,7 @@ _UNSIGNED = re.compile(r"[0-9]{1,19}")
 _LABEL_KEY = re.compile(f"((?=[^/]{{1,253}}/){DNS_SUBDOMAIN}/)?{LABEL_WORD}")
 
 
-class Slice(NamedTuple):
+class PodSlice(Struct, frozen=True):
     """So many pods share a domain of the level with this label."""
 
     label: str
@@ -83,13 +82,13 @@ class PodSetRequest(Struct, frozen=True):
         return self.at(GROUP_NAME).text()
 
     @property
-    def slices(self) -> tuple[Slice, ...]:
+    def slices(self) -> tuple[PodSlice, ...]:
         """Widest first. Empty where they are not valid."""
         if at := self.at(SLICE_LAYERS):
             return _layers(at)
         at, size = self.at(SLICE_LEVEL), self.at(SLICE_SIZE).text()
         is_valid = _LABEL_KEY.fullmatch(at.text()) and _SIZE.fullmatch(size)
-        return (Slice(at.text(), int(size), at),) if is_valid else ()
+        return (PodSlice(at.text(), int(size), at),) if is_valid else ()
 
     @property
     def labels(self) -> dict[str, Field]:
@@ -109,7 +108,7 @@ class PodSetRequest(Struct, frozen=True):
 
 
 def read_requests(workload: Workload) -> tuple[PodSetRequest, ...]:
-    older = {role.name: size_of(role) for role in workload.pairings[NAME].older_roles}
+    older = {role.name: size_of(role) for role in workload.pairing(NAME, KueuePairing).older_roles}
 
     def request(role: Role) -> PodSetRequest:
         annotations, size = role.pod_metadata.annotations, size_of(role)
@@ -135,7 +134,7 @@ def units_of(requests: Sequence[PodSetRequest]) -> list[list[PodSetRequest]]:
     return list(units.values())
 
 
-def _layers(at: Field) -> tuple[Slice, ...]:
+def _layers(at: Field) -> tuple[PodSlice, ...]:
     items = decode(at.text())
     if not isinstance(items, list) or len(items) > _MOST_LAYERS:
         return ()
@@ -148,21 +147,25 @@ def _layers(at: Field) -> tuple[Slice, ...]:
             return ()
         if type(size) is not int or not 0 < size < 2**31:
             return ()
-        layers.append(Slice(label, size, at))
+        layers.append(PodSlice(label, size, at))
     return tuple(layers)
 
 
-class PodSetRequests(Struct, frozen=True):
+class PodSetRequests(Part, frozen=True):
     workload: Workload
     requests: tuple[PodSetRequest, ...]
 
 
-@Rule(
+PODSET_ANNOTATION_INVALID = Rule(
     "podset-annotation-invalid",
     "error",
+    "never-starts",
     summary="Kueue's topology annotations on a pod template exclude each other, or are invalid.",
     remedy="Correct them, or use the annotation gangkeeper.dev/topology-required instead.",
-).on(PodSetRequests)
+)
+
+
+@check(PODSET_ANNOTATION_INVALID, PodSetRequests)
 def podset_annotation_invalid(asked: PodSetRequests, _: Context) -> Iterator[Problem]:
     workload = asked.workload
     # The other half of a job or a runtime can add and replace annotations, but remove none.
@@ -172,18 +175,22 @@ def podset_annotation_invalid(asked: PodSetRequests, _: Context) -> Iterator[Pro
         yield from _invalid_values(request)
         yield from (replace(problem, certain=is_whole) for problem in _incomplete(request))
     if is_whole:
-        is_refused = workload.pairings[NAME].checks_groups
+        is_refused = workload.pairing(NAME, KueuePairing).checks_groups
         yield from (replace(problem, certain=is_refused) for problem in _bad_groups(asked.requests))
     if is_whole and workload.metadata.label(QUEUE_LABEL).text():
         yield from (problem for request in asked.requests for problem in _left_over(request))
 
 
-@Rule(
+PODSET_ANNOTATION_MISPLACED = Rule(
     "podset-annotation-misplaced",
     "warning",
+    "runs-otherwise",
     summary="One of Kueue's topology annotations is on the job, and Kueue reads only the pods'.",
     remedy="Move it to a pod template, or use the annotation gangkeeper.dev/topology-required.",
-).on(PodSetRequests)
+)
+
+
+@check(PODSET_ANNOTATION_MISPLACED, PodSetRequests)
 def podset_annotation_misplaced(asked: PodSetRequests, _: Context) -> Iterator[Problem]:
     workload = asked.workload
     for key in POD_SET_KEYS:
@@ -257,7 +264,8 @@ def _incomplete(request: PodSetRequest) -> Iterator[Problem]:
 
 def _left_over(request: PodSetRequest) -> Iterator[Problem]:
     role = request.role
-    for _, size, at in request.slices[:1]:
+    for layer in request.slices[:1]:
+        size, at = layer.size, layer.at
         if role.pods > size and (rest := role.pods % size):
             yield Problem(
                 request.at(SLICE_SIZE) or at,
@@ -266,6 +274,7 @@ def _left_over(request: PodSetRequest) -> Iterator[Problem]:
                 "Make the number of pods a multiple of the slice size.",
                 offender=role.name,
                 certain=role.most == role.pods,  # Otherwise it may be admitted at another size.
+                effect="hangs",
             )
 
 

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 from webhook.cluster.core import NAMESPACE
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection, Lookups
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.quantity import Quantity
 from webhook.kube.selectors import matches
@@ -27,7 +27,7 @@ from webhook.schedulers.kueue.kinds import (
 )
 from webhook.schedulers.kueue.objects import LocalQueue, QuotaOwner, Route, read_local_queue
 from webhook.schedulers.kueue.podsets import PodSetRequest
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
 OLDER_SIZING = (
     "This depends on Kueue's release: in 0.19, resourcesPerNode replaces the runtime's resources."
@@ -63,7 +63,7 @@ def _branch(queue: QuotaOwner, name: str, cohorts: Cohorts) -> Iterator[Queue]:
         yield Queue(f"Cohort/{cohort.name}", parent, is_parent=True)
 
 
-@lru_cache(maxsize=2)
+@index()
 def _by_namespace(queues: Collection) -> tuple[Mapping[str, list[LocalQueue]], bool]:
     readings, complete = queues.read_all(read_local_queue)
     by_namespace = defaultdict(list)
@@ -72,8 +72,8 @@ def _by_namespace(queues: Collection) -> tuple[Mapping[str, list[LocalQueue]], b
     return dict(by_namespace), complete
 
 
-@lru_cache(maxsize=64)
-def _local_tree(namespace: str, local_queues: Collection, cohorts: Cohorts) -> QueueTree:
+@index(64)
+def _local_tree(local_queues: Collection, namespace: str, cohorts: Cohorts) -> QueueTree:
     by_namespace, complete = _by_namespace(local_queues)
     queues = []
     for local in by_namespace.get(namespace, ()):
@@ -91,20 +91,20 @@ def index_queues(cluster: Lookups) -> None:
 
 def queue_ref(at: Field, context: Context) -> QueueRef:
     cluster = context.cluster
-    tree = _local_tree(context.namespace, cluster[LOCAL_QUEUE], cohorts_in(cluster))
+    tree = _local_tree(cluster[LOCAL_QUEUE], context.namespace, cohorts_in(cluster))
     return QueueRef(at.text(), at, tree, limits_decide=False)
 
 
 def queue_trees(context: Context) -> Iterator[QueueTree]:
     """The namespace's LocalQueues, and the ClusterQueues by their own names."""
     cluster, cohorts = context.cluster, cohorts_in(context.cluster)
-    yield _local_tree(context.namespace, cluster[LOCAL_QUEUE], cohorts)
+    yield _local_tree(cluster[LOCAL_QUEUE], context.namespace, cohorts)
     queues = (q for name, queue in cohorts.queues.items() for q in _branch(queue, name, cohorts))
     complete = cluster[CLUSTER_QUEUE].complete
     yield QueueTree({q.name: q for q in queues}, complete, CLUSTER_QUEUE.name, _LIMIT_NOUN)
 
 
-class Queued(Struct, frozen=True):
+class Queued(Part, frozen=True):
     """A job whose LocalQueue exists, or may."""
 
     workload: Workload
@@ -120,7 +120,7 @@ class Queued(Struct, frozen=True):
             raise not_known(CLUSTER_QUEUE if self.route.local else LOCAL_QUEUE)
 
 
-@QUEUE_MISSING.on(Queued)
+@check(QUEUE_MISSING, Queued)
 def cluster_queue_missing(queued: Queued, _: Context) -> Iterator[Problem]:
     local = queued.route.local
     if local and not list(queued.cluster_queue()):
@@ -131,7 +131,7 @@ def cluster_queue_missing(queued: Queued, _: Context) -> Iterator[Problem]:
         yield Problem(queued.at, message, offender=local.cluster_queue)
 
 
-@QUEUE_CLOSED.on(Queued)
+@check(QUEUE_CLOSED, Queued)
 def queue_on_hold(queued: Queued, context: Context) -> Iterator[Problem]:
     """The job waits, and runs when an operator has finished: no reason to refuse it."""
     route = queued.route
@@ -153,7 +153,7 @@ def queue_on_hold(queued: Queued, context: Context) -> Iterator[Problem]:
         yield Problem(queued.at, f"{reason}, so the job will wait", certain=False)
 
 
-@QUEUE_CLOSED.on(Queued)
+@check(QUEUE_CLOSED, Queued)
 def closed_to_namespace(queued: Queued, context: Context) -> Iterator[Problem]:
     queue, namespace = queued.route.queue, context.namespace
     if queue is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from webhook.capacity.tree import label_tree
 from webhook.cluster.core import NODE
 from webhook.cluster.state import Lookups
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.model.topology import Domain, Level, Topology, TopologySupport
 from webhook.planning.levels import LevelLabels, level_words, levels_of, policy_levels
 from webhook.schedulers.kueue.flavors import groups_of, node_objection

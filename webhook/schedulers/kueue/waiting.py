@@ -3,15 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from webhook.engine.interfaces import Context
-from webhook.kube.conditions import conditions_of, ending_of
+from webhook.contracts import Context
+from webhook.kube.conditions import conditions_of
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import put
 from webhook.kube.quantity import ZERO, Quantity
 from webhook.kube.resources import amount, read_resources, total
-from webhook.model.waiting import Cause, GroupStatus, Word
-from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE
+from webhook.model.waiting import Cause, GroupStatus, Statement
+from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE, WORKLOAD
 from webhook.schedulers.kueue.objects import Slot
 
 # A message has a clause for each flavor, so what can pass comes before what cannot.
@@ -23,25 +23,29 @@ _CAUSES: tuple[tuple[Cause, tuple[str, ...]], ...] = (
 )
 
 
-def _word(workload: Field) -> Word | None:
+def _word(workload: Field) -> Statement | None:
     conditions = {each.get("type"): each for each in conditions_of(workload.value)}
     if workload["spec", "active"].value is False:
         why = conditions.get("Evicted", {}).get("message") or "spec.active is false"
-        return Word(f"the Workload is deactivated: {why}", "suspended")
+        return Statement(f"the Workload is deactivated: {why}", "suspended")
     reserved = conditions.get("QuotaReserved")
     if conditions.get("Admitted", {}).get("status") == "True" or reserved is None:
         return None
     if reserved.get("status") == "True":
         checks = workload["status", "admissionChecks"].each()
         states = (f"{c['name'].text()} is {c['state'].text()}" for c in checks)
-        return Word(f"it has quota, and waits to be admitted ({', '.join(states) or 'no check'})")
+        return Statement(
+            f"it has quota, and waits to be admitted ({', '.join(states) or 'no check'})"
+        )
     text = str(reserved.get("message") or reserved.get("reason"))
     said = f"{reserved.get('reason')} {text}"
-    return Word(text, next((c for c, marks in _CAUSES if any(m in said for m in marks)), "other"))
+    return Statement(
+        text, next((c for c, marks in _CAUSES if any(m in said for m in marks)), "other")
+    )
 
 
 def _reserved(workload: Field) -> Iterator[tuple[Slot, Quantity]]:
-    if not ending_of(workload.value):
+    if not WORKLOAD.endings.of(workload.value):
         for pod_set in workload["status", "admission", "podSetAssignments"].each():
             for resource, quantity in read_resources(pod_set["resourceUsage"]).items():
                 yield (pod_set["flavors", resource].text(), resource), quantity
@@ -49,7 +53,7 @@ def _reserved(workload: Field) -> Iterator[tuple[Slot, Quantity]]:
 
 def read_status(workload: Field) -> GroupStatus:
     queue = workload["status", "admission", "clusterQueue"].text()
-    if ending_of(workload.value):
+    if WORKLOAD.endings.of(workload.value):
         return GroupStatus(workload.value)
     held = total({resource: quantity} for (_, resource), quantity in _reserved(workload))
     return GroupStatus(workload.value, queue, _word(workload), held, bool(queue))

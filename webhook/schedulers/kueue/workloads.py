@@ -7,48 +7,45 @@ and one that is added after Kueue's webhook has run would not keep the job from 
 from collections.abc import Iterator
 from functools import partial
 
-from webhook.engine.interfaces import Context, SchedulerView, UpstreamAdmission
+from webhook.contracts import Context, SchedulerView, UpstreamAdmission, View, check
 from webhook.kube.fields import Field
 from webhook.model.annotations import MIN_MEMBER
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang
+from webhook.model.stages import main_role
 from webhook.model.topology import Objection, TopologySupport
 from webhook.model.wording import quoted
 from webhook.model.workload import Injection, Workload
-from webhook.planning.gangs import main_role, plain_gang
 from webhook.planning.topology_request import request_of
-from webhook.rules.registry import Rule
 from webhook.rules.topology import NOT_APPLIED
-from webhook.schedulers.kueue import admission  # noqa: F401 (registers its rules)
 from webhook.schedulers.kueue.constraints import with_constraints
 from webhook.schedulers.kueue.fitting import OnIdleQueue, attempts
 from webhook.schedulers.kueue.flavors import as_admitted
 from webhook.schedulers.kueue.forecast import QueuedPodSets
 from webhook.schedulers.kueue.injecting import injection, objection_to
 from webhook.schedulers.kueue.keys import misplaced_queue
-from webhook.schedulers.kueue.kinds import GROUP, QUEUE_LABEL
+from webhook.schedulers.kueue.kinds import ELASTIC_ANNOTATION, QUEUE_LABEL
 from webhook.schedulers.kueue.objects import route_of
 from webhook.schedulers.kueue.podsets import PodSetRequests, read_requests
 from webhook.schedulers.kueue.queues import Queued, queue_ref
 from webhook.schedulers.kueue.topology import topology_for
-from webhook.structs import Struct, replace
+from webhook.structs import Part, only_part, replace
 
 _DEFAULT_QUEUE = "default"  # Kueue's webhook fills it in, where a LocalQueue has this name.
-_ELASTIC = f"{GROUP}/elastic-job"
 _NO_LEVELS = TopologySupport(
     obstacle=Objection(
         "Kueue refuses an elastic job that asks for a level, so it is left without one",
-        f"Ask for no level, or remove the annotation {_ELASTIC}.",
+        f"Ask for no level, or remove the annotation {ELASTIC_ANNOTATION}.",
     )
 )
 
 
-class _Misplaced(Struct, frozen=True):
+class _Misplaced(Part, frozen=True):
     at: Field
     label: str
 
 
-class _OnChild(Struct, frozen=True):
+class _OnChild(Part, frozen=True):
     """The queue's label on what a controller makes of the job, and not on the job."""
 
     at: Field
@@ -63,7 +60,7 @@ def _queued(workload: Workload, gang: Gang, context: Context) -> QueuedPodSets:
     )
     topology = topology_for(main, route, context)
     support = replace(topology.support, proves_itself=route.is_known)
-    if workload.metadata.annotation(_ELASTIC).text() == "true":
+    if workload.metadata.annotation(ELASTIC_ANNOTATION).text() == "true":
         support = _NO_LEVELS
     pod_sets = {each.name: each for each in gang.pod_sets}
     return QueuedPodSets(
@@ -73,7 +70,7 @@ def _queued(workload: Workload, gang: Gang, context: Context) -> QueuedPodSets:
 
 def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     label = workload.metadata.label(QUEUE_LABEL)
-    parts: list[object] = []
+    parts: list[Part] = []
     if (misplaced := misplaced_queue(workload)) and misplaced.value != label.value:
         parts.append(_Misplaced(misplaced, label.text()))
     if not label.text():  # Kueue checks the annotations of every job, and places only its own.
@@ -104,21 +101,21 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         queued,
         OnIdleQueue(queued, (seen.gang, *seen.also_fitted)),
     )
-    return seen._replace(parts=(*parts, *seen.parts), upstream_admission=front)
+    return replace(seen, parts=(*parts, *seen.parts), upstream_admission=front)
 
 
-def inject(workload: Workload, gang: Gang, context: Context) -> Injection:
-    constraint = gang.constraint
+def inject(view: View, context: Context) -> Injection:
+    gang, constraint = view.chosen, view.choice.constraint
     if (
         not constraint.is_set
         or gang.queue is None
         or constraint.source not in ("annotation", "policy")
     ):
         return {}
-    return injection(_queued(workload, plain_gang(workload, None, context), context), gang, context)
+    return injection(only_part(view.parts, QueuedPodSets), gang, context)
 
 
-@NOT_APPLIED.on(QueuedPodSets)
+@check(NOT_APPLIED, QueuedPodSets)
 def queued_after_mutation(queued: QueuedPodSets, context: Context) -> Iterator[Problem]:
     """The API server calls a mutator again only if it matched at first, as a plain Job does not."""
     workload, main = queued.workload, queued.main
@@ -135,12 +132,13 @@ def queued_after_mutation(queued: QueuedPodSets, context: Context) -> Iterator[P
 MISPLACED = Rule(
     "queue-name-misplaced",
     "error",
+    "runs-otherwise",
     summary="Kueue's queue name is not a label of the job itself, which is where it must be.",
     remedy=f"Move {QUEUE_LABEL} to the job's metadata.labels.",
 )
 
 
-@MISPLACED.on(_OnChild)
+@check(MISPLACED, _OnChild)
 def queue_label_on_child(on_child: _OnChild, _: Context) -> Iterator[Problem]:
     message = (
         f"only the job's JobSet has the label for queue {quoted(on_child.at.value)}, so while "
@@ -149,7 +147,7 @@ def queue_label_on_child(on_child: _OnChild, _: Context) -> Iterator[Problem]:
     yield Problem(on_child.at, message, certain=False)
 
 
-@MISPLACED.on(_Misplaced)
+@check(MISPLACED, _Misplaced)
 def queue_name_misplaced(misplaced: _Misplaced, _: Context) -> Iterator[Problem]:
     at, label = misplaced.at, misplaced.label
     outcome = f"will use queue {quoted(label)}" if label else "would not wait in that queue"

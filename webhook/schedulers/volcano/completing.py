@@ -1,6 +1,6 @@
 """Completing a Volcano PodGroup: totals, queue, and topology."""
 
-from webhook.engine.interfaces import Completion, Context
+from webhook.contracts import Completion, Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import controller_of
 from webhook.kube.patch import get, update
@@ -9,12 +9,13 @@ from webhook.model.gang import Gang
 from webhook.model.pod_group import PodGroup, read_pod_group
 from webhook.model.topology import UNCONSTRAINED, Constraint
 from webhook.planning.level_choice import choose
-from webhook.planning.min_resources import is_status_write, with_product, with_totals_of
-from webhook.planning.owners import Owner, completing_adapter, owner_of
+from webhook.podgroups.min_resources import is_status_write, with_product, with_totals_of
+from webhook.podgroups.owners import Owner, completing_adapter, owner_of
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME
 from webhook.schedulers.volcano.placement import soft_default
 from webhook.schedulers.volcano.podgroup import constrained_gang
+from webhook.schedulers.volcano.preemption import evicts_once_queued
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE
 from webhook.schedulers.volcano.tiers import Defaults, widest_subgroup
 from webhook.structs import replace
@@ -29,9 +30,8 @@ def complete_volcano_group(obj: Field, context: Context) -> Completion:
     if controller is None:
         group = read_pod_group(_with_queue(obj, context))
         return _with_topology(with_product(group, context), None, context)
-    if not completing_adapter(
-        controller, context
-    ):  # Other controllers would only write their values back.
+    if not completing_adapter(controller, context):
+        # Other controllers would only write their values back.
         return Completion(obj.value)
 
     owner = owner_of(obj, NAME, context)
@@ -42,7 +42,8 @@ def complete_volcano_group(obj: Field, context: Context) -> Completion:
 
 
 def _as_owner_wants(obj: Field, owner: Owner, context: Context) -> Json:
-    completed = with_totals_of(owner, read_pod_group(obj), context)
+    evicts = bool(owner.gang and evicts_once_queued(owner.gang, owner.context))
+    completed = with_totals_of(owner, read_pod_group(obj), context, evicts_once_queued=evicts)
     constraint = owner.constraint(NAME, network.volcano_topology(context))
     if constraint is None:
         return completed
@@ -88,8 +89,10 @@ def _with_topology(group: PodGroup, owner: Owner | None, context: Context) -> Co
         most = injected.get(network.TIER) if injected and network.is_hard(Field(injected)) else None
         inner = [each.within(0, most) for each in inner]
     fillings += inner
-    for at, tier, *_ in fillings:
-        completed = network.with_defaults(completed, at, tier) if at else completed
+    for filling in fillings:
+        completed = (
+            network.with_defaults(completed, filling.at, filling.tier) if filling.at else completed
+        )
     return Completion(completed, tuple(defaults.notes(fillings)))
 
 

@@ -1,10 +1,7 @@
 """What the scheduler's ConfigMap says about tiers, queues and preemption."""
 
-from functools import lru_cache
-
 from webhook.cluster.config_maps import ConfigMaps
-from webhook.cluster.state import Stored
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field, Malformed
 from webhook.kube.yaml.reader import Unreadable, read_documents
 from webhook.schedulers.volcano.kinds import is_before_1_14
@@ -34,7 +31,7 @@ def configuration_of(context: Context) -> Configuration | None:
     if (stored := context.cluster.state.get(ref)) is None:
         return None
     context.cluster.consulted.add(ref)
-    return _read(stored)
+    return stored.read(_read)
 
 
 def ignores_tiers(context: Context) -> bool:
@@ -43,10 +40,9 @@ def ignores_tiers(context: Context) -> bool:
     return bool(known and not known.has_topology_plugin and not is_before_1_14(context.cluster))
 
 
-@lru_cache(maxsize=4)
-def _read(stored: Stored) -> Configuration | None:
+def _read(config_map: Field) -> Configuration | None:
     try:
-        text = stored.field["data", _KEY].text()
+        text = config_map["data", _KEY].text()
         document = next(read_documents(text.encode(errors="replace")), None)
         return _configuration(Field(document.value)) if document else None
     except (Malformed, Unreadable):

@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 from webhook.capacity.queues import overruns, path_to_root
 from webhook.cluster.core import NODE, nodes_in
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.resources import read_resources
-from webhook.model.finding import Problem, Unknown
+from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang
 from webhook.model.queue import QueueRef
 from webhook.model.wording import amount_text, listed, quoted
 from webhook.rules.references import not_known
-from webhook.rules.registry import Rule
 from webhook.schedulers.volcano.configuration import configuration_of
 from webhook.schedulers.volcano.kinds import NAME, QUEUE
 
@@ -27,7 +26,7 @@ def _read(queue: Field) -> dict[str, int]:
     return {resource: quantity.nanos for resource, quantity in stated.items() if quantity}
 
 
-@lru_cache(maxsize=2)
+@index()
 def _by_resource(queues: Collection) -> Mapping[str, Guarantees]:
     found: dict[str, dict[str, int]] = {}
     for ref, guarantee in queues.read_all(_read)[0]:
@@ -36,7 +35,7 @@ def _by_resource(queues: Collection) -> Mapping[str, Guarantees]:
     return found
 
 
-@lru_cache(maxsize=2)
+@index()
 def _allocatable(nodes: Collection) -> Mapping[str, int]:
     total = Counter[str]()
     for node in nodes_in(nodes):
@@ -80,14 +79,18 @@ def _left_in_cluster(
     return left, guarantees.keys() - {ref.name}
 
 
-@Rule(
+GUARANTEED_TO_OTHERS = Rule(
     "guaranteed-to-others",
     "warning",
+    "never-starts",
     summary="What is left after the guarantees of other Volcano queues is less than the gang.",
     remedy="Make the job smaller, or use the queue that has the guarantee.",
     needs_job=True,
     raised_by="fixedCapacity",
-).on(Gang)
+)
+
+
+@check(GUARANTEED_TO_OTHERS, Gang)
 def guaranteed_to_others(gang: Gang, context: Context) -> Iterator[Problem]:
     ref = gang.queue
     if gang.scheduler != NAME or ref is None or ref.name not in ref.tree.queues:

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from webhook.cluster.core import nodes_in
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
 from webhook.kube.fields import Field
 from webhook.kube.nodes import Node
@@ -27,7 +27,7 @@ class _HyperNode(Struct, frozen=True):
     selectors: tuple[Selector, ...]
 
 
-class HyperNodeTree(NamedTuple):
+class HyperNodeTree(Struct, frozen=True):
     root: Domain
     levels: tuple[Level, ...]  # Tightest first, with the virtual root where there is one.
     tiers_by_name: Mapping[str, int]
@@ -50,8 +50,8 @@ def _read(obj: Field) -> _HyperNode:
     )
 
 
-@lru_cache(maxsize=2)
-def tree_of(hyper_nodes: Collection, nodes: Collection, has_virtual_root: bool) -> HyperNodeTree:
+@index()
+def tree_of(nodes: Collection, hyper_nodes: Collection, has_virtual_root: bool) -> HyperNodeTree:
     """A tree that is broken, or only partly known, is no tree: all nodes are in its root."""
     readings, complete = hyper_nodes.read_all(_read)
     by_name = {each.name: each for _, each in readings}
@@ -69,11 +69,11 @@ def tree_of(hyper_nodes: Collection, nodes: Collection, has_virtual_root: bool) 
         flat = Domain(CLUSTER.name, CLUSTER, everything)
         return HyperNodeTree(flat, tuple(levels.values()), tiers_by_name, tuple(faults))
 
-    index = _NodeIndex(everything)
+    by_node = _NodeIndex(everything)
 
     def domain(each: _HyperNode) -> Domain:
         children = tuple(domain(by_name[name]) for name in sorted(each.children) if name in by_name)
-        members = [*index.members(each), *matched.get(each.name, ())]
+        members = [*by_node.members(each), *matched.get(each.name, ())]
         members += (node for child in children for node in child.nodes)
         return Domain(each.name, levels[each.tier], tuple(dict.fromkeys(members)), children)
 

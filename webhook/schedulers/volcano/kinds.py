@@ -2,10 +2,16 @@
 
 from webhook.cluster.crds import CRD, spec_fields
 from webhook.cluster.state import Lookups
-from webhook.kube.kinds import Kind, Mask, keeping
+from webhook.kube.kinds import Endings, Kind, Mask, keeping, whole
+from webhook.model.pod_group import min_member_field
 
 NAME = "volcano"
 QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
+
+QUEUE_LABEL = "volcano.sh/queue-name"
+GROUP_ANNOTATIONS = ("scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name")
+MIN_MEMBER_ANNOTATION = "scheduling.volcano.sh/group-min-member"
+TOPOLOGY_MODE = "volcano.sh/network-topology-mode"
 
 _MARKS: Mask = {"networkTopology": {"properties": {"highestTierAllowed": {"default": True}}}}
 
@@ -17,6 +23,12 @@ POD_GROUP = Kind(
     True,
     version_marks=_MARKS,
     is_looked_up=True,
+    size_fields=min_member_field,
+    endings=Endings(phases=("Completed",)),
+    snapshot_spec=whole(
+        """minMember minResources minTaskMember networkTopology priorityClassName queue
+        subGroupPolicy"""
+    ),
 )
 QUEUE = Kind(
     "scheduling.volcano.sh",

@@ -1,20 +1,21 @@
 """What a tier does to a gang on Volcano: which pods it binds, and when it must not be written."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 
 from webhook.capacity.budget import OverBudget
 from webhook.capacity.proof import holds_wherever_it_starts
 from webhook.capacity.supply import pod_sets_in
-from webhook.engine.interfaces import Context, Subject
+from webhook.cluster.core import NODE
+from webhook.cluster.indexes import index
+from webhook.cluster.state import Collection
+from webhook.contracts import Context, Subject, check
 from webhook.kube.fields import Field
 from webhook.kube.resources import is_extended
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Attempt, Gang, Group, PodSet
 from webhook.model.topology import CLUSTER, UNCONSTRAINED, Constraint, Domain, Objection
 from webhook.model.wording import listed
 from webhook.planning.proving import can_prove
-from webhook.rules.registry import Rule
 from webhook.rules.topology import NOT_APPLIED
 from webhook.schedulers.volcano.configuration import (
     TOPOLOGY_PLUGIN,
@@ -22,8 +23,8 @@ from webhook.schedulers.volcano.configuration import (
     ignores_tiers,
 )
 from webhook.schedulers.volcano.kinds import HYPER_NODE, NAME
-from webhook.schedulers.volcano.preemption import evicts_once_queued, preemption_at_stake
-from webhook.structs import Struct, replace
+from webhook.schedulers.volcano.preemption import preemption_at_stake
+from webhook.structs import Part, replace
 
 _NO_PLUGIN = Objection(
     f"Volcano ignores tiers, since its configuration lacks the plugin {TOPOLOGY_PLUGIN}",
@@ -32,7 +33,7 @@ _NO_PLUGIN = Objection(
 _MOVE_IN = "Give those pods schedulerName: volcano and let them start with the rest."
 
 
-class PlacedElsewhere(Struct, frozen=True):
+class PlacedElsewhere(Part, frozen=True):
     """The roles of a PodGroup that another scheduler places, and that run when the gang starts."""
 
     roles: tuple[str, ...]
@@ -67,7 +68,7 @@ def as_placed(gang: Gang, context: Context, elsewhere: Sequence[str] = ()) -> Ga
         bound = bound_by_tiers(group)
         is_free = any(pod_sets_in(group)) and not any(pod_sets_in(bound))
         if is_ignored or is_free:
-            return [Attempt(group, _without_tiers(root))]
+            return [Attempt(group, _without_tiers(context.cluster[NODE], root))]
         return [Attempt(bound, root)]
 
     to_preference = _NO_PLUGIN if is_ignored else _objection_to_preference(gang, context)
@@ -85,13 +86,12 @@ def as_placed(gang: Gang, context: Context, elsewhere: Sequence[str] = ()) -> Ga
         topology=topology,
         placer=attempts,
         objection_to=objection_to,
-        evicts_once_queued=evicts_once_queued(gang, context),
     )
 
 
-@lru_cache(maxsize=4)
-def _without_tiers(root: Domain) -> Domain:
-    """It is cached because the indexes of a tree are kept by the identity of its root."""
+@index(4)
+def _without_tiers(_: Collection, root: Domain) -> Domain:
+    """A new tree for each review would have to be indexed anew."""
     return Domain(CLUSTER.name, CLUSTER, root.nodes)
 
 
@@ -165,14 +165,14 @@ def _where(constraint: Constraint, gang: Gang) -> Field:
     return constraint.at if constraint.at.path else gang.at
 
 
-@NOT_APPLIED.on(Gang)
+@check(NOT_APPLIED, Gang)
 def tier_does_nothing(gang: Gang, context: Context) -> Iterator[Problem]:
     if gang.scheduler != NAME or gang.is_stated_elsewhere:
         return
     for group in (each for each in gang.group.walk() if each.constraint.is_set):
         at, pod_sets = _where(group.constraint, gang), list(pod_sets_in(gang.largest or group))
         if ignores_tiers(context):
-            yield Problem(at, *_NO_PLUGIN)
+            yield Problem(at, _NO_PLUGIN.message, _NO_PLUGIN.hint)
             return
         # A lone launcher does no harm outside the domain.
         free = [each for each in pod_sets if requests_nothing(each) and each.pods > 1]
@@ -180,14 +180,18 @@ def tier_does_nothing(gang: Gang, context: Context) -> Iterator[Problem]:
             yield Problem(at, _unbound(free), "Give them a request for cpu.")
 
 
-@Rule(
+LEVEL_PINNED_ELSEWHERE = Rule(
     "level-pinned-elsewhere",
     "warning",
+    "never-starts",
     summary="Another scheduler places a pod of the gang, which ties a hard tier to its domain.",
     remedy=_MOVE_IN,
-).on(Subject)
+)
+
+
+@check(LEVEL_PINNED_ELSEWHERE, Subject)
 def level_pinned_elsewhere(subject: Subject, context: Context) -> Iterator[Problem]:
-    elsewhere = next((each for each in subject.parts if type(each) is PlacedElsewhere), None)
+    elsewhere = next(iter(subject.parts_of(PlacedElsewhere)), None)
     if elsewhere is None or ignores_tiers(context):
         return
     for gang in (each for each in subject.gangs if each.scheduler == NAME):

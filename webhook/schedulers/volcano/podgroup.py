@@ -2,30 +2,28 @@
 
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import Context, Subject
+from webhook.contracts import Context, Subject, check
 from webhook.kube.fields import Field
 from webhook.kube.resources import times
 from webhook.kube.selectors import Requirement, is_satisfiable, read_label_selector
-from webhook.model.finding import Problem
+from webhook.model.finding import Effect, Problem, Rule
 from webhook.model.gang import Gang, Group, PodSet
 from webhook.model.pod_group import PodGroup, read_pod_group
-from webhook.model.topology import Constraint, Topology
+from webhook.model.topology import Constraint, LevelChoice, Topology
 from webhook.model.wording import quoted
 from webhook.planning.level_choice import choose
-from webhook.planning.owners import Owner, owner_of
-from webhook.planning.podgroups import OWNER_LINK, gang_of_group, pod_group_parts
+from webhook.podgroups.gangs import OWNER_LINK, gang_of_group, pod_group_parts
+from webhook.podgroups.owners import Owner, owner_of
 from webhook.rules.priority import PriorityClassName
-from webhook.rules.registry import Rule
-from webhook.rules.topology import LevelChoice
 from webhook.rules.values import Count
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import HYPER_NODE, NAME, is_before_1_14
 from webhook.schedulers.volcano.placement import as_placed
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE, queue_ref
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
 
-class _Spec(Struct, frozen=True):
+class _Spec(Part, frozen=True):
     at: Field
     min_member: int
 
@@ -107,12 +105,16 @@ def read_volcano_group(obj: Field, context: Context) -> Subject:
     return Subject((gang,), tuple(parts), OWNER_LINK)
 
 
-@Rule(
+MIN_MEMBER_BELOW_TASKS = Rule(
     "min-member-below-tasks",
     "error",
+    "runs-otherwise",
     summary="minMember is below the sum of minTaskMember, which Volcano then ignores.",
     remedy="Raise minMember to the sum, or lower minTaskMember.",
-).on(_Spec)
+)
+
+
+@check(MIN_MEMBER_BELOW_TASKS, _Spec)
 def min_member_below_tasks(spec: _Spec, _: Context) -> Iterator[Problem]:
     at = spec.at["minTaskMember"]
     tasks = sum(each.integer(0) for each in at.entries().values())
@@ -125,12 +127,16 @@ def min_member_below_tasks(spec: _Spec, _: Context) -> Iterator[Problem]:
         yield Problem(at, message, hint, excess=tasks - spec.min_member)
 
 
-@Rule(
+MIN_MEMBER_BELOW_SUBGROUPS = Rule(
     "min-member-below-subgroups",
     "error",
+    "runs-otherwise",
     summary="minMember is below the pods that the subgroups need.",
     remedy="Raise minMember, or lower minSubGroups or subGroupSize.",
-).on(_Spec)
+)
+
+
+@check(MIN_MEMBER_BELOW_SUBGROUPS, _Spec)
 def min_member_below_subgroups(spec: _Spec, _: Context) -> Iterator[Problem]:
     pods = _pods_in_subgroups(spec.at)
     if spec.at["minMember"] and 0 <= spec.min_member < pods:
@@ -139,21 +145,26 @@ def min_member_below_subgroups(spec: _Spec, _: Context) -> Iterator[Problem]:
         yield Problem(spec.at["subGroupPolicy"], message, hint, excess=pods - spec.min_member)
 
 
-@Rule(
+SUBGROUP_MATCHES_NOTHING = Rule(
     "subgroup-matches-nothing",
     "error",
+    "never-starts",
     summary="No pod can ever join a subgroup policy.",
     remedy="List in matchLabelKeys the pod labels whose values tell the subgroups apart.",
-).on(_Spec)
+)
+
+
+@check(SUBGROUP_MATCHES_NOTHING, _Spec)
 def subgroup_matches_nothing(spec: _Spec, _: Context) -> Iterator[Problem]:
     for policy in spec.at["subGroupPolicy"].each():
         name, keys = _subgroup_name(policy), policy["matchLabelKeys"]
         needed = tuple(Requirement(key, "Exists") for key in keys.texts())
         is_awaited = policy["minSubGroups"].integer(0) > 0  # Otherwise the group runs without it.
+        effect: Effect | None = None if is_awaited else "runs-otherwise"
         if not needed:
             message = f"subgroup policy {name} has no matchLabelKeys, so it matches no pod"
-            yield Problem(keys, message, certain=is_awaited)
+            yield Problem(keys, message, certain=is_awaited, effect=effect)
         elif not is_satisfiable(read_label_selector(policy["labelSelector"]) + needed):
             message = f"no labels can satisfy both selector and keys of subgroup policy {name}"
             hint = "Remove the contradiction."
-            yield Problem(policy["labelSelector"], message, hint, certain=is_awaited)
+            yield Problem(policy["labelSelector"], message, hint, certain=is_awaited, effect=effect)

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 
 from webhook.cluster.core import PRIORITY_CLASS
 from webhook.cluster.priorities import priorities_in
-from webhook.engine.interfaces import Context
-from webhook.model.finding import Problem
+from webhook.contracts import Context, check
+from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang
 from webhook.model.wording import quoted
-from webhook.rules.registry import Rule
 from webhook.schedulers.volcano.configuration import configuration_of
 from webhook.schedulers.volcano.kinds import NAME, is_before_1_14
 
@@ -23,6 +22,7 @@ def preemption_at_stake(gang: Gang, context: Context) -> str:
 
 
 def evicts_once_queued(gang: Gang, context: Context) -> bool:
+    """Return whether others would be evicted for it, once its minResources let it be queued."""
     known = configuration_of(context)
     return bool(known and known.enqueues and (known.reclaims or _preempts_for(gang, context)))
 
@@ -44,12 +44,16 @@ def _preempts_for(gang: Gang, context: Context) -> str:
     return f"PriorityClass {quoted(name)}" if name else "this gang"
 
 
-@Rule(
+TOPOLOGY_DISABLES_PREEMPTION = Rule(
     "topology-disables-preemption",
     "warning",
+    "runs-otherwise",
     summary="Volcano does not preempt for a gang with any topology, whatever its PriorityClass.",
     remedy="Drop the topology if the job must be able to preempt.",
-).on(Gang)
+)
+
+
+@check(TOPOLOGY_DISABLES_PREEMPTION, Gang)
 def topology_disables_preemption(gang: Gang, context: Context) -> Iterator[Problem]:
     if gang.scheduler != NAME:
         return

@@ -1,9 +1,8 @@
 """Volcano's queues, in the shared form."""
 
-from functools import lru_cache
-
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.kube.resources import is_quota_key, read_resources
 from webhook.model.queue import Queue, QueueRef, QueueTree
@@ -35,7 +34,7 @@ def queue_tree(context: Context) -> QueueTree:
     return _tree(context.cluster[QUEUE], configuration_of(context))
 
 
-@lru_cache(maxsize=4)
+@index(4)
 def _tree(queues: Collection, known: Configuration | None) -> QueueTree:
     """Leave out what the scheduler is known to ignore."""
     readings, complete = queues.read_all(_read_queue)

@@ -1,6 +1,6 @@
 """The `spec` of Volcano's PodGroup."""
 
-from webhook.engine.interfaces import SpecSchema
+from webhook.contracts import SpecSchema
 from webhook.schedulers.volcano.kinds import is_before_1_14
 from webhook.schemas import vocabulary as v
 

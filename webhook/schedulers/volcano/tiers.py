@@ -1,19 +1,17 @@
 """The tier of a `networkTopology` that names none. It never strands what a wider one would hold."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.capacity.budget import OverBudget
 from webhook.capacity.supply import fit_of
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.patch import get
 from webhook.model.annotations import POD_RESOURCES
-from webhook.model.finding import Problem
+from webhook.model.finding import Note, Problem, Rule
 from webhook.model.gang import Gang, Group
 from webhook.model.topology import CLUSTER, Constraint, Topology
 from webhook.planning.proving import doubt_about
-from webhook.rules.registry import Rule
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME
 from webhook.schedulers.volcano.placement import bound_by_tiers
@@ -23,6 +21,7 @@ from webhook.structs import Struct, replace
 TIER_WIDENED = Rule(
     "tier-widened",
     "warning",
+    "runs-otherwise",
     summary="The default tier cannot hold the gang, so a wider one was filled in.",
     remedy=f"Write {network.TIER} to choose for yourself.",
 )
@@ -31,12 +30,13 @@ TIER_WIDENED = Rule(
 TIER_UNPROVED = Rule(
     "tier-unproved",
     "warning",
+    "runs-otherwise",
     summary="A default tier was filled in, and the nodes are not shown to hold the group there.",
     remedy=f"Write {network.TIER} yourself. On a PodGroup, {POD_RESOURCES} lets it be checked.",
 )
 
 
-class Filling(NamedTuple):
+class Filling(Struct, frozen=True):
     at: Field
     tier: int | None = None  # None: nothing to fill in.
     is_free: bool = False  # A hard default, which may move either way.
@@ -46,7 +46,7 @@ class Filling(NamedTuple):
         if self.tier is None or not self.is_free:
             return self
         tier = max(self.tier, least)
-        return self._replace(tier=tier if most is None else min(tier, most))
+        return replace(self, tier=tier if most is None else min(tier, most))
 
 
 class Defaults(Struct, frozen=True):
@@ -100,13 +100,14 @@ class Defaults(Struct, frozen=True):
         pairs = zip(group.subgroups, fillings, strict=True)
         return replace(group, subgroups=tuple(filled(sub, f.at, f.tier) for sub, f in pairs))
 
-    def notes(self, fillings: list[Filling]) -> Iterator[tuple[str, Problem]]:
-        for at, tier, is_free, doubt in fillings:
+    def notes(self, fillings: list[Filling]) -> Iterator[Note]:
+        for filling in fillings:
+            at, tier, is_free, doubt = filling.at, filling.tier, filling.is_free, filling.doubt
             if doubt:
-                yield TIER_UNPROVED.id, Problem(at, f"tier {tier} was filled in, but {doubt}")
+                yield Note(TIER_UNPROVED, Problem(at, f"tier {tier} was filled in, but {doubt}"))
             if is_free and tier is not None and tier > self.usual:
                 message = f"tier {self.usual} is too tight, so the default here is tier {tier}"
-                yield TIER_WIDENED.id, Problem(at, message)
+                yield Note(TIER_WIDENED, Problem(at, message))
 
     def _may_hold(self, group: Group, rank: int) -> bool:
         root = self.topology.root

@@ -1,15 +1,15 @@
 """Volcano's `networkTopology`: reading it as a constraint, and writing a constraint as one."""
 
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 from webhook.capacity.tree import label_levels, label_tree
 from webhook.cluster.core import NODE
+from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection, Lookups
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field, Json
 from webhook.kube.patch import update
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang
 from webhook.model.topology import (
     UNCONSTRAINED,
@@ -22,12 +22,11 @@ from webhook.model.topology import (
 from webhook.model.wording import listed, quoted, suggestion
 from webhook.policy.model import PolicyLevel
 from webhook.rules.references import not_known
-from webhook.rules.registry import Rule
 from webhook.rules.topology import LEVEL_UNKNOWN, unknown_level
 from webhook.schedulers.volcano.configuration import ignores_tiers
 from webhook.schedulers.volcano.hypernodes import HyperNodeTree, tree_of
 from webhook.schedulers.volcano.kinds import HYPER_NODE, NAME, is_before_1_14
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
 TIER, TIER_NAME = "highestTierAllowed", "highestTierName"
 
@@ -35,24 +34,25 @@ _SUPPORT = TopologySupport(required=True, preferred=True, tiers=True, preference
 
 
 def hyper_node_tree(cluster: Lookups) -> HyperNodeTree:
-    return tree_of(cluster[HYPER_NODE], cluster[NODE], not is_before_1_14(cluster))
+    return tree_of(cluster[NODE], cluster[HYPER_NODE], not is_before_1_14(cluster))
 
 
 def volcano_topology(context: Context) -> Topology:
     cluster = context.cluster
     has_virtual_root = not is_before_1_14(cluster)
-    return _topology(cluster[HYPER_NODE], cluster[NODE], has_virtual_root, context.policy.levels)
+    return _topology(cluster[NODE], cluster[HYPER_NODE], has_virtual_root, context.policy.levels)
 
 
-@lru_cache(maxsize=4)
+@index(4)
 def _topology(
-    hyper_nodes: Collection,
     nodes: Collection,
+    hyper_nodes: Collection,
     has_virtual_root: bool,
     of_policy: tuple[PolicyLevel, ...],
 ) -> Topology:
     """From the HyperNodes. Where those are not known, a policy's node labels stand in."""
-    root, levels, tiers_by_name, faults = tree_of(hyper_nodes, nodes, has_virtual_root)
+    tree = tree_of(nodes, hyper_nodes, has_virtual_root)
+    root, levels, tiers_by_name = tree.root, tree.levels, tree.tiers_by_name
     known = hyper_nodes.complete
     if stated := _stated_levels(of_policy, tiers_by_name):
         tiers = {level.tier for level in stated}
@@ -63,7 +63,7 @@ def _topology(
         ]
         levels = tuple(sorted([*renamed, *kept], key=lambda level: level.rank))
         root = root if known else label_tree(nodes, stated)
-    return Topology(root, levels, _SUPPORT, "", known or bool(stated), HYPER_NODE, faults)
+    return Topology(root, levels, _SUPPORT, "", known or bool(stated), HYPER_NODE, tree.faults)
 
 
 def _stated_levels(
@@ -77,7 +77,7 @@ def _stated_levels(
     return tuple(levels)
 
 
-class NetworkTopology(Struct, frozen=True):
+class NetworkTopology(Part, frozen=True):
     at: Field
     topology: Topology
 
@@ -125,12 +125,16 @@ def with_defaults(obj: Json, at: Field, tier: int | None) -> Json:
     return update(obj, at.path, missing)
 
 
-@Rule(
+TIER_NUMBER_AND_NAME = Rule(
     "tier-number-and-name",
     "error",
+    "never-starts",
     summary="A networkTopology has both a tier number and a tier name.",
     remedy=f"Keep one of {TIER} and {TIER_NAME}.",
-).on(NetworkTopology)
+)
+
+
+@check(TIER_NUMBER_AND_NAME, NetworkTopology)
 def tier_number_and_name(written: NetworkTopology, _: Context) -> Iterator[Problem]:
     number, name = written.at[TIER], written.at[TIER_NAME]
     if number and name.text():
@@ -140,7 +144,7 @@ def tier_number_and_name(written: NetworkTopology, _: Context) -> Iterator[Probl
         yield Problem(name, message)
 
 
-@LEVEL_UNKNOWN.on(NetworkTopology)
+@check(LEVEL_UNKNOWN, NetworkTopology)
 def tier_name_unknown(written: NetworkTopology, context: Context) -> Iterator[Problem]:
     at = written.at[TIER_NAME]
     names = hyper_node_tree(context.cluster).tiers_by_name
@@ -157,12 +161,16 @@ def tier_name_unknown(written: NetworkTopology, context: Context) -> Iterator[Pr
         )
 
 
-@Rule(
+HYPERNODES_ABSENT = Rule(
     "hypernodes-absent",
     "warning",
+    "never-starts",
     summary="The gang has a hard tier, but the cluster has no HyperNodes of that tier or below.",
     remedy="Ask an operator to describe the network with HyperNodes, or drop the constraint.",
-).on(Gang)
+)
+
+
+@check(HYPERNODES_ABSENT, Gang)
 def hypernodes_absent(gang: Gang, context: Context) -> Iterator[Problem]:
     if gang.scheduler != NAME or ignores_tiers(context):
         return
@@ -180,8 +188,9 @@ def hypernodes_absent(gang: Gang, context: Context) -> Iterator[Problem]:
         raise not_known(HYPER_NODE)
     if not hyper_nodes.objects:
         waits = tier < 1 or is_before_1_14(context.cluster)
-        effect = "leaves the gang waiting for ever" if waits else "does nothing"
-        yield Problem(at, f"there are no HyperNodes, so hard tier {tier} {effect}")
+        outcome = "leaves the gang waiting for ever" if waits else "does nothing"
+        message = f"there are no HyperNodes, so hard tier {tier} {outcome}"
+        yield Problem(at, message, effect=None if waits else "runs-otherwise")
     elif root.children and not any(root.within(tier)):
         message = f"no HyperNode has tier {tier} or below, so the gang would wait for ever"
         yield Problem(at, message, "Allow the tier of the cluster's tightest HyperNodes.")

@@ -3,31 +3,31 @@
 from collections.abc import Sequence
 
 from webhook.capacity.queues import held_under
-from webhook.engine.interfaces import Context, Waiting
+from webhook.contracts import Context, Waiting
 from webhook.kube.conditions import conditions_of
 from webhook.kube.fields import EMPTY, Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import update
 from webhook.kube.quantity import NANO, ZERO, Quantity
 from webhook.kube.resources import largest, read_resources
-from webhook.model.waiting import GroupStatus, Word
-from webhook.schedulers.volcano.kinds import POD_GROUP, QUEUE
+from webhook.model.waiting import GroupStatus, Statement
+from webhook.schedulers.volcano.kinds import GROUP_ANNOTATIONS, POD_GROUP, QUEUE
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE, queue_tree
 
 _LEAST = NANO // 1000  # To Volcano, 0 cpu or memory would be no limit.
 
 
-def _read_message(text: str) -> Word:
+def _read_message(text: str) -> Statement:
     if "quota insufficient" in text:
-        return Word(text, "quota")
+        return Statement(text, "quota")
     is_about_nodes = "cluster is overused" in text or "nodes are unavailable" in text
-    return Word(text, "nodes-full" if is_about_nodes else "other")
+    return Statement(text, "nodes-full" if is_about_nodes else "other")
 
 
 def _read(group: Field) -> GroupStatus:
     phase, queue = group["status", "phase"].text(), group["spec", "queue"].text() or DEFAULT_QUEUE
     if phase == "Running":
-        return GroupStatus(group.value, queue, Word("the PodGroup is Running", "running"))
+        return GroupStatus(group.value, queue, Statement("the PodGroup is Running", "running"))
     unschedulable = (
         each
         for each in conditions_of(group.value)
@@ -36,7 +36,7 @@ def _read(group: Field) -> GroupStatus:
     text = next((str(each.get("message")) for each in unschedulable), "")
     # A group that is Inqueue keeps its minResources reserved, with no pod running.
     held = read_resources(group["spec", "minResources"]) if phase == "Inqueue" else EMPTY
-    word = _read_message(text) if text and phase != "Completed" else None
+    word = _read_message(text) if text and not POD_GROUP.endings.of(group.value) else None
     return GroupStatus(group.value, queue, word, held)
 
 
@@ -60,4 +60,4 @@ def _least(resource: str) -> int:
     return _LEAST if resource in ("cpu", "memory") else 0
 
 
-WAITING = Waiting(POD_GROUP, _read, "scheduling.k8s.io/group-name", _read_message, QUEUE, _unused)
+WAITING = Waiting(POD_GROUP, _read, GROUP_ANNOTATIONS[0], _read_message, QUEUE, _unused)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, View
 from webhook.kube.fields import ABSENT, Field
-from webhook.model.finding import Problem
+from webhook.model.finding import Note
 from webhook.model.gang import Gang
 from webhook.model.topology import Objection, TopologySupport
-from webhook.model.workload import Injection, LevelPlaces, Place, Workload
+from webhook.model.workload import Injection, Place, Workload
 from webhook.schedulers.volcano import topology as network
-from webhook.schedulers.volcano.kinds import NAME
+from webhook.schedulers.volcano.pairing import LevelPlaces, pairing_of
 from webhook.schedulers.volcano.tiers import Defaults, Filling
 from webhook.structs import replace
 
@@ -26,7 +26,7 @@ _TIER = re.compile(r"\+?[0-9]{1,9}")
 
 def written_topology(workload: Workload) -> Field:
     """Return what the controller will put in the PodGroup, at the path where it was written."""
-    pairing = workload.pairings[NAME]
+    pairing = pairing_of(workload)
     places = pairing.level
     if not isinstance(places, LevelPlaces):
         return workload.at(places) if places else pairing.pod_group["networkTopology"]
@@ -50,11 +50,15 @@ def _fillings(workload: Workload, gang: Gang, context: Context) -> tuple[Default
 
 
 def inject_level(workload: Workload, gang: Gang, context: Context) -> Injection:
-    places = workload.pairings[NAME].level
+    places = pairing_of(workload).level
     if places is None:  # A TrainJob's level waits in the record until its PodGroup is created.
         return {}
     _, (own, *inner) = _fillings(workload, gang, context)
-    tiers = {Place((*at.path, network.TIER)): tier for at, tier, *_ in inner if tier is not None}
+    tiers = {
+        Place((*filling.at.path, network.TIER)): filling.tier
+        for filling in inner
+        if filling.tier is not None
+    }
     wanted = None if own.at else network.as_network_topology(gang.constraint)
     if isinstance(places, Place):
         if own.tier is not None:
@@ -66,7 +70,7 @@ def inject_level(workload: Workload, gang: Gang, context: Context) -> Injection:
     return {places.tier: str(own.tier)} if is_open else {}
 
 
-def notes(workload: Workload, gang: Gang, context: Context) -> Iterator[tuple[str, Problem]]:
-    if workload.pairings[NAME].level:
-        defaults, fillings = _fillings(workload, gang, context)
+def notes(view: View, context: Context) -> Iterator[Note]:
+    if pairing_of(view.workload).level:
+        defaults, fillings = _fillings(view.workload, view.chosen, context)
         yield from defaults.notes(fillings)

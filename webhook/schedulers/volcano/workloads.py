@@ -4,52 +4,52 @@ from collections.abc import Iterator
 
 from webhook.capacity.queues import would_strand
 from webhook.cluster.core import NAMESPACE
-from webhook.engine.interfaces import Context, SchedulerView
+from webhook.contracts import Context, SchedulerView, View, check
 from webhook.kube.fields import ABSENT, Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.resources import render
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang, Group
 from webhook.model.queue import QueueRef
+from webhook.model.stages import roles_elsewhere
 from webhook.model.topology import Constraint
 from webhook.model.wording import quoted
 from webhook.model.workload import Injection, Workload, annotation, label
-from webhook.planning.gangs import roles_elsewhere, with_subgroups
-from webhook.planning.handmade import LEVEL_IS_THE_GROUPS, NamedGroup, in_handmade_group
-from webhook.rules.registry import Rule
+from webhook.planning.default_queue import unless_stranding
+from webhook.planning.gangs import with_subgroups
+from webhook.podgroups.handmade import LEVEL_IS_THE_GROUPS, in_handmade_group
+from webhook.rules.pod_groups import NamedGroup
 from webhook.schedulers.volcano import topology as network
-from webhook.schedulers.volcano.kinds import NAME, POD_GROUP, QUEUE_ANNOTATION
+from webhook.schedulers.volcano.kinds import NAME, POD_GROUP, QUEUE_ANNOTATION, QUEUE_LABEL
+from webhook.schedulers.volcano.pairing import pairing_of
 from webhook.schedulers.volcano.placement import PlacedElsewhere, as_placed
 from webhook.schedulers.volcano.podgroup import crd_tier
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE, queue_ref
 from webhook.schedulers.volcano.workload_levels import NO_PLACE, inject_level, written_topology
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 
-_QUEUE_LABEL = "volcano.sh/queue-name"
 _RUNTIME_CRD_TIER = 1  # Trainer's CRD fills it in before any webhook sees the runtime.
 
 
-class _MisplacedQueue(Struct, frozen=True):
+class _MisplacedQueue(Part, frozen=True):
     at: Field
     used: str
 
 
 def _misplaced(workload: Workload) -> Field:
     """Find the queue where people write it, and where the controller does not look."""
-    usual = (annotation(QUEUE_ANNOTATION), label(QUEUE_ANNOTATION), label(_QUEUE_LABEL))
-    return workload.misplaced(
-        *(each for each in usual if each not in workload.pairings[NAME].queue)
-    )
+    usual = (annotation(QUEUE_ANNOTATION), label(QUEUE_ANNOTATION), label(QUEUE_LABEL))
+    return workload.misplaced(*(each for each in usual if each not in pairing_of(workload).queue))
 
 
 def _placed(workload: Workload) -> Field:
     """Find the queue where the controller looks."""
-    pairing = workload.pairings[NAME]
+    pairing = pairing_of(workload)
     found = (workload.at(place) for place in pairing.queue)
     return next((at for at in found if at.text() not in ("", pairing.unchosen_queue)), ABSENT)
 
 
-def claims(workload: Workload) -> bool:
+def is_used_by(workload: Workload) -> bool:
     if workload.is_estimate:
         return bool(_misplaced(workload) or _placed(workload))
     return workload.names_scheduler(frozenset([NAME]))
@@ -75,19 +75,19 @@ def _queue(workload: Workload, context: Context) -> QueueRef | None:
     # Volcano's own webhook, which is off by default, may put the namespace's queue in.
     namespace = context.cluster.state.get(Ref(NAMESPACE, "", workload.namespace))
     rerouted = namespace and namespace.field["metadata", "annotations", QUEUE_ANNOTATION]
-    at = workload.at(workload.pairings[NAME].queue[0])
+    at = workload.at(pairing_of(workload).queue[0])
     at = at if at.path else workload.obj["metadata", "annotations", QUEUE_ANNOTATION]
     return queue_ref(DEFAULT_QUEUE, at, "default", context, not rerouted)
 
 
 def _in_handmade_group(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     """The group has the queue and the level, and only here is it known how large its pods are."""
-    name = workload.pairings[NAME].group_name
+    name = pairing_of(workload).group_name
     stored = context.cluster.find(POD_GROUP, name.text(), workload.namespace)
     spec = stored.field["spec"] if stored else ABSENT
-    gang, parts, *_ = in_handmade_group(workload, gang, spec["minMember"], context)
+    seen = in_handmade_group(workload, gang, spec["minMember"], context)
     topology = replace(network.volcano_topology(context), support=LEVEL_IS_THE_GROUPS)
-    gang = replace(gang, topology=topology, is_stated_elsewhere=True, takes_queue=False)
+    gang = replace(seen.gang, topology=topology, is_stated_elsewhere=True, takes_queue=False)
     if stored:
         written = network.NetworkTopology(
             spec["networkTopology"], network.volcano_topology(context)
@@ -95,21 +95,21 @@ def _in_handmade_group(workload: Workload, gang: Gang, context: Context) -> Sche
         gang = gang.constrained(network.read_constraint(written, "native", context, None))
         queue = spec["queue"].text() or DEFAULT_QUEUE
         gang = replace(gang, queue=queue_ref(queue, spec["queue"], "native", context))
-    return SchedulerView(as_placed(gang, context), (*parts, NamedGroup(POD_GROUP, name)))
+    return SchedulerView(as_placed(gang, context), (*seen.parts, NamedGroup(POD_GROUP, name)))
 
 
-def _running_elsewhere(workload: Workload, gang: Gang, context: Context) -> tuple[str, ...]:
+def _running_elsewhere(workload: Workload, gang: Gang) -> tuple[str, ...]:
     """Return the roles on another scheduler whose pods are running when Volcano places the rest."""
-    elsewhere = roles_elsewhere(workload, context.registry.scheduler(NAME))
+    elsewhere = roles_elsewhere(workload, frozenset([NAME]))
     first = (each for each in gang.pod_sets if each.is_concurrent and each.is_member and each.pods)
     return tuple(each.name for each in first if each.name in elsewhere)
 
 
 def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
-    pairing, topology = workload.pairings[NAME], network.volcano_topology(context)
+    pairing, topology = pairing_of(workload), network.volcano_topology(context)
     if pairing.group_name:
         return _in_handmade_group(workload, gang, context)
-    parts: list[object] = []
+    parts: list[Part] = []
 
     def constraint_in(at: Field) -> Constraint:
         written = network.NetworkTopology(at, topology)
@@ -131,19 +131,20 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     ).constrained(constraint_in(written_topology(workload)))
     if queue and _misplaced(workload).text() not in ("", queue.name):
         parts.append(_MisplacedQueue(_misplaced(workload), queue.name))
-    if elsewhere := _running_elsewhere(workload, gang, context):
+    if elsewhere := _running_elsewhere(workload, gang):
         parts.append(PlacedElsewhere(elsewhere))
     return SchedulerView(as_placed(gang, context, elsewhere), tuple(parts))
 
 
-def inject(workload: Workload, gang: Gang, context: Context) -> Injection:
-    pairing = workload.pairings[NAME]
+def inject(view: View, context: Context) -> Injection:
+    workload, gang, pairing = view.workload, view.chosen, pairing_of(view.workload)
     if pairing.group_name:
         return {}
-    queue = _queue_to_write(workload, context)
-    tree = queue_ref(queue, ABSENT, "native", context).tree if queue and pairing.doubt else None
-    if tree and would_strand(tree, queue, gang.min_resources):
-        queue = ""  # The job would only be warned, and then wait for ever in a queue of our choice.
+
+    def strands(name: str) -> bool:
+        return would_strand(queue_ref(name, ABSENT, "native", context), gang.min_resources)
+
+    queue = unless_stranding(_queue_to_write(workload, context), bool(pairing.doubt), strands)
     return {**({pairing.queue[0]: queue} if queue else {}), **inject_level(workload, gang, context)}
 
 
@@ -159,12 +160,16 @@ def preview(_: Workload, gang: Gang) -> Json:
     return {"apiVersion": POD_GROUP.api_version, "kind": POD_GROUP.name, "spec": given}
 
 
-@Rule(
+QUEUE_ANNOTATION_IGNORED = Rule(
     "queue-annotation-ignored",
     "warning",
+    "runs-otherwise",
     summary="The job's own metadata names one Volcano queue, and the job will use another.",
     remedy="Name the queue once, in the place where this kind's controller reads it.",
-).on(_MisplacedQueue)
+)
+
+
+@check(QUEUE_ANNOTATION_IGNORED, _MisplacedQueue)
 def queue_annotation_ignored(queue: _MisplacedQueue, _: Context) -> Iterator[Problem]:
     message = f"the job will use queue {quoted(queue.used)}, not {quoted(queue.at.value)}"
     yield Problem(queue.at, message)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from webhook.capacity.tree import value_tree
 from webhook.cluster.core import NODE
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.patch import get, put, update
 from webhook.kube.selectors import Selector, matches, read_label_selector

@@ -21,10 +21,10 @@ from webhook.schedulers.yunikorn.task_groups import (
     TaskGroups,
     read_task_groups,
 )
-from webhook.structs import Struct
+from webhook.structs import Part
 
 
-class Application(Struct, frozen=True):
+class Application(Part, frozen=True):
     """A job as YuniKorn will see it."""
 
     workload: Workload

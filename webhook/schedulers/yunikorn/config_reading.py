@@ -20,7 +20,7 @@ from webhook.schedulers.yunikorn.config import (
 )
 from webhook.schedulers.yunikorn.config_checks import check_filter, check_fixed_path, check_tree
 from webhook.schedulers.yunikorn.config_values import amounts, count, flag, only, refusal
-from webhook.schedulers.yunikorn.documents import Refused, first_document
+from webhook.schedulers.yunikorn.documents import InvalidConfig, first_document
 
 _PARTITION_KEYS = ("name", "queues", "placementrules", "limits", "preemption")
 _TERMS_KEYS = ("resources", "properties", "maxapplications")
@@ -34,7 +34,7 @@ _BUILT_IN = Config(
 
 
 def read_config(text: str) -> Config:
-    """Raises `Refused` or `Malformed`."""
+    """Raises `InvalidConfig` or `Malformed`."""
     if not text:
         return _BUILT_IN
     partitions: dict[str, Config] = {}
@@ -44,7 +44,7 @@ def read_config(text: str) -> Config:
             raise refusal(at["name"], "is that of another partition")
         partitions[name] = _read_partition(at)
     if "default" not in partitions:
-        raise Refused("it has no default partition")
+        raise InvalidConfig("it has no default partition")
     return partitions["default"]
 
 

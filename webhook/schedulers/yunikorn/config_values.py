@@ -6,7 +6,7 @@ from webhook.kube.fields import Field, dotted
 from webhook.kube.quantity import NANO, Quantity, parse_quantity
 from webhook.model.wording import quoted
 from webhook.schedulers.yunikorn.config import VCORE
-from webhook.schedulers.yunikorn.documents import Refused
+from webhook.schedulers.yunikorn.documents import InvalidConfig
 
 _AMOUNT = re.compile(r"0*([0-9]{1,19})\s*([mkMGTPE]|[KMGTPE]i|)")
 _SWAPPED = {VCORE: "cpu", "cpu": VCORE}
@@ -16,15 +16,15 @@ _FLAGS = {
 }
 
 
-def refusal(at: Field, what: str) -> Refused:
-    return Refused(f"{dotted(at.path)} {what}")
+def refusal(at: Field, what: str) -> InvalidConfig:
+    return InvalidConfig(f"{dotted(at.path)} {what}")
 
 
 def only(at: Field, *keys: str) -> Field:
     """YuniKorn refuses a field that it does not know."""
     for key in at.mapping():
         if key not in keys:
-            raise Refused(f"{dotted(at.path) or 'it'} has the unknown field {quoted(key)}")
+            raise InvalidConfig(f"{dotted(at.path) or 'it'} has the unknown field {quoted(key)}")
     return at
 
 

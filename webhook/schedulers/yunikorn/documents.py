@@ -14,7 +14,7 @@ from webhook.model.wording import quoted
 _MOST_BYTES = 4 * 2**20  # Unzipped. A ConfigMap itself holds 1 MiB.
 
 
-class Refused(Exception):
+class InvalidConfig(Exception):
     """YuniKorn would not load this, and so runs on an earlier configuration that we cannot see."""
 
 
@@ -32,10 +32,10 @@ def _unzipped(encoded: str, key: str) -> str:
     try:
         content = gzip.GzipFile(fileobj=io.BytesIO(base64.b64decode(encoded))).read(_MOST_BYTES + 1)
         if len(content) > _MOST_BYTES:
-            raise Refused(f"{key}.gz holds more than {_MOST_BYTES >> 20} MiB")
+            raise InvalidConfig(f"{key}.gz holds more than {_MOST_BYTES >> 20} MiB")
         return content.decode()
     except (OSError, EOFError, ValueError, zlib.error) as error:
-        raise Refused(f"{key}.gz cannot be unzipped: {error}") from None
+        raise InvalidConfig(f"{key}.gz cannot be unzipped: {error}") from None
 
 
 def first_document(text: str) -> Any:
@@ -44,7 +44,7 @@ def first_document(text: str) -> Any:
         document = next(read_documents(text.encode(errors="replace"), is_typed=False), None)
     except Unreadable as error:
         cause = str(error).removeprefix("invalid YAML: ")
-        raise Refused(f"it is not valid YAML, on line {error.line}: {cause}") from None
+        raise InvalidConfig(f"it is not valid YAML, on line {error.line}: {cause}") from None
     for duplicates in document.duplicates.values() if document else ():
-        raise Refused(f"the key {quoted(duplicates[0].key)} is repeated")
+        raise InvalidConfig(f"the key {quoted(duplicates[0].key)} is repeated")
     return document.value if document else None

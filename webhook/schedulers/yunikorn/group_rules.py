@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.quantity import ZERO
 from webhook.model.annotations import decode
-from webhook.model.finding import Problem, Unknown
+from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.wording import counted, listed, quoted
 from webhook.model.workload import PLACEMENT, Role
-from webhook.rules.registry import Rule
 from webhook.rules.structure import GANG_NOT_FORMED
 from webhook.schedulers.yunikorn.application import Application
-from webhook.schedulers.yunikorn.kinds import NAME, TASK_GROUP_NAME
+from webhook.schedulers.yunikorn.kinds import TASK_GROUP_NAME
 from webhook.schedulers.yunikorn.operators import has_operators_groups, is_left_to_operator
+from webhook.schedulers.yunikorn.pairing import pairing_of
 from webhook.schedulers.yunikorn.pod_keys import (
     APP_ID,
     TASK_GROUPS,
@@ -39,12 +39,16 @@ _MOST_FAULTS = 8
 _OR_OWN = f"Task groups in the job's annotation {TASK_GROUPS.name} replace the operator's."
 
 
-@Rule(
+TASK_GROUPS_INVALID = Rule(
     "task-groups-invalid",
     "error",
+    "runs-otherwise",
     summary="YuniKorn cannot use the task groups, and would run the job without a gang.",
     remedy="Give each group a name, a minMember and a minResource, or remove the annotation.",
-).on(Application)
+)
+
+
+@check(TASK_GROUPS_INVALID, Application)
 def task_groups_invalid(application: Application, _: Context) -> Iterator[Problem]:
     workload = application.workload
     for role in () if has_operators_groups(workload) else application.roles:
@@ -56,32 +60,54 @@ def task_groups_invalid(application: Application, _: Context) -> Iterator[Proble
             yield Problem(at, message, offender=fault)
 
 
-@GANG_NOT_FORMED.on(Application)
+@check(GANG_NOT_FORMED, Application)
 def operators_gang_lost(application: Application, _: Context) -> Iterator[Problem]:
     """The pods still run, so this only warns."""
     workload, outcome = application.workload, "so YuniKorn runs the job without a gang"
-    if not workload.pairings[NAME].operator_makes_groups:
+    if not pairing_of(workload).operator_makes_groups:
         return
     faults = application.groups.faults if has_operators_groups(workload) else ()
     empty = [role.minimum for role in application.roles if role.minimum and not role.minimum.pods]
     for at in (each.at for each in empty if faults):
         message = f"{at.path[-1]} is 0, which makes an empty task group, {outcome}"
-        yield Problem(at, message, f"Set {at.path[-1]} to 1 or more. {_OR_OWN}", certain=False)
+        yield Problem(
+            at,
+            message,
+            f"Set {at.path[-1]} to 1 or more. {_OR_OWN}",
+            certain=False,
+            effect="runs-otherwise",
+        )
     for fault in () if empty else faults[:_MOST_FAULTS]:
         message = f"{fault}, {outcome}"
-        yield Problem(application.groups_at, message, f"Correct it. {_OR_OWN}", certain=False)
+        yield Problem(
+            application.groups_at,
+            message,
+            f"Correct it. {_OR_OWN}",
+            certain=False,
+            effect="runs-otherwise",
+        )
     if not effective(APP_ID, workload, application.roles):
         message = "with no application id, the job may join its namespace's pods and be no gang"
         at = workload.obj["metadata", "labels", APP_ID.name]
-        yield Problem(at, message, "Set this label to a value of the job's own.", certain=False)
+        yield Problem(
+            at,
+            message,
+            "Set this label to a value of the job's own.",
+            certain=False,
+            effect="runs-otherwise",
+        )
 
 
-@Rule(
+TASK_GROUP_TOO_SMALL = Rule(
     "task-group-too-small",
     "warning",
+    "runs-otherwise",
     summary="The task groups reserve less than the job's pods need.",
     remedy="Raise minMember and minResource, or remove the groups so that gangkeeper writes them.",
-).on(Application)
+)
+
+
+@check(TASK_GROUP_TOO_SMALL, Application)
 def task_group_too_small(application: Application, context: Context) -> Iterator[Problem]:
     groups, at = application.groups.groups, application.groups_at
     if groups and application.workload.is_estimate:
@@ -111,12 +137,16 @@ def task_group_too_small(application: Application, context: Context) -> Iterator
                 yield Problem(at, message, _OR_OWN if is_operators else "")
 
 
-@Rule(
+TASK_GROUPS_STALE = Rule(
     "task-groups-stale",
     "warning",
+    "runs-otherwise",
     summary="An update changes where the pods may run, and their task groups stay as they were.",
     remedy="Delete the job and create it again, so that its placeholders go where its pods do.",
-).on(Application)
+)
+
+
+@check(TASK_GROUPS_STALE, Application)
 def task_groups_stale(application: Application, context: Context) -> Iterator[Problem]:
     workload, old, at = application.workload, context.request.old_object, application.groups_at
     if old is None or not workload.is_injected(at) or not application.groups.groups:
@@ -133,12 +163,16 @@ def task_groups_stale(application: Application, context: Context) -> Iterator[Pr
             yield Problem(edited[0], message)
 
 
-@Rule(
+TASK_GROUPS_UNUSABLE = Rule(
     "task-groups-unusable",
     "warning",
+    "runs-otherwise",
     summary="The gang's placeholders cannot be made, or would keep its first stage waiting.",
     remedy="Make room for the placeholders, or let the pods start one at a time.",
-).on(Application)
+)
+
+
+@check(TASK_GROUPS_UNUSABLE, Application)
 def task_groups_unusable(application: Application, context: Context) -> Iterator[Problem]:
     workload, gang, roles = application.workload, application.gang, application.roles
     members, placement = application.members, application.placement

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, View
 from webhook.kube.patch import get
 from webhook.kube.resources import largest, total
 from webhook.model.gang import Gang
@@ -15,10 +15,12 @@ from webhook.model.workload import (
     annotation,
     label,
 )
+from webhook.planning.default_queue import unless_stranding
 from webhook.schedulers.yunikorn import affinity, kinds
 from webhook.schedulers.yunikorn.application import split_roles
-from webhook.schedulers.yunikorn.kinds import NAME, NAMES
+from webhook.schedulers.yunikorn.kinds import NAMES
 from webhook.schedulers.yunikorn.operators import is_left_to_operator, with_operators_keys
+from webhook.schedulers.yunikorn.pairing import pairing_of
 from webhook.schedulers.yunikorn.pod_keys import (
     APP_ID,
     GANG_OPTIONS,
@@ -46,7 +48,8 @@ from webhook.schedulers.yunikorn.task_groups import (
 )
 
 
-def inject(workload: Workload, gang: Gang, context: Context) -> Injection:
+def inject(view: View, context: Context) -> Injection:
+    workload, gang = view.workload, view.chosen
     if is_left_to_operator(workload):
         return _queue_for_operator(with_operators_keys(workload), gang, context)
     roles, members = split_roles(workload, gang)
@@ -92,16 +95,16 @@ def _own_groups(roles: Sequence[Role], is_whole: bool) -> list[str]:
 
 
 def _default_queue(workload: Workload, gang: Gang, context: Context) -> str:
-    """A job that would only be warned must not then wait for ever in a queue of our choice."""
-    name = context.policy.default_queue
-    is_only_warned = gang.doubt or not workload.names_scheduler(NAMES)
-    is_stranded = name and is_only_warned and would_strand(name, gang.min_resources, False, context)
-    return "" if is_stranded else name
+    return unless_stranding(
+        context.policy.default_queue,
+        bool(gang.doubt) or not workload.names_scheduler(NAMES),
+        lambda name: would_strand(name, gang.min_resources, False, context),
+    )
 
 
 def _queue_for_operator(workload: Workload, gang: Gang, context: Context) -> Injection:
     """Findings here may only warn, so the queue is not written where it would stop the job."""
-    name, places = context.policy.default_queue, workload.pairings[NAME].queue
+    name, places = context.policy.default_queue, pairing_of(workload).queue
     roles = workload.roles
     if not (places and LABEL_VALUE.fullmatch(name)) or written(QUEUE, workload, roles):
         return {}
@@ -109,7 +112,10 @@ def _queue_for_operator(workload: Workload, gang: Gang, context: Context) -> Inj
         return {}
     groups = read_task_groups(effective(TASK_GROUPS, workload, roles).text()).groups
     needs = largest([total(each.total for each in gang.pod_sets), reserved_by(groups)])
-    return {} if would_strand(name, needs, bool(groups), context) else {places[0]: name}
+    name = unless_stranding(
+        name, True, lambda name: would_strand(name, needs, bool(groups), context)
+    )
+    return {places[0]: name} if name else {}
 
 
 def _missing_from(role: Role, values: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:

@@ -1,13 +1,14 @@
 """Finding the ConfigMaps that the scheduler itself reads."""
 
-from functools import lru_cache
-
 from webhook.cluster.config_maps import CONFIG_MAP
-from webhook.cluster.state import Lookups, Stored
-from webhook.engine.interfaces import Context
+from webhook.cluster.indexes import index
+from webhook.cluster.state import Collection, Lookups, Stored
+from webhook.contracts import Context
 from webhook.kube.fields import Malformed, dotted
 from webhook.model.wording import listed
 from webhook.schedulers.yunikorn.config import Config
+from webhook.schedulers.yunikorn.config_reading import read_config
+from webhook.schedulers.yunikorn.documents import InvalidConfig, setting
 from webhook.schedulers.yunikorn.kinds import CONFIG_MAPS
 from webhook.structs import Struct, replace
 
@@ -38,26 +39,22 @@ def find_installation(cluster: Lookups, stated_namespace: str | None = None) -> 
     (refs,) = present
     cluster.consulted.update(refs)  # Both are read again before a denial, even an absent one.
     defaults, configs = map(cluster.state.get, refs)
-    return _read(defaults, configs, cluster[CONFIG_MAP].complete)
+    return _read(cluster[CONFIG_MAP], defaults, configs)
 
 
-@lru_cache(maxsize=4)
-def _read(defaults: Stored | None, configs: Stored | None, is_all: bool) -> Installation:
-    # Only a cluster with YuniKorn pays for these imports.
-    from webhook.schedulers.yunikorn.config_reading import read_config
-    from webhook.schedulers.yunikorn.documents import Refused, setting
-
+@index(4)
+def _read(config_maps: Collection, defaults: Stored | None, configs: Stored | None) -> Installation:
     stored = [each for each in (defaults, configs) if each]
     maps = [each.field for each in stored]
     try:
         text = setting(maps, f"{setting(maps, 'service.policyGroup') or 'queues'}.yaml")
-        if not is_all and not (configs and (defaults or text)):
+        if not config_maps.complete and not (configs and (defaults or text)):
             return Installation(None, "only one of YuniKorn's two ConfigMaps is known")
         has_gangs = setting(maps, "service.disableGangScheduling") not in _TRUE
         return Installation(replace(read_config(text), schedules_gangs=has_gangs))
     except Malformed as malformed:
         cause = f"{dotted(malformed.at.path) or 'it'} {malformed}"
-    except Refused as refused:
+    except InvalidConfig as refused:
         cause = str(refused)
     where = stored[0].ref.namespace
     return Installation(None, f"YuniKorn's configuration in {where} is invalid: {cause}", True)

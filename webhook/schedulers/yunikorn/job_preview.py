@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from webhook.capacity import preemption
 from webhook.capacity.preemption import Allocation, Ask, Fence, Partition
 from webhook.cluster.core import NODE, POD, PRIORITY_CLASS
-from webhook.engine.interfaces import Context, Outline, Section, Subject
+from webhook.contracts import Context, Subject
 from webhook.kube.fields import Field, Json
+from webhook.model.outline import Outline, Section
 from webhook.model.wording import amount_text, counted
 from webhook.model.workload import Role
 from webhook.schedulers.yunikorn.application import Application
@@ -30,9 +31,9 @@ class _Priority(Struct, frozen=True, order=True):
 
 
 def explain(subject: Subject, context: Context) -> Iterator[Section]:
-    for part in subject.parts:
-        if isinstance(part, Application) and not part.workload.is_template:
-            yield _preview(part, context)
+    for application in subject.parts_of(Application):
+        if not application.workload.is_template:
+            yield _preview(application, context)
 
 
 def _preview(application: Application, context: Context) -> Section:
@@ -149,9 +150,10 @@ def _fence_words(fence: Fence) -> str:
     if fence.reason == "policy":
         return f"{fence.queue.name}, which has preemption.policy: fence"
     over = (
-        f"{amount_text(projected, name)} {name}, over the max of {amount_text(most, name)}"
-        + ("" if set_by == fence.queue.name else f" that it inherits from {set_by}")
-        for name, projected, most, set_by in fence.breaches
+        f"{amount_text(each.projected, each.resource)} {each.resource}, "
+        f"over the max of {amount_text(each.maximum, each.resource)}"
+        + ("" if each.set_by == fence.queue.name else f" that it inherits from {each.set_by}")
+        for each in fence.breaches
     )
     return f"{fence.queue.name}, where usage plus the ask is {'; and '.join(over)}"
 
@@ -159,11 +161,11 @@ def _fence_words(fence: Fence) -> str:
 def _fence_data(fence: Fence) -> Json:
     over = [
         {
-            "resource": name,
-            "usagePlusAsk": amount_text(projected, name),
-            "max": amount_text(most, name),
-            "setBy": set_by,
+            "resource": breach.resource,
+            "usagePlusAsk": amount_text(breach.projected, breach.resource),
+            "max": amount_text(breach.maximum, breach.resource),
+            "setBy": breach.set_by,
         }
-        for name, projected, most, set_by in fence.breaches
+        for breach in fence.breaches
     ]
     return {"queue": fence.queue.name, "reason": fence.reason, "over": over}

@@ -5,20 +5,17 @@ from webhook.kube.pods import quantities, read_pod
 from webhook.kube.resources import render, total
 from webhook.model.annotations import encode
 from webhook.model.gang import Metadata
-from webhook.model.workload import Bound, Pairing, Role, Workload
+from webhook.model.workload import Bound, Role, Workload
 from webhook.schedulers.yunikorn import kinds
+from webhook.schedulers.yunikorn.pairing import pairing_of
 from webhook.schedulers.yunikorn.pod_keys import QUEUE
 from webhook.schedulers.yunikorn.task_groups import members_by_name, read_task_groups
 from webhook.structs import replace
 
 
-def _pairing(workload: Workload) -> Pairing:
-    return workload.pairings[kinds.NAME]
-
-
 def is_left_to_operator(workload: Workload) -> bool:
     """Return whether the operator marks the pods. Keys of ours there could split its gang."""
-    return bool(_pairing(workload).queue) or _pairing(workload).operator_makes_groups
+    return bool(pairing_of(workload).queue) or pairing_of(workload).operator_makes_groups
 
 
 def _stated_groups(workload: Workload) -> Field:
@@ -27,7 +24,7 @@ def _stated_groups(workload: Workload) -> Field:
 
 def has_operators_groups(workload: Workload) -> bool:
     """Task groups on the workload itself are passed on in place of the operator's own."""
-    return _pairing(workload).operator_makes_groups and not _stated_groups(workload).text()
+    return pairing_of(workload).operator_makes_groups and not _stated_groups(workload).text()
 
 
 def _operators_group(role: Role) -> Json:
@@ -45,7 +42,7 @@ def with_operators_keys(workload: Workload) -> Workload:
     """Return the workload with the labels and annotations that its operator adds to the pods."""
     if not is_left_to_operator(workload):
         return workload
-    pairing, groups = _pairing(workload), _stated_groups(workload)
+    pairing, groups = pairing_of(workload), _stated_groups(workload)
     queue = next((at for at in map(workload.at, pairing.queue) if at.text()), None)
     # It comes under the older label, and so gives way to a queue that a template names.
     labels = {QUEUE.older_labels[0]: queue} if queue else {}

@@ -48,7 +48,7 @@ GANG_OPTIONS = Key(kinds.GANG_OPTIONS, "gang options")
 KEYS = (APP_ID, QUEUE, TASK_GROUPS, GANG_OPTIONS)
 
 
-def claims(workload: Workload) -> bool:
+def is_used_by(workload: Workload) -> bool:
     """Pods need not name YuniKorn: its admission controller, where it runs, takes them all."""
     if workload.names_scheduler(kinds.NAMES):
         return True

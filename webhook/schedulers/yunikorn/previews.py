@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from webhook.capacity.preemption import Allocation, Amounts
 from webhook.cluster.core import POD
-from webhook.engine.interfaces import Context, Outline, Section
+from webhook.contracts import Context
 from webhook.kube.fields import Json
+from webhook.model.outline import Outline, Section
 from webhook.model.wording import amount_text, counted
 from webhook.schedulers.yunikorn.task_groups import POD_SLOT
 from webhook.schedulers.yunikorn.usage import Usage

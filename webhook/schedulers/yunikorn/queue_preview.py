@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from webhook.capacity import preemption
 from webhook.capacity.preemption import Allocation, QueueState
 from webhook.cluster.core import POD
-from webhook.engine.interfaces import Context, Outline, Section
+from webhook.contracts import Context
+from webhook.model.outline import Outline, Section
 from webhook.schedulers.yunikorn.config import Config
 from webhook.schedulers.yunikorn.installation import installation_for
 from webhook.schedulers.yunikorn.placement import qualified

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from webhook.capacity.queues import overruns
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.resources import exceeding, largest, times, total
-from webhook.model.finding import Problem, Unknown
+from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang
 from webhook.model.wording import amount_text, quoted, suggestion
 from webhook.rules.queues import QUEUE_TOO_SMALL
-from webhook.rules.registry import Rule
 from webhook.schedulers.yunikorn.application import Application
 from webhook.schedulers.yunikorn.placement import Placement, may_hide_amounts
 from webhook.schedulers.yunikorn.pod_keys import QUEUE, effective
@@ -33,12 +32,16 @@ def _queue_at(gang: Gang) -> Field:
     return gang.queue.at if gang.queue else gang.at
 
 
-@Rule(
+QUEUE_PLACEMENT_FAILS = Rule(
     "queue-placement-fails",
     "error",
+    "never-starts",
     summary="YuniKorn's placement rules lead to no queue that can take the job.",
     remedy="Name another queue, or ask an operator to change the rules or the ACLs.",
-).on(Application)
+)
+
+
+@check(QUEUE_PLACEMENT_FAILS, Application)
 def placement_fails(application: Application, _: Context) -> Iterator[Problem]:
     for placement in _placement(application):
         if not placement.queues and (miss := placement.misses[0]).obstacle:
@@ -50,12 +53,16 @@ def placement_fails(application: Application, _: Context) -> Iterator[Problem]:
             )
 
 
-@Rule(
+QUEUE_NOT_USED = Rule(
     "queue-not-used",
     "warning",
+    "runs-otherwise",
     summary="The job names one YuniKorn queue, and will run in another.",
     remedy="Remove the name, or ask an operator for a `provided` placement rule.",
-).on(Application)
+)
+
+
+@check(QUEUE_NOT_USED, Application)
 def queue_not_used(application: Application, _: Context) -> Iterator[Problem]:
     workload = application.workload
     named, on_workload = effective(QUEUE, workload, application.roles), QUEUE.on_workload(workload)
@@ -89,12 +96,16 @@ def queue_not_used(application: Application, _: Context) -> Iterator[Problem]:
         yield Problem(named, message, hint)
 
 
-@Rule(
+QUEUE_TAKES_NO_GANGS = Rule(
     "queue-takes-no-gangs",
     "error",
+    "never-starts",
     summary="The YuniKorn queue sorts by `fair`, and runs no gangs. Without groups this warns.",
     remedy="Use a queue with application.sort.policy: fifo.",
-).on(Application)
+)
+
+
+@check(QUEUE_TAKES_NO_GANGS, Application)
 def queue_takes_no_gangs(application: Application, context: Context) -> Iterator[Problem]:
     is_rejected = bool(application.groups.groups)
     # Our own groups are left off such a job, so it runs.
@@ -110,10 +121,11 @@ def queue_takes_no_gangs(application: Application, context: Context) -> Iterator
                     f"queue {quoted(queue.name)} has the sort policy fair, so {outcome}",
                     offender=queue.name,
                     certain=is_rejected and placement.is_certain and application.is_certain,
+                    effect=None if is_rejected else "runs-otherwise",
                 )
 
 
-@QUEUE_TOO_SMALL.on(Application)
+@check(QUEUE_TOO_SMALL, Application)
 def reservation_too_large(application: Application, context: Context) -> Iterator[Problem]:
     """YuniKorn measures the task groups, which count pods too, and may exceed the job."""
     gang = application.gang
@@ -126,7 +138,8 @@ def reservation_too_large(application: Application, context: Context) -> Iterato
     config = application.installation.config
     is_created = config is None or name not in config.queues
     may_be_lifted = is_created and may_hide_amounts(context.namespace, context.cluster)
-    for resource, limit, binding in overruns(tree, name, reserved):
+    for overrun in overruns(tree, name, reserved):
+        resource, limit, binding = overrun.resource, overrun.limit, overrun.queue
         if resource not in reported:
             yield Problem(
                 gang.at if application.workload.is_injected(at) else at,
@@ -138,12 +151,16 @@ def reservation_too_large(application: Application, context: Context) -> Iterato
             )
 
 
-@Rule(
+YUNIKORN_CONFIG_INVALID = Rule(
     "yunikorn-config-invalid",
     "warning",
+    "runs-otherwise",
     summary="YuniKorn would refuse its configuration, so the job's queue cannot be checked.",
     remedy="Ask an operator to repair it. YuniKorn keeps the last one that it could load.",
-).on(Application)
+)
+
+
+@check(YUNIKORN_CONFIG_INVALID, Application)
 def config_invalid(application: Application, _: Context) -> Iterator[Problem]:
     installation = application.installation
     if installation.is_refused:
@@ -152,7 +169,7 @@ def config_invalid(application: Application, _: Context) -> Iterator[Problem]:
         raise Unknown(installation.unknown)
 
 
-@QUEUE_TOO_SMALL.on(Application)
+@check(QUEUE_TOO_SMALL, Application)
 def over_user_limit(application: Application, _: Context) -> Iterator[Problem]:
     """Pods over a limit are not rejected, but wait."""
     gang, config, placement = (

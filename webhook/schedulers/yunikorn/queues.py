@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.capacity.queues import overruns
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.kube.resources import Resources, exceeding
 from webhook.model.queue import NO_QUEUES, QueueRef

@@ -6,7 +6,7 @@ from webhook.capacity.budget import Budget, OverBudget
 from webhook.capacity.demand import shape_of
 from webhook.capacity.supply import fit_of
 from webhook.cluster.core import admitted
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import ABSENT, Field, Json
 from webhook.kube.pod_validation import refusals
 from webhook.kube.pods import Amount, Container, Pod, Requirements
@@ -16,7 +16,7 @@ from webhook.model.gang import Gang, Group, PodSet
 from webhook.model.topology import CLUSTER, Objection
 from webhook.model.wording import amount_text, quoted
 from webhook.model.workload import Role, Workload
-from webhook.planning.quotas import shortfalls
+from webhook.rules.quotas import shortfalls
 from webhook.schedulers.yunikorn.config import QueueConfig
 from webhook.schedulers.yunikorn.installation import installation_for
 from webhook.schedulers.yunikorn.kinds import TASK_GROUP_NAME
@@ -71,7 +71,8 @@ def placeholders_of(group: TaskGroup, context: Context, priority_class: str = ""
     amounts = {name: Amount(quantity, ABSENT) for name, quantity in group.resources.items()}
     spec = Field({"priorityClassName": priority_class})
     pod = Pod((Container("pause", Requirements(amounts, amounts)),), specs=(spec,))
-    pod, requests, nodes, _ = admitted(pod, group.nodes, context.namespace, context.cluster)
+    admitted_pod = admitted(pod, group.nodes, context.namespace, context.cluster)
+    pod, requests, nodes = admitted_pod.pod, admitted_pod.requests, admitted_pod.node_filter
     return PodSet(group.name, group.members, requests, nodes, pod=pod)
 
 

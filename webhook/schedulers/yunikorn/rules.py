@@ -4,31 +4,37 @@ from collections.abc import Iterator
 
 from webhook.capacity.proof import may_start_in
 from webhook.capacity.supply import fit_of
-from webhook.engine.interfaces import Context
-from webhook.model.finding import Problem
+from webhook.contracts import Context, check
+from webhook.model.finding import Problem, Rule
 from webhook.model.wording import listed, quoted
-from webhook.rules.registry import Rule
 from webhook.schedulers.yunikorn.application import Application
 from webhook.schedulers.yunikorn.pod_keys import APP_ID, KEYS, effective
 
-
-@Rule(
+YUNIKORN_GANGS_DISABLED = Rule(
     "yunikorn-gangs-disabled",
     "warning",
+    "runs-otherwise",
     summary="YuniKorn's gang scheduling is switched off, so pods start one at a time.",
     remedy="Ask an operator to unset service.disableGangScheduling.",
-).on(Application)
+)
+
+
+@check(YUNIKORN_GANGS_DISABLED, Application)
 def gangs_disabled(application: Application, _: Context) -> Iterator[Problem]:
     if not application.has_gangs and application.gang.min_member > 1:
         yield Problem(application.gang.at, "YuniKorn ignores task groups on this cluster")
 
 
-@Rule(
+APPLICATION_INCONSISTENT = Rule(
     "application-inconsistent",
     "warning",
+    "runs-otherwise",
     summary="A job's pod templates disagree on what YuniKorn reads only from the first pod.",
     remedy="Give all templates the same value, or write it on one and let gangkeeper copy it.",
-).on(Application)
+)
+
+
+@check(APPLICATION_INCONSISTENT, Application)
 def application_inconsistent(application: Application, _: Context) -> Iterator[Problem]:
     for key in KEYS:
         found = {role.name: key.on_pod(role.pod_metadata) for role in application.roles}
@@ -40,12 +46,16 @@ def application_inconsistent(application: Application, _: Context) -> Iterator[P
             yield Problem(effective(key, application.workload, application.roles), message)
 
 
-@Rule(
+APPLICATION_ID_SHARED = Rule(
     "application-id-shared",
     "info",
+    "runs-otherwise",
     summary="The runtime fixes the application id, so YuniKorn sees all its jobs as one.",
     remedy="Remove it from the runtime, so that each job gets its own.",
-).on(Application)
+)
+
+
+@check(APPLICATION_ID_SHARED, Application)
 def application_id_shared(application: Application, _: Context) -> Iterator[Problem]:
     at = effective(APP_ID, application.workload, application.roles)
     if at and not application.workload.is_own(at):
@@ -53,12 +63,16 @@ def application_id_shared(application: Application, _: Context) -> Iterator[Prob
         yield Problem(at, message)
 
 
-@Rule(
+DOMAIN_MAY_BE_TOO_SMALL = Rule(
     "domain-may-be-too-small",
     "warning",
+    "hangs",
     summary="YuniKorn picks the gang's domain by its first pod, and may pick too small a one.",
     remedy="Ask for auto or a wider level, or select only the nodes of domains that hold the gang.",
-).on(Application)
+)
+
+
+@check(DOMAIN_MAY_BE_TOO_SMALL, Application)
 def domain_may_be_too_small(application: Application, context: Context) -> Iterator[Problem]:
     """The pods keep their affinity, so the placeholder timeout is no way out."""
     gang, level = application.gang, application.gang.constraint.required

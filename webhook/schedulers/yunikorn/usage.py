@@ -67,7 +67,7 @@ def _read_pod(obj: Field) -> _Pod | None:
         is_leaving=bool(obj["metadata", "deletionTimestamp"]),
         node=spec["nodeName"].text(),
     )
-    has_ended = obj["status", "phase"].text() in ("Succeeded", "Failed")
+    has_ended = POD.endings.of(obj.value)
     return _Pod(
         allocation,
         APP_ID.on_pod(metadata).text(),

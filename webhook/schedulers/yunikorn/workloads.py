@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from webhook.capacity.tree import value_placer
-from webhook.engine.interfaces import Context, SchedulerView
+from webhook.cluster.core import NODE
+from webhook.contracts import Context, SchedulerView
 from webhook.kube.resources import total
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.gang import Gang, PodSet
@@ -109,7 +110,9 @@ def _with_topology(
     elif affinity.needs_other_pods(members, app_id, workload.namespace):
         is_news = not request.is_mere_default_preference
         topology = replace(topology, support=_OTHER_AFFINITY if is_news else TopologySupport())
-    return replace(gang, topology=topology, placer=value_placer(topology.root))
+    return replace(
+        gang, topology=topology, placer=value_placer(context.cluster[NODE], topology.root)
+    )
 
 
 def _placed(application: Application, context: Context) -> Application:

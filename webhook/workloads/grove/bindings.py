@@ -4,16 +4,14 @@ from enum import Enum
 
 from webhook.cluster.crds import spec_fields
 from webhook.cluster.state import Lookups
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Ref
-from webhook.model.wording import quoted
+from webhook.model.named_topology import NamedTopology
 from webhook.planning.levels import LevelLabels, level_words, warm_trees
-from webhook.planning.named_topology import NamedTopology, default_name, named_topology
-from webhook.workloads.grove.kinds import BINDING, CLUSTER_TOPOLOGY, KAI_SCHEDULER, POD_CLIQUE_SET
+from webhook.planning.named_topology import default_name, named_topology
+from webhook.workloads.grove.kinds import BINDING, CLUSTER_TOPOLOGY, POD_CLIQUE_SET
 from webhook.workloads.grove.template import CliqueSet
-
-SAME_NAME = "Ask an operator to give the binding the name of its KAI Topology."
 
 _ONLY_TOPOLOGY = "grove-topology"  # Before constraints could name one.
 
@@ -56,26 +54,6 @@ def binding_named(name: str, context: Context) -> NamedTopology:
         lambda name, _: (name,),
         context,
     )
-
-
-def _read_kai_reference(obj: Field) -> str:
-    bound = obj["spec", "schedulerTopologyBindings"].each()
-    on_kai = (each for each in bound if each["schedulerName"].text() == KAI_SCHEDULER)
-    return next((each["topologyReference"].text() for each in on_kai), "")
-
-
-def why_lost_on_kai(name: str, context: Context) -> str:
-    """Grove gives KAI the binding's own name, whichever Topology the binding refers to."""
-    stored = context.cluster.state.get(Ref(BINDING, "", name))
-    reference = stored.read_if_sound(_read_kai_reference) if stored else ""
-    if not reference:  # Grove then makes a Topology of that name itself.
-        return ""
-    kind = next(each for each in context.registry.scheduler("kai").kinds if each.name == "Topology")
-    if context.cluster.find(kind, name) or (
-        reference == name and not context.cluster[kind].complete
-    ):
-        return ""
-    return f"Grove asks KAI for a Topology named {quoted(name)}, like the binding, and it has none"
 
 
 def written_name(clique_set: CliqueSet) -> Field | None:

@@ -1,20 +1,21 @@
 """A PodCliqueSet's constraint. Grove lets none change, so it is chosen on CREATE only."""
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, View
 from webhook.kube.fields import Field, Json
-from webhook.model.gang import Gang
 from webhook.model.topology import Constraint
-from webhook.model.workload import Injection, Place, Workload
-from webhook.planning.injection import restored, with_values
+from webhook.model.workload import Injection, Place
 from webhook.planning.topology_request import request_of
+from webhook.record.injection import restored, with_values
 from webhook.workloads.grove.bindings import Form, form_of, topology_of_set, written_name
 from webhook.workloads.grove.reading import nameless_packs
+from webhook.workloads.grove.rules import Expanded
 from webhook.workloads.grove.template import read_set
 
 
-def inject_constraint(workload: Workload, base: Gang, context: Context) -> Injection:
+def inject_constraint(view: View, context: Context) -> Injection:
     """Write the set's constraint, or else the topology's name where a constraint lacks it."""
-    clique_set, name = read_set(workload.obj), base.topology.name
+    base, clique_set = view.chosen, view.workload.part(Expanded).clique_set
+    name = base.topology.name
     if base.constraint.is_set and clique_set.cliques and not clique_set.pack.at:
         form = form_of(clique_set, context.cluster)
         return {Place(clique_set.pack.at.path): _written(base.constraint, name, form)}

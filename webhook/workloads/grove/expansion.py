@@ -6,7 +6,7 @@ Counts come from users, so everything here is lazy.
 import re
 from collections.abc import Iterator
 
-from webhook.planning.named_topology import NamedTopology
+from webhook.model.named_topology import NamedTopology
 from webhook.structs import Struct, replace
 from webhook.workloads.grove.template import Clique, CliqueSet, Pack, ScalingGroup
 
@@ -23,7 +23,7 @@ class Member(Struct, frozen=True):
     packing: Packing
 
 
-class Config(Struct, frozen=True):
+class GroupConfig(Struct, frozen=True):
     """One of its `topologyConstraintGroupConfigs`."""
 
     name: str
@@ -58,12 +58,14 @@ class Implied(Struct, frozen=True):
         for group, replica in self._base_replicas(self.clique_set.groups):
             yield from self._members_of(group, replica)
 
-    def configs(self) -> Iterator[Config]:
+    def configs(self) -> Iterator[GroupConfig]:
         """A scaled gang is one replica of its group, so it never has any."""
         constrained = tuple(g for g in self.clique_set.groups if g.pack.at and not self.group)
         for group, replica in self._base_replicas(constrained):
             members = tuple(member.name for member in self._members_of(group, replica))
-            yield Config(self._replica_name(group, replica), members, self._packing(group.pack))
+            yield GroupConfig(
+                self._replica_name(group, replica), members, self._packing(group.pack)
+            )
 
     @property
     def _base_name(self) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from webhook.engine.interfaces import Context, Outline, Section, Subject
+from webhook.contracts import Context, Subject
 from webhook.kube.fields import Json
+from webhook.model.outline import Outline, Section
 from webhook.model.topology import Level
 from webhook.model.wording import counted
 from webhook.structs import replace
@@ -16,13 +17,11 @@ _MOST_MEMBERS = 32
 
 
 def explain_expansion(subject: Subject, _: Context) -> Iterator[Section]:
-    for part in subject.parts:
-        if isinstance(part, Expanded):
-            yield _section(part)
+    return map(_section, subject.parts_of(Expanded))
 
 
 def _section(expanded: Expanded) -> Section:
-    clique_set, named = expanded
+    clique_set, named = expanded.clique_set, expanded.named
     count = gang_count(clique_set)
     title = f"PodCliqueSet {clique_set.name} expands to {counted(count, 'PodGang')}"
     if not clique_set.replicas:

@@ -2,70 +2,28 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from webhook.engine.interfaces import Context
-from webhook.kube.fields import ABSENT, Field
+from webhook.contracts import Context
+from webhook.kube.fields import ABSENT
 from webhook.kube.resources import total
 from webhook.model.gang import Gang, Group, PodSet
-from webhook.model.queue import NO_QUEUES, QueueRef
+from webhook.model.named_topology import NamedTopology
 from webhook.model.topology import Constraint
 from webhook.model.workload import Role, read_role
 from webhook.planning.gangs import admitted_role
-from webhook.planning.named_topology import NamedTopology
 from webhook.planning.needs import with_spacing
 from webhook.structs import Struct, replace
 from webhook.workloads.grove.expansion import gang_count
-from webhook.workloads.grove.kinds import KAI_QUEUE_LABEL, KAI_SCHEDULER, NAME
+from webhook.workloads.grove.kinds import NAME
 from webhook.workloads.grove.template import Clique, CliqueSet, ScalingGroup
 
 # Fit compares every kind of pod with every other. Beyond this it is reported as skipped.
 _MOST_CLIQUES = 128
-_DEFAULT_UNSEEN = "The set names no scheduler, so Grove may not give it to KAI."
-
-
-def named_scheduler(clique_set: CliqueSet) -> str:
-    names = (each.at["spec", "podSpec", "schedulerName"].text() for each in clique_set.cliques)
-    return next(filter(None, names), "")
-
-
-def scheduler_name_of(clique_set: CliqueSet, context: Context) -> str:
-    """We cannot see the operator's default, so any sign of KAI decides. Empty with none."""
-    signs = (
-        written_queues(clique_set),
-        any(tree.queues for tree in context.registry.scheduler("kai").queues(context)),
-        context.policy.default_queue,
-    )
-    return named_scheduler(clique_set) or (KAI_SCHEDULER if any(signs) else "")
-
-
-def written_queues(clique_set: CliqueSet) -> list[Field]:
-    """Return the queues that the set and its cliques name, in a label or else an annotation."""
-    found = []
-    for metadata in (clique_set.obj["metadata"], *(clique.at for clique in clique_set.cliques)):
-        sides = (metadata[side, KAI_QUEUE_LABEL] for side in ("labels", "annotations"))
-        found += [at for at in sides if at.text()][:1]
-    return found
-
-
-def _queue(clique_set: CliqueSet, context: Context) -> QueueRef | None:
-    if scheduler_name_of(clique_set, context) != KAI_SCHEDULER:
-        return None
-    if written := written_queues(clique_set):
-        return QueueRef(
-            written[0].text(), written[0], NO_QUEUES, certain=bool(named_scheduler(clique_set))
-        )
-    if not named_scheduler(clique_set):  # Grove's own examples name neither.
-        return None
-    # Older versions leave the choice to KAI's pod-grouper, and newer ones refuse the set.
-    at = clique_set.obj["metadata", "labels", KAI_QUEUE_LABEL]
-    places = (clique_set.obj["metadata"], *(clique.at for clique in clique_set.cliques))
-    by_project = any(metadata["labels", "project"] for metadata in places)
-    return QueueRef("", at, NO_QUEUES, "default", certain=not by_project)
 
 
 def clique_roles(clique_set: CliqueSet, context: Context) -> tuple[Role, ...]:
     roles = (
-        read_role(name, at, at["spec", "podSpec"], at, replicas)
-        for name, at, replicas, *_ in clique_set.cliques
+        read_role(clique.name, clique.at, clique.at["spec", "podSpec"], clique.at, clique.replicas)
+        for clique in clique_set.cliques
     )
     return with_spacing([admitted_role(role, context) for role in roles], context.namespace)
 
@@ -74,9 +32,6 @@ class _Builder(Struct, frozen=True):
     clique_set: CliqueSet
     named: NamedTopology
     pods: Mapping[str, Role]
-    queue: QueueRef | None
-    takes_queue: bool
-    doubt: str
 
     def pod_set(self, clique: Clique, count: int) -> PodSet:
         pod = self.pods[clique.name]
@@ -144,27 +99,18 @@ class _Builder(Struct, frozen=True):
             pod_sets=tuple(self.pod_set(clique, clique.replicas * n) for clique, n in members),
             group=group,
             topology=self.named.topology,
-            queue=self.queue,
             priority_classes=tuple(at for at in classes if at.text()),
-            takes_queue=self.takes_queue,
-            doubt=self.doubt,
             at_most=tuple(self.pod_set(clique, clique.most.pods * n) for clique, n in members),
             grows_at=max(growing, key=lambda most: most.pods).at if growing else ABSENT,
         )
 
 
-def gangs_of(
-    clique_set: CliqueSet, named: NamedTopology, roles: Sequence[Role], context: Context
-) -> list[Gang]:
+def gangs_of(clique_set: CliqueSet, named: NamedTopology, roles: Sequence[Role]) -> list[Gang]:
     """Return the base gang, then a scaled gang of each group that has or can get any.
 
     A set with no replicas has them too, since scaling it up is not reviewed.
     """
-    takes_queue = scheduler_name_of(clique_set, context) in ("", KAI_SCHEDULER)
-    pods = {role.name: role for role in reversed(roles)}
-    is_guess = scheduler_name_of(clique_set, context) != named_scheduler(clique_set)
-    doubt = _DEFAULT_UNSEEN if is_guess else ""
-    builder = _Builder(clique_set, named, pods, _queue(clique_set, context), takes_queue, doubt)
+    builder = _Builder(clique_set, named, {role.name: role for role in reversed(roles)})
     largest = replace(builder, clique_set=_grown(clique_set)).base().group
     scaled = (builder.scaled(group) for group in clique_set.groups if group.can_scale)
     return [replace(builder.base(), largest=largest), *scaled]
@@ -191,7 +137,7 @@ def _grown(clique_set: CliqueSet) -> CliqueSet:
     """Count each clique at its largest, since a level binds the pods that join later too."""
 
     def full(cliques: tuple[Clique, ...]) -> tuple[Clique, ...]:
-        return tuple(each._replace(min_available=each.most.pods) for each in cliques)
+        return tuple(replace(each, min_available=each.most.pods) for each in cliques)
 
     groups = tuple(replace(group, cliques=full(group.cliques)) for group in clique_set.groups)
     return replace(clique_set, standalone=full(clique_set.standalone), groups=groups)

@@ -1,17 +1,14 @@
 """Grove's line in the registry."""
 
-from typing import TYPE_CHECKING
-
-from webhook.deferring import Deferred
-from webhook.engine.interfaces import CORE, Adapter, Handler, Operator, SpecSchema
+from webhook.contracts import Adapter, Handler, Operator, Scope, SpecSchema
+from webhook.workloads.grove import podgang, rules
+from webhook.workloads.grove.bindings import level_names, warm
+from webhook.workloads.grove.completing import inject_constraint, restore_constraint
+from webhook.workloads.grove.explaining import explain_expansion
 from webhook.workloads.grove.kinds import BINDING, CLUSTER_TOPOLOGY, NAME, POD_CLIQUE_SET, POD_GANG
+from webhook.workloads.grove.podgang import read_pod_gang
+from webhook.workloads.grove.reading import read_clique_set
 from webhook.workloads.grove.schema import POD_CLIQUE_SET_SPEC, POD_GANG_SPEC
-
-if TYPE_CHECKING:
-    from webhook.workloads.grove import hooks
-else:
-    hooks = Deferred("webhook.workloads.grove.hooks")
-
 
 GROVE = Operator(
     name=NAME,
@@ -20,17 +17,35 @@ GROVE = Operator(
         Adapter(
             POD_CLIQUE_SET,
             SpecSchema(POD_CLIQUE_SET_SPEC),
-            hooks.read_clique_set,
-            hooks.inject_constraint,
-            hooks.restore_constraint,
+            read_clique_set,
+            inject_constraint,
+            restore_constraint,
             keeps_record=False,
-            scope=CORE,
+            scope=Scope(of_controllers="warned", fails_closed=True),
             pod_label="app.kubernetes.io/part-of",
         ),
     ),
-    handlers=(Handler(POD_GANG, SpecSchema(POD_GANG_SPEC), hooks.read_pod_gang, order=3),),
+    handlers=(
+        Handler(
+            POD_GANG,
+            SpecSchema(POD_GANG_SPEC),
+            read_pod_gang,
+            order=3,
+            scope=Scope(of_controllers="warned"),
+        ),
+    ),
+    checks=(
+        rules.parts_contradict,
+        rules.topologies_conflict,
+        rules.preference_wider,
+        rules.scaled_gangs_lose_level,
+        rules.names_too_long,
+        podgang.parts_contradict,
+        podgang.part_wider,
+        podgang.podgang_differs,
+    ),
     controller_users=("system:serviceaccount:grove-system:grove-operator",),
-    level_names=hooks.level_names,
-    warm=hooks.warm,
-    explain=hooks.explain_expansion,
+    level_names=level_names,
+    warm=warm,
+    explain=explain_expansion,
 )

@@ -1,13 +1,14 @@
 """Grove's kinds, and the fields that we read of them."""
 
+from collections.abc import Iterator
+
 from webhook.cluster.crds import NAME_ONLY
-from webhook.kube.kinds import Kind, Mask, keeping
+from webhook.kube.fields import Field
+from webhook.kube.kinds import Kind, Mask, SizeField, keeping, whole
+from webhook.kube.pod_fields import trim_pod_spec
 
 NAME = "grove"
 
-# KAI is the one scheduler to which Grove passes on a queue and a constraint.
-KAI_SCHEDULER = "kai-scheduler"
-KAI_QUEUE_LABEL = "kai.scheduler/queue"
 
 _GROUP, _VERSIONS = "grove.io", ("v1alpha1",)
 
@@ -28,10 +29,51 @@ _trim_levels = keeping(spec={"levels": True, "schedulerTopologyBindings": True})
 _FORMS = dict.fromkeys(("pack", "packDomain", "topologyName"), NAME_ONLY)
 _MARKS: Mask = {"template": {"properties": {"topologyConstraint": {"properties": _FORMS}}}}
 
+_KEPT_OF_SET: Mask = {
+    "replicas": True,
+    "template": {
+        **whole("priorityClassName topologyConstraint"),
+        "podCliqueScalingGroups": {
+            **whole("name cliqueNames replicas minAvailable topologyConstraint"),
+            "scaleConfig": whole("minReplicas maxReplicas"),
+        },
+        "cliques": {
+            **whole("name labels annotations topologyConstraint"),
+            "spec": {
+                **whole("replicas minAvailable"),
+                "autoScalingConfig": whole("minReplicas maxReplicas"),
+                "podSpec": trim_pod_spec,
+            },
+        },
+    },
+}
+_KEPT_OF_GANG: Mask = {
+    **whole("priorityClassName topologyConstraint topologyConstraintGroupConfigs"),
+    "podgroups": whole("name minReplicas topologyConstraint"),
+}
+
+
+def _size_fields(clique_set: Field) -> Iterator[SizeField]:
+    template = clique_set["spec", "template"]
+    cliques = (clique["spec"] for clique in template["cliques"].each())
+    for each in (*cliques, *template["podCliqueScalingGroups"].each()):
+        yield SizeField(each["replicas"].path, same=(each["minAvailable"].path,))
+
+
 POD_CLIQUE_SET = Kind(
-    _GROUP, _VERSIONS, "PodCliqueSet", "podcliquesets", True, _trim_set, version_marks=_MARKS
+    _GROUP,
+    _VERSIONS,
+    "PodCliqueSet",
+    "podcliquesets",
+    True,
+    _trim_set,
+    version_marks=_MARKS,
+    size_fields=_size_fields,
+    snapshot_spec=_KEPT_OF_SET,
 )
-POD_GANG = Kind("scheduler.grove.io", _VERSIONS, "PodGang", "podgangs", True)
+POD_GANG = Kind(
+    "scheduler.grove.io", _VERSIONS, "PodGang", "podgangs", True, snapshot_spec=_KEPT_OF_GANG
+)
 BINDING = Kind(
     _GROUP, _VERSIONS, "ClusterTopologyBinding", "clustertopologybindings", trim=_trim_levels
 )

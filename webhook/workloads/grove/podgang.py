@@ -3,21 +3,21 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from webhook.engine.interfaces import Context, Subject
+from webhook.contracts import Context, Subject, check
 from webhook.kube.fields import Field
 from webhook.kube.kinds import controller_of, group_and_kind
-from webhook.model.finding import Problem, Unknown
+from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Group
+from webhook.model.named_topology import NamedTopology, WrittenConstraint
 from webhook.model.wording import listed, quoted
-from webhook.planning.named_topology import NamedTopology, default_name
-from webhook.planning.owners import stored_owner
-from webhook.planning.written_constraint import WrittenConstraint, unknown_words
+from webhook.planning.named_topology import default_name
+from webhook.podgroups.owners import stored_owner
+from webhook.rules.named_topologies import unknown_words
 from webhook.rules.references import not_known
-from webhook.rules.registry import Rule
 from webhook.rules.structure import SUBGROUPS_INVALID
 from webhook.rules.topology import SUBGROUP_WIDER, preferred_wider_in, wider_subgroups
 from webhook.rules.values import Count
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 from webhook.workloads.grove.bindings import binding_named, topology_of_set
 from webhook.workloads.grove.expansion import Implied, Packing, described, implied_by_name
 from webhook.workloads.grove.kinds import BINDING, POD_CLIQUE_SET
@@ -28,7 +28,7 @@ _TOPOLOGY_NAME = ("metadata", "annotations", "grove.io/topology-name")
 _CONFIGS = "topologyConstraintGroupConfigs"
 
 
-class _PodGang(Struct, frozen=True):
+class _PodGang(Part, frozen=True):
     obj: Field
     members: list[Field]
     configs: list[Field]
@@ -42,7 +42,8 @@ def _written_constraint(parent: Field) -> WrittenConstraint:
 
 
 def _packing(parent: Field) -> Packing:
-    _, required, preferred = _written_constraint(parent)
+    written_constraint = _written_constraint(parent)
+    required, preferred = written_constraint.required, written_constraint.preferred
     return {str(at.path[-1]): at.text() for at in (required, preferred) if at.text()}
 
 
@@ -76,7 +77,7 @@ def read_pod_gang(obj: Field, context: Context) -> Subject:
     return Subject(parts=parts, link=("metadata", "ownerReferences"))
 
 
-@SUBGROUPS_INVALID.on(_PodGang)
+@check(SUBGROUPS_INVALID, _PodGang)
 def parts_contradict(gang: _PodGang, _: Context) -> Iterator[Problem]:
     for at in repeats([each["name"] for each in (*gang.members, *gang.configs) if each["name"]]):
         yield Problem(at, f"the name {quoted(at.value)} is used twice", "Rename one.", at.text())
@@ -91,7 +92,7 @@ def parts_contradict(gang: _PodGang, _: Context) -> Iterator[Problem]:
         yield Problem(at, message, "List it once.", at.text())
 
 
-@SUBGROUP_WIDER.on(_PodGang)
+@check(SUBGROUP_WIDER, _PodGang)
 def part_wider(gang: _PodGang, _: Context) -> Iterator[Problem]:
     def group(at: Field, inner: tuple[Group, ...] = ()) -> Group:
         return Group(
@@ -107,18 +108,22 @@ def part_wider(gang: _PodGang, _: Context) -> Iterator[Problem]:
     return wider_subgroups(whole, gang.by_label.topology)
 
 
-@Rule(
+PODGANG_DIFFERS = Rule(
     "podgang-differs",
     "warning",
+    "runs-otherwise",
     summary="A PodGang is not what its PodCliqueSet implies.",
     remedy="Change the set instead. If the operator wrote this, check its version and settings.",
-).on(_PodGang)
+)
+
+
+@check(PODGANG_DIFFERS, _PodGang)
 def podgang_differs(gang: _PodGang, _: Context) -> Iterator[Problem]:
     if gang.owner is None:
         if _set_reference(gang.obj):
             raise Unknown("the gang's PodCliqueSet is not known")
         return
-    (clique_set, named), name = gang.owner, gang.obj["metadata", "name"]
+    clique_set, named, name = gang.owner.clique_set, gang.owner.named, gang.obj["metadata", "name"]
     implied = implied_by_name(name.text(), clique_set, named)
     if implied is None:
         yield Problem(name, f"PodCliqueSet {clique_set.name} has no gang of this name")

@@ -1,31 +1,24 @@
 """Rules about a PodCliqueSet. Those about any gang do the rest."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
+from webhook.model.named_topology import NamedTopology
 from webhook.model.wording import listed, quoted, suggestion
-from webhook.planning.named_topology import NamedTopology
-from webhook.planning.written_constraint import TOPOLOGY_MISSING
-from webhook.rules.registry import Rule
 from webhook.rules.structure import (
     NAME_TOO_LONG,
-    SCHEDULER_NAME_MISSING,
-    SUBGROUP_NAME_INVALID,
     SUBGROUPS_INVALID,
 )
 from webhook.rules.topology import SUBGROUP_WIDER
-from webhook.workloads.grove.bindings import SAME_NAME, why_lost_on_kai, written_name
-from webhook.workloads.grove.gangs import named_scheduler, scheduler_name_of, written_queues
-from webhook.workloads.grove.kinds import KAI_SCHEDULER
+from webhook.structs import Part
 from webhook.workloads.grove.template import CliqueSet
 
 _LONGEST_NAMES = 45  # Of a set, a scaling group and a clique together.
 
 
-class Expanded(NamedTuple):
+class Expanded(Part, frozen=True):
     """A set, and the topology that its domains are translated by."""
 
     clique_set: CliqueSet
@@ -40,7 +33,7 @@ def repeats(names: list[Field]) -> Iterator[Field]:
         seen.add(at.text())
 
 
-@SUBGROUPS_INVALID.on(Expanded)
+@check(SUBGROUPS_INVALID, Expanded)
 def parts_contradict(expanded: Expanded, _: Context) -> Iterator[Problem]:
     cliques, groups = expanded.clique_set.cliques, expanded.clique_set.groups
     if not cliques:
@@ -64,37 +57,28 @@ def parts_contradict(expanded: Expanded, _: Context) -> Iterator[Problem]:
             yield Problem(at, message, "Raise replicas.", excess=least - replicas)
 
 
-@SUBGROUP_NAME_INVALID.on(Expanded)
-def dot_in_name(expanded: Expanded, context: Context) -> Iterator[Problem]:
-    owner = expanded.clique_set
-    scheduler, metadata = scheduler_name_of(owner, context), owner.obj["metadata"]
-    if scheduler not in ("", KAI_SCHEDULER):
-        return
-    parts = (*(each.at for each in owner.cliques), *(each.at for each in owner.groups))
-    for at in (metadata["name"] or metadata["generateName"], *(part["name"] for part in parts)):
-        if "." in at.text():
-            message = f"{quoted(at.value)} becomes part of KAI subgroup names, which allow no dot"
-            hint = f"Use {quoted(at.text().replace('.', '-'))}."
-            yield Problem(at, message, hint, at.text(), certain=bool(named_scheduler(owner)))
-
-
-@Rule(
+CLIQUE_SET_CONFLICT = Rule(
     "clique-set-conflict",
     "error",
+    "never-starts",
     summary="The parts of a PodCliqueSet name different queues or topologies, and it has one.",
     remedy="Name it once, at the top of the set.",
-).on(Expanded)
-def clique_set_conflict(expanded: Expanded, context: Context) -> Iterator[Problem]:
-    owner = expanded.clique_set
-    queues = written_queues(owner) if scheduler_name_of(owner, context) == KAI_SCHEDULER else []
-    topologies = [pack.written.name for pack in owner.packs if pack.written.name.text()]
-    for noun, names in (("queue", queues), ("topology", topologies)):
-        if other := next((at for at in names if at.value != names[0].value), None):
-            message = f"the set names {noun} {quoted(names[0].value)} and {quoted(other.value)}"
-            yield Problem(other, message, offender=other.text())
+)
 
 
-@SUBGROUP_WIDER.on(Expanded)
+def conflict(noun: str, names: list[Field]) -> Iterator[Problem]:
+    if other := next((at for at in names if at.value != names[0].value), None):
+        message = f"the set names {noun} {quoted(names[0].value)} and {quoted(other.value)}"
+        yield Problem(other, message, offender=other.text())
+
+
+@check(CLIQUE_SET_CONFLICT, Expanded)
+def topologies_conflict(expanded: Expanded, _: Context) -> Iterator[Problem]:
+    names = (pack.written.name for pack in expanded.clique_set.packs)
+    return conflict("topology", [at for at in names if at.text()])
+
+
+@check(SUBGROUP_WIDER, Expanded)
 def preference_wider(expanded: Expanded, _: Context) -> Iterator[Problem]:
     """Grove holds preferred levels to the same order as required ones."""
     spellings = expanded.named.spellings
@@ -107,12 +91,16 @@ def preference_wider(expanded: Expanded, _: Context) -> Iterator[Problem]:
             yield Problem(at, message, excess=level.rank - bound.rank)
 
 
-@Rule(
+SCALED_GANGS_LOSE_LEVEL = Rule(
     "scaled-gangs-lose-level",
     "warning",
+    "runs-otherwise",
     summary="A scaling group's constraint has no required level, so scaled gangs lose the set's.",
     remedy="Repeat the set's required level in the group's constraint.",
-).on(Expanded)
+)
+
+
+@check(SCALED_GANGS_LOSE_LEVEL, Expanded)
 def scaled_gangs_lose_level(expanded: Expanded, _: Context) -> Iterator[Problem]:
     owner = expanded.clique_set
     level = owner.pack.written.required.text()
@@ -126,7 +114,7 @@ def scaled_gangs_lose_level(expanded: Expanded, _: Context) -> Iterator[Problem]
             )
 
 
-@NAME_TOO_LONG.on(Expanded)
+@check(NAME_TOO_LONG, Expanded)
 def names_too_long(expanded: Expanded, _: Context) -> Iterator[Problem]:
     owner = expanded.clique_set
     names = [(owner.name, clique.name) for clique in owner.standalone]
@@ -140,25 +128,3 @@ def names_too_long(expanded: Expanded, _: Context) -> Iterator[Problem]:
         )
         at = metadata["name"] or metadata["generateName"]
         yield Problem(at, message, "Shorten one of them.", excess=excess)
-
-
-@SCHEDULER_NAME_MISSING.on(Expanded)
-def scheduler_not_named(expanded: Expanded, _: Context) -> Iterator[Problem]:
-    owner = expanded.clique_set
-    levels = (at for pack in owner.packs for at in pack.written.levels)
-    at = next(levels, None) or next(iter(written_queues(owner)), None)
-    if at and not named_scheduler(owner):
-        message = (
-            "no clique has a schedulerName, and unless Grove is told otherwise such a set goes to "
-            "default-scheduler, which ignores levels and queues"
-        )
-        yield Problem(at, message, f"Give the cliques schedulerName: {KAI_SCHEDULER}.")
-
-
-@TOPOLOGY_MISSING.on(Expanded)
-def topology_lost_on_kai(expanded: Expanded, context: Context) -> Iterator[Problem]:
-    """This is never certain, since a later Grove may pass on the binding's reference."""
-    owner, at = expanded.clique_set, written_name(expanded.clique_set)
-    is_on_kai = scheduler_name_of(owner, context) in ("", KAI_SCHEDULER)
-    if at and is_on_kai and (why := why_lost_on_kai(at.text(), context)):
-        yield Problem(at, f"{why}, so no gang with a level is placed", SAME_NAME, certain=False)

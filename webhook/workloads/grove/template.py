@@ -1,12 +1,11 @@
 """The shape of a PodCliqueSet, with Grove's defaults: its cliques, groups and constraints."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.kinds import eventual_name
+from webhook.model.named_topology import WrittenConstraint
 from webhook.model.workload import Bound
-from webhook.planning.written_constraint import WrittenConstraint
 from webhook.structs import Struct
 
 
@@ -17,7 +16,7 @@ class Pack(Struct, frozen=True):
     written: WrittenConstraint
 
 
-class Clique(NamedTuple):
+class Clique(Struct, frozen=True):
     name: str
     at: Field
     replicas: int
@@ -86,7 +85,7 @@ def _read_pack(parent: Field) -> Pack:
     at = parent["topologyConstraint"]
     required = at["pack", "required"] or at["packDomain"] or at["pack", "required"]
     written = WrittenConstraint(at["topologyName"], required, at["pack", "preferred"])
-    for word in written:
+    for word in written.fields:
         word.text()  # Fail now, and not in the review of one of the set's PodGangs.
     return Pack(at, written)
 

@@ -1,80 +1,83 @@
-"""JobSet's line in the registry, and what each scheduler makes of one that a person submits."""
+"""JobSet's line in the registry."""
 
-from webhook.engine.interfaces import Adapter, Context, Operator, SpecSchema
+from collections.abc import Iterator
+
+from webhook.contracts import Adapter, Context, Operator, SpecSchema
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Kind, eventual_name
+from webhook.kube.kinds import Endings, Kind, SizeField, eventual_name, whole
+from webhook.kube.pod_fields import KEPT_OF_METADATA
 from webhook.model.gang import read_metadata
-from webhook.model.workload import Pairing, Role, Workload, runs_elsewhere
+from webhook.model.workload import Workload, runs_elsewhere
 from webhook.planning.gangs import workload_of
 from webhook.rules.values import Count
-from webhook.structs import replace
-from webhook.workloads.job.integration import is_native_gang
-from webhook.workloads.job.reading import VOLCANO_MINIMUM, MeantFor, jobs_on_volcano, pods_at_once
-from webhook.workloads.jobset.reading import JobSet, in_jobset, made_claims, read_replicated_jobs
-from webhook.workloads.jobset.rules import JobsAsGangs, MinimumOnJobSet, SpreadOverJobs, on_kai
+from webhook.structs import Part, replace
+from webhook.workloads.job.reading import KEPT_OF_JOB, parallelism_field, pods_at_once
+from webhook.workloads.jobset import rules
+from webhook.workloads.jobset.reading import (
+    JobSet,
+    in_jobset,
+    job_spec_of,
+    made_claims,
+    read_replicated_jobs,
+)
 from webhook.workloads.jobset.schema import JOBSET_SPEC
 
-JOBSET = Kind("jobset.x-k8s.io", ("v1alpha2",), "JobSet", "jobsets", namespaced=True)
+
+def _size_fields(jobset: Field) -> Iterator[SizeField]:
+    for job in jobset["spec", "replicatedJobs"].each():
+        yield SizeField(job["replicas"].path)
+        yield parallelism_field(job["template", "spec"])
 
 
-def _job(role: Role) -> Field:
-    return role.at["template", "spec"]
-
-
-def _on_volcano(jobset: JobSet) -> Pairing:
-    pairing = jobs_on_volcano(jobset.workload.roles)
-    if pairing.group_name:
-        return pairing
-    roles = pairing.roles or ()
-    parts = (JobsAsGangs(jobset, "volcano", roles), SpreadOverJobs(jobset.workload, roles))
-    if not pairing.is_gang and (at := jobset.workload.metadata.annotation(VOLCANO_MINIMUM)):
-        return replace(pairing, parts=(*parts, MinimumOnJobSet(at)))
-    return replace(pairing, parts=(*pairing.parts, *parts))
-
-
-def _native(jobset: JobSet, context: Context) -> Pairing:
-    roles = tuple(r for r in jobset.workload.roles if is_native_gang(_job(r), "Indexed", context))
-    if not roles:
-        return Pairing()
-    return Pairing(
-        True, roles=roles, is_per_replica=True, parts=(JobsAsGangs(jobset, "native", roles),)
-    )
+JOBSET = Kind(
+    "jobset.x-k8s.io",
+    ("v1alpha2",),
+    "JobSet",
+    "jobsets",
+    namespaced=True,
+    size_fields=_size_fields,
+    suspend_path=("spec", "suspend"),
+    endings=Endings(("Completed", "Failed")),
+    snapshot_spec={
+        **whole("suspend managedBy startupPolicy"),
+        "volumeClaimPolicies": {"templates": {"metadata": {"name": True}}},
+        "replicatedJobs": {
+            **whole("name replicas dependsOn"),
+            "template": {"metadata": KEPT_OF_METADATA, "spec": KEPT_OF_JOB},
+        },
+    },
+)
 
 
 def read_jobset(obj: Field, context: Context) -> Workload:
     spec = obj["spec"]
     written = read_replicated_jobs(spec)
     roles = (
-        replace(role, parallelism=pods_at_once(_job(role)), replicas=max(role.replicas, 0))
+        replace(role, parallelism=pods_at_once(job_spec_of(role)), replicas=max(role.replicas, 0))
         for role in written
     )
     name, metadata = eventual_name(obj), read_metadata(obj["metadata"])
     labelled = (in_jobset(role, name, metadata) for role in roles)
     workload = replace(
-        workload_of(obj, labelled, spec["replicatedJobs"], context),
+        workload_of(JOBSET, obj, labelled, spec["replicatedJobs"], context),
         made_claims=made_claims(spec, name),
         runs_elsewhere=runs_elsewhere(spec),
         needs_all_pods=False,
     )
     jobset = JobSet(workload, workload.metadata)
-    parts: list[object] = [jobset]
+    parts: list[Part] = [jobset]
     for role in workload.roles:
-        parts += (Count(role.at["replicas"], 0), Count(_job(role)["parallelism"], 0))
-        parts.append(MeantFor(role.replica_metadata.annotation(VOLCANO_MINIMUM), "volcano", role))
-    pairings = {
-        "volcano": _on_volcano(jobset),
-        "coscheduling": Pairing(),
-        "kai": on_kai(jobset),
-        "kueue": Pairing(),
-        "yunikorn": Pairing(),
-        "native": _native(jobset, context),
-    }
-    return replace(workload, pairings=pairings, parts=tuple(parts))
+        parts += (Count(role.at["replicas"], 0), Count(job_spec_of(role)["parallelism"], 0))
+    return replace(workload, parts=tuple(parts))
 
 
 JOBSETS = Operator(
     name="jobset",
     kinds=(JOBSET,),
     adapters=(Adapter(JOBSET, SpecSchema(JOBSET_SPEC), read_jobset),),
+    checks=(
+        rules.name_too_long,
+        rules.exclusive_in_handmade_group,
+    ),
     controller_users=("system:serviceaccount:jobset-system:jobset-controller-manager",),
 )

@@ -4,7 +4,7 @@ from webhook.kube.fields import ABSENT, Field
 from webhook.model.gang import Metadata, read_metadata
 from webhook.model.needs import Spacing
 from webhook.model.workload import Role, Wait, Workload, read_role
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 from webhook.workloads.job.reading import JOB_NAME_LABELS
 
 _PREFIX = "jobset.sigs.k8s.io"
@@ -12,7 +12,7 @@ _EXCLUSIVE = f"alpha.{_PREFIX}/exclusive-topology"
 _NODE_SELECTOR_STRATEGY = f"alpha.{_PREFIX}/node-selector"
 
 
-class JobSet(Struct, frozen=True):
+class JobSet(Part, frozen=True):
     """A JobSet that exists, or that a controller is about to make."""
 
     workload: Workload
@@ -40,6 +40,10 @@ def read_replicated_jobs(spec: Field) -> list[Role]:
             )
         )
     return roles
+
+
+def job_spec_of(role: Role) -> Field:
+    return role.at["template", "spec"]
 
 
 def is_indexed(role: Role) -> bool:

@@ -1,24 +1,58 @@
 """The kinds of the two operators, and how they differ."""
 
+from functools import partial
+from typing import Any
+
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Kind
+from webhook.kube.kinds import Endings, Kind, Mask, SizeField, pick, whole
+from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 from webhook.structs import Struct, replace
 
 LAUNCHER, MASTER, WORKER = "Launcher", "Master", "Worker"
 
 
-def _kind(name: str, *versions: str, scales: str = "") -> Kind:
-    path = ("spec", scales, WORKER, "replicas") if scales else ()
-    return Kind("kubeflow.org", versions, name, f"{name.lower()}s", True, scale_path=path)
+def _size_fields(specs_key: str, job: Field) -> list[SizeField]:
+    """The workers set the size, where there are any."""
+    specs = job["spec", specs_key]
+    names = [WORKER] if specs[WORKER, "replicas"].integer(0) > 0 else specs.entries()
+    elastic = tuple(("spec", "elasticPolicy", key) for key in ("minReplicas", "maxReplicas"))
+    totals = ((*SCHEDULING_POLICY, "minAvailable"),)
+    return [SizeField(specs[name, "replicas"].path, elastic, totals) for name in names]
 
 
-MPI_JOB = _kind("MPIJob", "v2beta1", "v1")
-PYTORCH_JOB = _kind("PyTorchJob", "v1", scales="pytorchReplicaSpecs")
-TF_JOB = _kind("TFJob", "v1")
-XGBOOST_JOB = _kind("XGBoostJob", "v1")
-PADDLE_JOB = _kind("PaddleJob", "v1", scales="paddleReplicaSpecs")
-JAX_JOB = _kind("JAXJob", "v1", scales="jaxReplicaSpecs")
+def _kept_of_roles(specs: Any) -> Any:
+    role: Mask = {**whole("replicas restartPolicy"), "template": KEPT_OF_TEMPLATE}
+    return pick(specs, dict.fromkeys(specs if isinstance(specs, dict) else (), role))
+
+
+def _kind(name: str, specs_key: str, *versions: str, has_scale: bool = False) -> Kind:
+    return Kind(
+        "kubeflow.org",
+        versions,
+        name,
+        f"{name.lower()}s",
+        namespaced=True,
+        scale_path=("spec", specs_key, WORKER, "replicas") if has_scale else (),
+        size_fields=partial(_size_fields, specs_key),
+        suspend_path=("spec", "runPolicy", "suspend"),
+        endings=Endings(("Succeeded", "Failed")),
+        snapshot_spec={
+            **whole("enableDynamicWorker launcherCreationPolicy runPolicy slotsPerWorker"),
+            "elasticPolicy": {**whole("minReplicas maxReplicas"), "metrics": {"type": True}},
+            specs_key: _kept_of_roles,
+        },
+    )
+
+
+MPI_JOB = _kind("MPIJob", "mpiReplicaSpecs", "v2beta1", "v1")
+PYTORCH_JOB = _kind("PyTorchJob", "pytorchReplicaSpecs", "v1", has_scale=True)
+TF_JOB = _kind("TFJob", "tfReplicaSpecs", "v1")
+XGBOOST_JOB = _kind("XGBoostJob", "xgbReplicaSpecs", "v1")
+PADDLE_JOB = _kind("PaddleJob", "paddleReplicaSpecs", "v1", has_scale=True)
+JAX_JOB = _kind("JAXJob", "jaxReplicaSpecs", "v1", has_scale=True)
 TRAINING_KINDS = (PYTORCH_JOB, TF_JOB, XGBOOST_JOB, PADDLE_JOB, JAX_JOB)
+KUBEFLOW_KINDS = (MPI_JOB, *TRAINING_KINDS)
+
 # Training Operator adds this port, by its number and name, to the container of this name.
 DEFAULT_PORTS = {
     PYTORCH_JOB: (23456, "pytorchjob-port", "pytorch"),
@@ -39,7 +73,6 @@ class Framework(Struct, frozen=True):
     specs_key: str  # The field of `spec` that holds the replica specs.
     roles: tuple[str, ...]
     default_workers: int = 1
-    kai_needs: tuple[str, ...] = ()  # Without these roles, KAI cannot count its pods.
     is_mpi_operator: bool = False
 
     @property
@@ -54,13 +87,13 @@ class Framework(Struct, frozen=True):
         return tuple(dict.fromkeys((self.kind, *others)))
 
 
-MPI_V1 = Framework(MPI_JOB, "mpiReplicaSpecs", (LAUNCHER, WORKER), 0, kai_needs=(LAUNCHER, WORKER))
+MPI_V1 = Framework(MPI_JOB, "mpiReplicaSpecs", (LAUNCHER, WORKER), 0)
 MPI = replace(MPI_V1, is_mpi_operator=True)
 PYTORCH = Framework(PYTORCH_JOB, "pytorchReplicaSpecs", (MASTER, WORKER))
 TENSORFLOW = Framework(TF_JOB, "tfReplicaSpecs", ("Chief", MASTER, "PS", WORKER, "Evaluator"))
-XGBOOST = Framework(XGBOOST_JOB, "xgbReplicaSpecs", (MASTER, WORKER), kai_needs=(MASTER, WORKER))
+XGBOOST = Framework(XGBOOST_JOB, "xgbReplicaSpecs", (MASTER, WORKER))
 PADDLE = Framework(PADDLE_JOB, "paddleReplicaSpecs", (MASTER, WORKER))
-JAX = Framework(JAX_JOB, "jaxReplicaSpecs", (WORKER,), kai_needs=(WORKER,))
+JAX = Framework(JAX_JOB, "jaxReplicaSpecs", (WORKER,))
 
 
 def mpi_framework(obj: Field) -> Framework:

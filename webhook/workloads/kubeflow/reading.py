@@ -1,28 +1,30 @@
 """A job's replica specs, read into the roles that its operator will create."""
 
-from webhook.engine.interfaces import Context
-from webhook.kube.fields import Field
-from webhook.kube.patch import get
+from webhook.contracts import Context
+from webhook.kube.fields import ABSENT, Field
 from webhook.model.workload import Bound, Role, Wait, Workload, read_role, runs_elsewhere
 from webhook.planning.gangs import workload_of
-from webhook.planning.operators import stated_scheduler
-from webhook.planning.ports import with_port
-from webhook.structs import Struct, replace
+from webhook.planning.operators import scheduler_name_for, stated_scheduler
+from webhook.rules.priority import PriorityClassName
+from webhook.rules.values import Count
+from webhook.structs import Part, replace
 from webhook.workloads.kubeflow.kinds import (
     DEFAULT_PORTS,
     LAUNCHER,
+    MPI,
+    MPI_JOB,
     PYTORCH,
     SCHEDULING_POLICY,
     WORKER,
     Framework,
+    mpi_framework,
 )
+from webhook.workloads.ports import with_port
 
-KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 _POD_LABELS = ("training.kubeflow.org/job-name", "training.kubeflow.org/replica-type")
-_SUSPEND = ("spec", "runPolicy", "suspend")
 
 
-class Job(Struct, frozen=True):
+class KubeflowJob(Part, frozen=True):
     framework: Framework
     workload: Workload
     flag: str  # The gang scheduler that a policy states for its operator, if any does.
@@ -53,6 +55,15 @@ class Job(Struct, frozen=True):
         """Return the roles for a scheduler that knows nothing of elasticPolicy."""
         return tuple(replace(role, minimum=None) for role in self.workload.roles)
 
+    @property
+    def scheduler_names(self) -> set[str]:
+        return {role.scheduler_name.text() for role in self.workload.roles}
+
+    def naming(self, scheduler_name: str) -> Field:
+        """Return the last of the roles' schedulerName fields that has this value."""
+        names = (role.scheduler_name for role in reversed(self.workload.roles))
+        return next((at for at in names if at.text() == scheduler_name), ABSENT)
+
     def role(self, name: str) -> Role | None:
         return next((role for role in self.workload.roles if role.name == name), None)
 
@@ -80,10 +91,9 @@ def _as_elastic(worker: Role, policy: Field, others: int) -> Role:
 
 def _launcher_waits(obj: Field, context: Context) -> bool:
     """A suspended job has no workers to wait for, so it gets its launcher's Job at once."""
-    starts_suspended = (
-        obj[_SUSPEND].flag()
-        or get(context.request.old_object, _SUSPEND) is True
-        or obj["metadata", "labels", KUEUE_QUEUE].text()
+    versions = (obj.value, context.request.old_object)
+    starts_suspended = any(map(MPI_JOB.is_suspended, versions)) or context.queues_in_front(
+        obj.value
     )
     policy = obj["spec", "launcherCreationPolicy"].text()
     return policy == "WaitForWorkersReady" and not starts_suspended
@@ -105,34 +115,35 @@ def _read_roles(obj: Field, framework: Framework, context: Context) -> list[Role
     return list(roles.values())
 
 
-def with_scheduler(role: Role, name: str) -> Role:
-    return replace(role, scheduler_name=Field(name, role.scheduler_name.path))
-
-
 def _as_created(roles: list[Role], framework: Framework, flag: str, context: Context) -> list[Role]:
     """MPI Operator overwrites the pods' schedulerName, and Training Operator only fills it in."""
-    schedulers = (each for each in context.registry.schedulers if each.name == flag)
-    if not (name := min((name for s in schedulers for name in s.scheduler_names), default="")):
+    if not (name := scheduler_name_for(flag, context)):
         return roles
     return [
-        with_scheduler(role, name)
-        if framework.is_mpi_operator or not role.scheduler_name.text()
-        else role
+        role.sent_to(name) if framework.is_mpi_operator or not role.scheduler_name.text() else role
         for role in roles
     ]
 
 
-def read_job(obj: Field, framework: Framework, context: Context) -> Job:
+def read_job(framework: Framework, obj: Field, context: Context) -> Workload:
+    framework = mpi_framework(obj) if framework is MPI else framework
     spec, flag = obj["spec"], stated_scheduler(framework.operator_kinds, context)
     roles = _as_created(_read_roles(obj, framework, context), framework, flag, context)
     size_at = spec[framework.specs_key]
     if (workers := size_at[WORKER, "replicas"]).integer(0) > 0:
         size_at = workers
-    job = Job(framework, workload_of(obj, roles, size_at, context, _POD_LABELS), flag)
+    job = KubeflowJob(
+        framework, workload_of(framework.kind, obj, roles, size_at, context, _POD_LABELS), flag
+    )
     starts_with_fewer = job.min_available.pods < job.pods or spec["enableDynamicWorker"].flag()
     workload = replace(
         job.workload,
         runs_elsewhere=runs_elsewhere(spec["runPolicy"]),
         needs_all_pods=not starts_with_fewer,
     )
-    return replace(job, workload=workload)
+    parts = (
+        replace(job, workload=workload),
+        *(Count(role.at["replicas"], 0) for role in workload.roles),
+        PriorityClassName(job.policy["priorityClass"], is_read=False),
+    )
+    return replace(workload, parts=parts)

@@ -1,6 +1,6 @@
 """The `spec` of each kind, for a `check` that has no CRD."""
 
-from webhook.engine.interfaces import SpecSchema
+from webhook.contracts import SpecSchema
 from webhook.kube.fields import Json
 from webhook.schemas import vocabulary as v
 from webhook.workloads.kubeflow.kinds import (

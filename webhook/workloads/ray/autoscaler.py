@@ -6,7 +6,7 @@ KubeRay holds `replicas` to `maxReplicas`, at which size the cluster was judged.
 
 import json
 
-from webhook.engine.interfaces import Context, Scope
+from webhook.contracts import Context, Scope
 from webhook.kube.fields import Field, Json
 
 _GROUPS = "workerGroupSpecs"

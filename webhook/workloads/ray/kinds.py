@@ -1,26 +1,65 @@
-"""KubeRay's three kinds, and the labels that it reads on them."""
+"""KubeRay's three kinds, and the labels of its own that it reads on them."""
 
-from webhook.kube.kinds import Kind
+from collections.abc import Iterator
 
-_VERSIONS = ("v1", "v1alpha1")
-RAY_CLUSTER = Kind("ray.io", _VERSIONS, "RayCluster", "rayclusters", namespaced=True)
-RAY_JOB = Kind("ray.io", _VERSIONS, "RayJob", "rayjobs", namespaced=True)
-RAY_SERVICE = Kind("ray.io", _VERSIONS, "RayService", "rayservices", namespaced=True)
-KINDS = (RAY_CLUSTER, RAY_JOB, RAY_SERVICE)
+from webhook.kube.fields import Field
+from webhook.kube.kinds import Endings, Kind, Mask, SizeField, whole
+from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
+from webhook.structs import replace
 
-CLUSTER_SPEC = {
-    RAY_CLUSTER: ("spec",),
-    RAY_JOB: ("spec", "rayClusterSpec"),
-    RAY_SERVICE: ("spec", "rayClusterConfig"),
+_IN_CLUSTER, _IN_JOB, _IN_SERVICE = (
+    ("spec",),
+    ("spec", "rayClusterSpec"),
+    ("spec", "rayClusterConfig"),
+)
+_RESOURCES = whole("resources")
+_CLUSTER: Mask = {
+    **whole("enableInTreeAutoscaling managedBy suspend"),
+    "autoscalerOptions": _RESOURCES,
+    "historyServerOptions": {"collectorOptions": _RESOURCES},
+    "headGroupSpec": {"template": KEPT_OF_TEMPLATE},
+    "workerGroupSpecs": {
+        **whole("groupName replicas minReplicas maxReplicas numOfHosts suspend"),
+        "template": KEPT_OF_TEMPLATE,
+    },
 }
+_JOB: Mask = {
+    **whole("clusterSelector managedBy shutdownAfterJobFinishes submissionMode suspend"),
+    "submitterConfig": whole("backoffLimit"),
+    "submitterPodTemplate": KEPT_OF_TEMPLATE,
+    "rayClusterSpec": _CLUSTER,
+}
+_SERVICE: Mask = {**whole("managedBy suspend"), "rayClusterConfig": _CLUSTER}
+
+
+def _kind(name: str, cluster: tuple[str, ...], kept: Mask) -> Kind:
+    def size_fields(obj: Field) -> Iterator[SizeField]:
+        for group in obj[cluster]["workerGroupSpecs"].each():
+            bounds = (group["minReplicas"].path, group["maxReplicas"].path)
+            yield SizeField(group["replicas"].path, bounds)
+
+    return Kind(
+        "ray.io",
+        ("v1", "v1alpha1"),
+        name,
+        f"{name.lower()}s",
+        namespaced=True,
+        size_fields=size_fields,
+        suspend_path=("spec", "suspend"),
+        snapshot_spec=kept,
+    )
+
+
+RAY_CLUSTER = _kind("RayCluster", _IN_CLUSTER, _CLUSTER)
+RAY_JOB = replace(
+    _kind("RayJob", _IN_JOB, _JOB),
+    endings=Endings(phases=("Complete", "Failed"), phase_path=("status", "jobDeploymentStatus")),
+)
+RAY_SERVICE = _kind("RayService", _IN_SERVICE, _SERVICE)
+RAY_KINDS = (RAY_CLUSTER, RAY_JOB, RAY_SERVICE)
+CLUSTER_SPEC = {RAY_CLUSTER: _IN_CLUSTER, RAY_JOB: _IN_JOB, RAY_SERVICE: _IN_SERVICE}
 
 GANG_LABEL = "ray.io/gang-scheduling-enabled"
 PRIORITY_LABEL = "ray.io/priority-class-name"
-VOLCANO_QUEUE = "volcano.sh/queue-name"
-VOLCANO_MODE = "volcano.sh/network-topology-mode"
-VOLCANO_TIER = "volcano.sh/network-topology-highest-tier-allowed"
-KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
-KAI_SCHEDULER = "kai-scheduler"
-
-# KAI's subgroups and YuniKorn's task groups go by these names too.
+# KubeRay gives the schedulers these names for the two roles.
 HEAD, SUBMITTER = "headgroup", "submittergroup"

@@ -1,16 +1,15 @@
 """The pods that KubeRay creates for an object, with the containers that it adds to them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import ABSENT, Field, Json
 from webhook.kube.kinds import Kind
 from webhook.kube.pods import Container, read_requirements
 from webhook.model.workload import Bound, Role, Wait, read_role
 from webhook.planning.gangs import admitted_role
-from webhook.planning.ports import with_port
-from webhook.structs import Struct, replace
+from webhook.structs import Part, Struct, replace
+from webhook.workloads.ports import with_port
 from webhook.workloads.ray.kinds import CLUSTER_SPEC, HEAD, RAY_JOB, SUBMITTER
 
 JOB_MODE, SIDECAR_MODE = "K8sJobMode", "SidecarMode"
@@ -27,7 +26,7 @@ _COLLECTOR = {
 }
 
 
-class Replicas(NamedTuple):
+class Replicas(Struct, frozen=True):
     """A worker group's numbers, with the CRD's defaults."""
 
     written: int
@@ -59,7 +58,7 @@ class WorkerGroup(Struct, frozen=True):
         return replace(self.role, minimum=minimum)
 
 
-class Ray(Struct, frozen=True):
+class Ray(Part, frozen=True):
     """An object of any of the three kinds."""
 
     kind: Kind
@@ -88,6 +87,16 @@ class Ray(Struct, frozen=True):
     def label(self, key: str) -> Field:
         return self.obj["metadata", "labels", key]
 
+    @property
+    def own_keys(self) -> set[str]:
+        metadata = self.obj["metadata"]
+        return {key for side in ("labels", "annotations") for key in metadata[side].entries()}
+
+    @property
+    def keys_on_pods(self) -> set[str]:
+        metadata = (role.pod_metadata for role in self.roles)
+        return {key for each in metadata for key in (*each.labels, *each.annotations)}
+
     def names_scheduler(self, name: str) -> bool:
         return any(role.scheduler_name.text() == name for role in self.cluster_roles)
 
@@ -95,7 +104,7 @@ class Ray(Struct, frozen=True):
         """Return it as it is once the operator has overwritten every pod's schedulerName."""
 
         def sent(role: Role) -> Role:
-            return replace(role, scheduler_name=Field(scheduler_name, role.scheduler_name.path))
+            return role.sent_to(scheduler_name)
 
         return replace(
             self,

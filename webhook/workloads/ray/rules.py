@@ -1,62 +1,25 @@
-"""What KubeRay refuses once an object is stored, and how other findings about one reach a rule."""
+"""What KubeRay refuses once an object is stored, and the limit on its priority label."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.model.finding import Problem
 from webhook.model.wording import listed, quoted
-from webhook.rules import limits  # noqa: F401 (importing the rules registers them)
-from webhook.rules.registry import RULES, Rule
+from webhook.rules.limits import LIMIT_PRIORITY_CLASS
 from webhook.rules.structure import (
     CONTROLLER_REFUSES,
-    GANG_NOT_FORMED,
     NAME_TOO_LONG,
-    SUBGROUP_NAME_INVALID,
 )
-from webhook.structs import Struct
-from webhook.workloads.ray.kinds import KUEUE_QUEUE, PRIORITY_LABEL, RAY_CLUSTER, RAY_JOB
+from webhook.workloads.ray.kinds import PRIORITY_LABEL, RAY_CLUSTER, RAY_JOB
 from webhook.workloads.ray.reading import SIDECAR_MODE, Ray
 
 _LONGEST_CLUSTER_NAME, _LONGEST_OWNER_NAME = 53, 47
 _GENERATED_SUFFIX = "xxxxx"
 _DNS_1035_LABEL = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")
 _CLUSTER_KEY = "ray.io/cluster"
-_ELASTIC = "kueue.x-k8s.io/elastic-job"
-_MOST_POD_SETS = 18
-
-REPLICAS_OUT_OF_RANGE = Rule(
-    "replicas-out-of-range",
-    "warning",
-    summary="A Ray worker group's replicas are out of its range, so its pods are counted wrongly.",
-    remedy="Set replicas to a number from minReplicas to maxReplicas.",
-)
-KUEUE_REFUSES = Rule(
-    "kueue-refuses",
-    "error",
-    summary="The job is in a Kueue queue, and has a shape that Kueue's own webhook refuses.",
-    remedy="Correct the field, or take the job out of the queue.",
-)
-
-
-class Fault(Struct, frozen=True):
-    """A problem that exists only on one scheduler, and so is a part of that pairing."""
-
-    rule: Rule
-    problem: Problem
-
-
-def _report_faults(rule: Rule) -> None:
-    @rule.on(Fault)
-    def fault_of_pair(fault: Fault, _: Context) -> Iterator[Problem]:
-        if fault.rule is rule:
-            yield fault.problem
-
-
-for _rule in (CONTROLLER_REFUSES, GANG_NOT_FORMED, SUBGROUP_NAME_INVALID, REPLICAS_OUT_OF_RANGE):
-    _report_faults(_rule)
 
 
 def _name(ray: Ray) -> tuple[Field, str]:
@@ -66,7 +29,7 @@ def _name(ray: Ray) -> tuple[Field, str]:
     return name, name.text()
 
 
-@NAME_TOO_LONG.on(Ray)
+@check(NAME_TOO_LONG, Ray)
 def name_too_long(ray: Ray, _: Context) -> Iterator[Problem]:
     most = _LONGEST_CLUSTER_NAME if ray.kind is RAY_CLUSTER else _LONGEST_OWNER_NAME
     at, name = _name(ray)
@@ -77,7 +40,7 @@ def name_too_long(ray: Ray, _: Context) -> Iterator[Problem]:
         yield Problem(at, message, excess=len(name) - most)
 
 
-@CONTROLLER_REFUSES.on(Ray)
+@check(CONTROLLER_REFUSES, Ray)
 def name_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
     at, name = _name(ray)
     if name and not _DNS_1035_LABEL.fullmatch(name):
@@ -85,13 +48,13 @@ def name_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
         yield Problem(at, f"KubeRay refuses the name {quoted(at.value)}", hint)
 
 
-@CONTROLLER_REFUSES.on(Ray)
+@check(CONTROLLER_REFUSES, Ray)
 def cluster_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
     for role in ray.cluster_roles:
         if not (at := role.spec["containers"]).each():
             yield Problem(at, f"KubeRay refuses {role.name}, which has no container", "Add one.")
     for group in ray.groups:
-        _written, least, most, _hosts = group.replicas
+        least, most = group.replicas.least, group.replicas.most
         if least > most:
             message = f"KubeRay refuses {group.name}: minReplicas is {least}, maxReplicas {most}"
             yield Problem(group.at["minReplicas"], message, "Lower it, or raise maxReplicas.")
@@ -101,7 +64,7 @@ def cluster_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
             yield Problem(group.at["suspend"], message, hint)
 
 
-@CONTROLLER_REFUSES.on(Ray)
+@check(CONTROLLER_REFUSES, Ray)
 def group_names_repeat(ray: Ray, _: Context) -> Iterator[Problem]:
     """Only KubeRay's webhook checks this, and that is off by default."""
     seen: Counter[str] = Counter()
@@ -109,10 +72,16 @@ def group_names_repeat(ray: Ray, _: Context) -> Iterator[Problem]:
         seen[group.name] += 1
         if seen[group.name] == 2:
             message = f"two worker groups are named {quoted(group.name)}, and will share their pods"
-            yield Problem(group.at["groupName"], message, "Rename one.", certain=False)
+            yield Problem(
+                group.at["groupName"],
+                message,
+                "Rename one.",
+                certain=False,
+                effect="runs-otherwise",
+            )
 
 
-@CONTROLLER_REFUSES.on(Ray)
+@check(CONTROLLER_REFUSES, Ray)
 def job_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
     if ray.kind is not RAY_JOB:
         return
@@ -136,33 +105,7 @@ def job_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
             yield Problem(at, message, "Remove it, or use another submissionMode.")
 
 
-@KUEUE_REFUSES.on(Ray)
-def kueue_refuses(ray: Ray, _: Context) -> Iterator[Problem]:
-    if not ray.label(KUEUE_QUEUE).text():
-        return
-    spec = ray.obj["spec"]
-    if not ray.cluster:
-        if ray.kind is RAY_JOB and spec["rayClusterSpec"]:
-            message = "Kueue refuses a RayJob with both a clusterSelector and a rayClusterSpec"
-            yield Problem(spec["clusterSelector"], message, "Keep one of the two.")
-        return
-    if ray.is_autoscaled and ray.obj["metadata", "annotations", _ELASTIC].value != "true":
-        message = "Kueue refuses autoscaling in a job that is not marked as elastic"
-        hint = f'Set the annotation {_ELASTIC}: "true", or switch autoscaling off.'
-        yield Problem(ray.cluster["enableInTreeAutoscaling"], message, hint)
-    if ray.kind is RAY_JOB and not (at := spec["shutdownAfterJobFinishes"]).flag():
-        message = "Kueue refuses a RayJob that would keep its cluster"
-        yield Problem(at, message, "Set shutdownAfterJobFinishes: true.")
-    if (excess := len(ray.roles) - _MOST_POD_SETS) > 0:
-        message = f"the job has {len(ray.roles)} pod sets, and Kueue takes {_MOST_POD_SETS}"
-        yield Problem(ray.cluster["workerGroupSpecs"], message, "Use fewer groups.", excess=excess)
-    for group in ray.groups:
-        if group.name == "head":
-            message = 'Kueue keeps the name "head" for the head group'
-            yield Problem(group.at["groupName"], message, "Rename the worker group.")
-
-
-@RULES["limit-priority-class"].on(Ray)
+@check(LIMIT_PRIORITY_CLASS, Ray)
 def priority_class_not_allowed(ray: Ray, context: Context) -> Iterator[Problem]:
     """A gang shows either the label's class or its pods', and a limit must hold for both."""
     label = ray.label(PRIORITY_LABEL)

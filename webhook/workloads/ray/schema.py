@@ -1,6 +1,6 @@
 """The `spec` of each kind. KubeRay adds fields in every release, so unknown ones pass."""
 
-from webhook.engine.interfaces import SpecSchema
+from webhook.contracts import SpecSchema
 from webhook.schemas import vocabulary as v
 
 _HEAD = v.growing(

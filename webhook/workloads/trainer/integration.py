@@ -2,32 +2,43 @@
 
 from functools import partial
 
-from webhook.engine.interfaces import (
-    CORE,
+from webhook.contracts import (
     Adapter,
     Completion,
     Context,
     Handler,
     Operator,
     Overrides,
+    Scope,
     Subject,
 )
 from webhook.kube.fields import Field
 from webhook.kube.patch import update
-from webhook.planning.record import NO_RECORD
-from webhook.planning.subjects import subject_of
+from webhook.planning.pairing import paired
 from webhook.planning.views import views_of
+from webhook.record.annotations import NO_RECORD
+from webhook.record.subjects import subject_of
 from webhook.structs import replace
-from webhook.workloads.trainer import rules  # noqa: F401 (registers them)
+from webhook.workloads.trainer import (
+    rules,
+    runtime_edits,
+)
 from webhook.workloads.trainer.kinds import CLUSTER_RUNTIME, RUNTIME, TRAIN_JOB
 from webhook.workloads.trainer.merging import read_template, read_train_job
-from webhook.workloads.trainer.overrides import shared_path, with_entries_restored, with_injection
+from webhook.workloads.trainer.overrides import (
+    NOT_INJECTED,
+    shared_path,
+    with_entries_restored,
+    with_injection,
+)
 from webhook.workloads.trainer.runtime_edits import RuntimeEdit
 from webhook.workloads.trainer.schema import RUNTIME_SCHEMA, TRAIN_JOB_SCHEMA
 
+_SCOPE = Scope(of_controllers="warned", fails_closed=True)
+
 
 def _read_runtime(obj: Field, context: Context) -> Subject:
-    template = read_template(obj, context)
+    template = paired(read_template(obj, context), context)
     subject = subject_of(template, views_of(template, context), NO_RECORD, context)
     return replace(subject, parts=(*subject.parts, RuntimeEdit(obj)))
 
@@ -55,12 +66,30 @@ TRAINER = Operator(
                 partial(read_train_job, with_ours=False), with_injection, shared_path
             ),
             completes_pod_group=True,
-            scope=CORE,
+            always_keeps_warnings=True,
+            scope=_SCOPE,
         ),
     ),
     handlers=tuple(
-        Handler(kind, RUNTIME_SCHEMA, _read_runtime, _complete_runtime, order=1, is_limited=False)
+        Handler(
+            kind,
+            RUNTIME_SCHEMA,
+            _read_runtime,
+            _complete_runtime,
+            order=1,
+            scope=_SCOPE,
+            is_limited=False,
+        )
         for kind in (CLUSTER_RUNTIME, RUNTIME)
+    ),
+    note_rules=(NOT_INJECTED,),
+    checks=(
+        rules.runtime_missing,
+        rules.runtime_unknown,
+        rules.override_target_missing,
+        rules.resources_not_applied,
+        rules.claims_dropped,
+        runtime_edits.runtime_edit_over_limit,
     ),
     controller_users=("system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",),
 )

@@ -2,9 +2,9 @@
 
 from webhook.cluster.crds import spec_fields
 from webhook.cluster.state import Lookups
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
-from webhook.kube.kinds import Kind, Mask, keeping, with_read_annotations
+from webhook.kube.kinds import Endings, Kind, Mask, SizeField, keeping, with_read_annotations
 from webhook.kube.pod_fields import trim_pod_spec
 from webhook.model.request import Settings
 
@@ -46,7 +46,16 @@ _URI: Mask = {"storageUri": {"x-kubernetes-validations": {"message": True}}}
 _MARKS: Mask = {"initializer": {"properties": {"dataset": {"properties": _URI}}}}
 
 TRAIN_JOB = Kind(
-    GROUP, ("v1alpha1",), "TrainJob", "trainjobs", True, _trim_job, version_marks=_MARKS
+    GROUP,
+    ("v1alpha1",),
+    "TrainJob",
+    "trainjobs",
+    True,
+    _trim_job,
+    version_marks=_MARKS,
+    size_fields=lambda _: [SizeField(("spec", "trainer", "numNodes"))],
+    suspend_path=("spec", "suspend"),
+    endings=Endings(("Complete", "Failed")),
 )
 RUNTIME = Kind(GROUP, ("v1alpha1",), "TrainingRuntime", "trainingruntimes", True, _trim_runtime)
 CLUSTER_RUNTIME = Kind(

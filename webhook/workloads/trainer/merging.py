@@ -2,24 +2,23 @@
 
 from collections import defaultdict
 
-from webhook.engine.interfaces import Context
+from webhook.contracts import Context
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.kinds import Kind, eventual_name
 from webhook.kube.pods import Container, Pod, Requirements, read_requirements
 from webhook.kube.selectors import ANY_NODE
 from webhook.model.gang import NO_METADATA, read_metadata
-from webhook.model.workload import Pairing, Role, Workload, annotation, read_role, runs_elsewhere
+from webhook.model.workload import Role, Workload, read_role, runs_elsewhere
 from webhook.planning.gangs import admitted_role
 from webhook.rules.values import Count, ResourceList
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 from webhook.workloads.jobset.reading import JobSet, in_jobset, made_claims
-from webhook.workloads.jobset.rules import InOnePodGroup, on_kai
 from webhook.workloads.trainer.kinds import (
     CLUSTER_RUNTIME,
     GROUP,
     RUNTIME,
-    RUNTIME_PATCHES,
     SNAPSHOTS,
+    TRAIN_JOB,
     Version,
     trainer_version,
 )
@@ -39,8 +38,6 @@ from webhook.workloads.trainer.runtime import (
 )
 
 _RUNTIME_KINDS = {(GROUP, kind.name): kind for kind in (RUNTIME, CLUSTER_RUNTIME)}
-_VOLCANO_QUEUE = (annotation("scheduling.volcano.sh/queue-name", in_child=True),)
-_KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 _NO_RUNTIME = "the job's runtime is not known"
 _GUESSED_JOB = Field({"template": {"metadata": {"labels": {STEP_LABEL: TRAINER_STEP}}}})
 _GUESSED_ROLE = replace(
@@ -53,7 +50,7 @@ _GUESSED_ROLE = replace(
 _GUESSED_RUNTIME = Runtime((_GUESSED_ROLE,), NO_METADATA, ABSENT, Field({}), False, "", ABSENT)
 
 
-class Merged(Struct, frozen=True):
+class Merged(Part, frozen=True):
     """A TrainJob, and how it came by its roles."""
 
     job: Workload
@@ -72,14 +69,14 @@ def read_train_job(obj: Field, context: Context, *, with_ours: bool = True) -> W
     overlays, overrides = read_overrides(obj, version, with_ours=with_ours)
 
     block = trainer["resourcesPerNode"]
-    resources = read_requirements(block) if block["requests"] or block["limits"] else None
-    roles, resized = _roles(runtime, trainer, resources, overrides, version)
+    roles, resized = _roles(runtime, trainer, resources_per_node(obj), overrides, version)
 
     child_metadata = runtime.child_metadata
-    for overlay in filter(any, overlays):
+    for overlay in (each for each in overlays if any(each.sides)):
         child_metadata = child_metadata.overlaid(overlay)
     name = eventual_name(obj)
     job = Workload(
+        TRAIN_JOB,
         obj,
         name,
         context.namespace,
@@ -99,13 +96,19 @@ def read_train_job(obj: Field, context: Context, *, with_ours: bool = True) -> W
     # Where no pod gets them, Trainer must still be able to decode them.
     unused = [] if resized else [ResourceList(block[key]) for key in ("requests", "limits")]
     merged = Merged(job, kind, overrides, tuple(resized))
-    job = _as_jobset(job, runtime, merged, *_counts(trainer, runtime), *unused)
-    if not (resources and version >= SNAPSHOTS and job.metadata.label(_KUEUE_QUEUE)):
-        return job
-    # Kueue 0.19 sizes the pods with its own copy of Trainer 2.2, whichever Trainer runs.
-    older, _ = _roles(runtime, trainer, resources, overrides, RUNTIME_PATCHES)
-    on_kueue = Pairing(older_roles=tuple(admitted_role(role, context) for role in older))
-    return replace(job, pairings={**job.pairings, "kueue": on_kueue})
+    return _as_jobset(job, runtime, merged, *_counts(trainer, runtime), *unused)
+
+
+def roles_in(version: Version, job: Workload, context: Context) -> tuple[Role, ...]:
+    """Return the job's roles as another release of Trainer would size them."""
+    trainer, overrides = job.obj["spec", "trainer"], job.part(Merged).overrides
+    roles, _ = _roles(job.part(Runtime), trainer, resources_per_node(job.obj), overrides, version)
+    return tuple(admitted_role(role, context) for role in roles)
+
+
+def resources_per_node(job: Field) -> Requirements | None:
+    block = job["spec", "trainer", "resourcesPerNode"]
+    return read_requirements(block) if block["requests"] or block["limits"] else None
 
 
 def _roles(
@@ -138,6 +141,7 @@ def read_template(obj: Field, context: Context) -> Workload:
     """Read a runtime as the job that a TrainJob with no fields of its own would be."""
     runtime = read_runtime(obj)
     template = Workload(
+        TRAIN_JOB,
         obj,
         "",
         context.namespace,
@@ -152,24 +156,9 @@ def read_template(obj: Field, context: Context) -> Workload:
     return _as_jobset(template, runtime, *_counts(ABSENT, runtime))
 
 
-def _as_jobset(workload: Workload, runtime: Runtime, *parts: object) -> Workload:
-    """Add what follows from the JobSet and the PodGroup that Trainer will make."""
-    policies = {name: runtime.gang_policy[name] for name in ("volcano", "coscheduling")}
-    pairings = {
-        "kai": on_kai(JobSet(workload, workload.child_metadata)),
-        "kueue": Pairing(),
-        "yunikorn": Pairing(),
-    }
-    for name, policy in policies.items():
-        is_selected = None if workload.is_estimate else bool(policy)
-        pairings[name] = Pairing(is_selected, True, policy, queue=_VOLCANO_QUEUE)
-    jobset = JobSet(replace(workload, pairings=pairings), workload.child_metadata)
-    grouped = {
-        name: replace(pairings[name], parts=(InOnePodGroup(jobset, name),))
-        for name, policy in policies.items()
-        if policy
-    }
-    return replace(workload, pairings=pairings | grouped, parts=(*parts, jobset))
+def _as_jobset(workload: Workload, runtime: Runtime, *parts: Part) -> Workload:
+    """Add the runtime, and the JobSet that Trainer will make of the two."""
+    return replace(workload, parts=(*parts, runtime, JobSet(workload, workload.child_metadata)))
 
 
 def _counts(trainer: Field, runtime: Runtime) -> list[Count]:
@@ -201,7 +190,9 @@ def _resized(pod: Pod, given: Requirements, version: Version) -> Pod:
         if version < SNAPSHOTS or not (own.requests or own.limits or own.unusable):
             return given
         replaced = {
-            at.path[-2:] for side in (given.requests, given.limits) for _, at in side.values()
+            stated.at.path[-2:]
+            for side in (given.requests, given.limits)
+            for stated in side.values()
         }
         kept = tuple(at for at in own.unusable if at.path[-2:] not in replaced)
         return Requirements(

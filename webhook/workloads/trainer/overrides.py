@@ -3,22 +3,20 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from webhook.engine.interfaces import Completion, Context
+from webhook.contracts import Completion, Context
 from webhook.kube.fields import ABSENT, Field, Json, Path
 from webhook.kube.patch import get, put, update
 from webhook.kube.selectors import read_node_filter
-from webhook.model.finding import Problem
+from webhook.model.finding import Note, Problem, Rule
 from webhook.model.gang import Metadata, read_metadata
 from webhook.model.workload import PLACEMENT, Injection, Place, Role, Workload
-from webhook.planning.injection import with_values
-from webhook.rules.registry import Rule
+from webhook.record.injection import with_values
 from webhook.structs import Struct, replace
 from webhook.workloads.trainer.kinds import RUNTIME_PATCHES, Version, trainer_version
 
 MANAGER = "gangkeeper.dev/defaults"
 
 _PATCHES, _OVERRIDES = "runtimePatches", "podTemplateOverrides"
-_KUEUE_MANAGER = "kueue.x-k8s.io/manager"
 _MOST_PATCHES = 16
 
 
@@ -39,10 +37,6 @@ def _is_ours(entry: Any) -> bool:
     return bool(get(entry, ("metadata", "annotations", MANAGER)))
 
 
-def _is_kueues(entry: Any) -> bool:
-    return isinstance(entry, dict) and entry.get("manager") == _KUEUE_MANAGER
-
-
 def read_overrides(
     job: Field, version: Version, *, with_ours: bool = True
 ) -> tuple[list[Metadata], list[Override]]:
@@ -59,7 +53,9 @@ def injected_metadata(job: Field, version: Version) -> dict[Path, Field]:
     if not ours:
         return {}
     _, overrides = _read_entries(spec, ours, version)
-    sides = (side for override in overrides for side in read_metadata(override.pod["metadata"]))
+    sides = (
+        side for override in overrides for side in read_metadata(override.pod["metadata"]).sides
+    )
     return {at.path: at for side in sides for at in side.values()}
 
 
@@ -133,7 +129,7 @@ def with_injection(workload: Workload, injection: Injection, context: Context) -
     others = [entry for entry in entries if not _is_ours(entry)]
     if ours and version >= RUNTIME_PATCHES and len(others) >= _MOST_PATCHES:
         full = Problem(workload.obj["spec", _PATCHES], "there is no room for gangkeeper's entry")
-        ours, notes = [], [(NOT_INJECTED.id, full)]
+        ours, notes = [], [Note(NOT_INJECTED, full)]
     index = next((i for i, entry in enumerate(entries) if _is_ours(entry)), len(entries))
     if ours and index < len(entries) and "time" in entries[index]:
         ours[0]["time"] = entries[index]["time"]  # Trainer stamps it between our two calls.
@@ -141,14 +137,18 @@ def with_injection(workload: Workload, injection: Injection, context: Context) -
     return Completion(job, tuple(notes))
 
 
-def with_entries_restored(new: Field, old: Field, context: Context) -> Json:
-    """Put back our entries where they were. Trainer refuses even a change of order.
+def with_entries_restored(new: Field, old: Field, context: Context, also_of: str = "") -> Json:
+    """Put back our entries where they were, and those of another manager if one is named.
 
-    Kueue adds its entry only on CREATE, and cannot start a job that has lost it.
+    Both go back in one pass, since Trainer refuses even a change of order.
     """
+
+    def is_theirs(entry: Any) -> bool:
+        return bool(also_of) and get(entry, ("manager",)) == also_of
+
     job, version = new.mapping(), trainer_version(old, context)
     entries = _entries(job, version)
-    lost = [is_one for is_one in (_is_ours, _is_kueues) if not any(map(is_one, entries))]
+    lost = [is_one for is_one in (_is_ours, is_theirs) if not any(map(is_one, entries))]
     for place, entry in enumerate(_entries(old.value, version)):
         if any(is_one(entry) for is_one in lost):
             entries.insert(place, entry)
@@ -184,6 +184,7 @@ def _pod_template_overrides(templates: Mapping[str, Json]) -> Iterator[Json]:
 NOT_INJECTED = Rule(
     "overrides-full",
     "warning",
+    "runs-otherwise",
     summary="The job has as many runtimePatches as Trainer allows, so gangkeeper's is left out.",
     remedy="Combine two entries, so that the queue and the topology can be added.",
 )

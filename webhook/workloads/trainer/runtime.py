@@ -9,7 +9,7 @@ from webhook.kube.resources import read_resources, render
 from webhook.model.annotations import encode
 from webhook.model.gang import Metadata, read_metadata
 from webhook.model.workload import Role
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 from webhook.workloads.jobset.reading import read_replicated_jobs
 
 STEP_LABEL = "trainer.kubeflow.org/trainjob-ancestor-step"
@@ -20,7 +20,7 @@ _WITH_RENDEZVOUS, _RENDEZVOUS_PORT = ("torch", "jax", "xgboost"), 29500
 _SINGLE_REPLICA_STEPS = (TRAINER_STEP, "dataset-initializer", "model-initializer")
 
 
-class Runtime(Struct, frozen=True):
+class Runtime(Part, frozen=True):
     roles: tuple[Role, ...]  # As they are for a job that sets nothing. No requests yet.
     child_metadata: Metadata
     gang_policy: Field

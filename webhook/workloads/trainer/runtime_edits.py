@@ -4,19 +4,18 @@ from collections.abc import Iterator
 
 from webhook.capacity.budget import Budget
 from webhook.cluster.state import Lookups, Stored
-from webhook.engine.interfaces import Context
-from webhook.kube.conditions import ending_of
+from webhook.contracts import Context, check
 from webhook.kube.fields import Field, Malformed
 from webhook.kube.kinds import Ref, ref_of
 from webhook.kube.patch import get
-from webhook.model.finding import Problem
+from webhook.model.finding import Problem, Rule
 from webhook.model.request import Request
-from webhook.planning.record import read_record
-from webhook.planning.subjects import subject_of
+from webhook.planning.pairing import paired
 from webhook.planning.views import views_of
+from webhook.record.annotations import read_record
+from webhook.record.subjects import subject_of
 from webhook.rules.limits import breaches
-from webhook.rules.registry import Rule
-from webhook.structs import Struct, replace
+from webhook.structs import Part, replace
 from webhook.workloads.trainer.kinds import (
     CLUSTER_RUNTIME,
     RUNTIME,
@@ -30,17 +29,21 @@ _MOST_JOBS = 50  # Of different specs. This bounds the review.
 _MOST_FINDINGS = 3
 
 
-class RuntimeEdit(Struct, frozen=True):
+class RuntimeEdit(Part, frozen=True):
     runtime: Field
 
 
-@Rule(
+RUNTIME_EDIT_OVER_LIMIT = Rule(
     "runtime-edit-over-limit",
     "error",
+    "runs-otherwise",
     summary="A runtime's new spec takes a job that follows it over a policy's limit.",
     remedy="Give the new spec another name, or delete the job first.",
     is_fixed=True,
-).on(RuntimeEdit)
+)
+
+
+@check(RUNTIME_EDIT_OVER_LIMIT, RuntimeEdit)
 def runtime_edit_over_limit(edit: RuntimeEdit, context: Context) -> Iterator[Problem]:
     spec, old = edit.runtime["spec"], context.request.old_object
     if not context.policies or (old and old.get("spec") == spec.value):
@@ -82,7 +85,7 @@ def _followers(runtime: Ref, context: Context) -> list[Stored]:
             named.get("name") != runtime.name
             or named.get("kind", CLUSTER_RUNTIME.name) != runtime.kind.name
             or runtime.namespace not in ("", job.ref.namespace)
-            or ending_of(job.obj)
+            or TRAIN_JOB.endings.of(job.obj)
             or trainer_version(job.field, context) >= SNAPSHOTS
         ):
             continue
@@ -104,7 +107,7 @@ def _newly_broken(
     def broken(cluster: Lookups) -> list[tuple[str, Problem]]:
         there = replace(own, cluster=cluster)
         try:
-            workload = read_train_job(job.field, there)
+            workload = paired(read_train_job(job.field, there), there)
             views = views_of(workload, there)
             return list(breaches(subject_of(workload, views, read_record(job.field), there), there))
         except Malformed as malformed:

@@ -1,7 +1,7 @@
 """The `spec` of Trainer's kinds, in releases 2.1 to 2.3."""
 
 from webhook.cluster.state import Lookups
-from webhook.engine.interfaces import SpecSchema
+from webhook.contracts import SpecSchema
 from webhook.kube.fields import Json
 from webhook.model.request import Settings
 from webhook.schemas import vocabulary as v

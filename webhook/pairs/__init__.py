@@ -1,0 +1,1 @@
+"""What is true of one kind on one scheduler, in pairs/SCHEDULER/KIND.py."""

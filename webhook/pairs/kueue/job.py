@@ -1,0 +1,35 @@
+"""A Job on Kueue, which lowers the parallelism of one that allows it until it fits."""
+
+from webhook.contracts import Context, Pair
+from webhook.model.workload import Bound, Workload, stated_pods
+from webhook.schedulers.kueue.integration import KUEUE
+from webhook.schedulers.kueue.keys import SLICE_SIZE
+from webhook.schedulers.kueue.kinds import ELASTIC_ANNOTATION, GROUP, QUEUE_LABEL
+from webhook.schedulers.kueue.pairing import KueuePairing
+from webhook.structs import replace
+from webhook.workloads.job.integration import JOB
+
+_MIN_PARALLELISM = f"{GROUP}/job-min-parallelism"
+
+
+def _pairing(job: Workload, _: Context) -> KueuePairing:
+    (role,), pairing = job.roles, KueuePairing(checks_groups=False)
+    if role.replica_metadata.annotation(ELASTIC_ANNOTATION).text() == "true":
+        return pairing
+    least = stated_pods(role.replica_metadata.annotation(_MIN_PARALLELISM))
+    if not least or not 0 < least.pods < role.pods:
+        return pairing
+    # A slice is measured against the full size, and the Job runs with no less than one.
+    one_slice = stated_pods(role.pod_metadata.annotation(SLICE_SIZE))
+    pods = min(max(least.pods, one_slice.pods if one_slice else 0), role.pods)
+    # A level that is chosen for the Job must hold all its pods, or the level would shrink it.
+    smallest = replace(role, parallelism=pods, maximum=Bound(role.pods, role.at))
+    return replace(pairing, roles=(smallest,))
+
+
+PAIR = Pair(
+    (JOB,),
+    KUEUE,
+    _pairing,
+    marks=(("metadata", "labels", QUEUE_LABEL), ("metadata", "annotations", QUEUE_LABEL)),
+)

@@ -1,0 +1,1 @@
+"""What the pairs of one kind have in common on several schedulers."""

@@ -1,0 +1,1 @@
+"""Completing PodGroups, and the room that they reserve."""

@@ -1,0 +1,32 @@
+"""Workloads whose pods join a group that a person wrote. That group is reviewed by itself."""
+
+from webhook.contracts import Context, SchedulerView
+from webhook.kube.fields import Field
+from webhook.model.gang import Gang
+from webhook.model.topology import Objection, TopologySupport
+from webhook.model.workload import Bound, Workload
+from webhook.planning.gangs import plain_gang
+from webhook.rules.minimums import Awaited
+from webhook.structs import Part, replace
+
+LEVEL_IS_THE_GROUPS = TopologySupport(
+    obstacle=Objection(
+        "the pods join a group that was written by hand, and only that group can have a level",
+        "Move the annotation to that group.",
+    )
+)
+
+
+def in_handmade_group(
+    workload: Workload, gang: Gang, minimum: Field, context: Context
+) -> SchedulerView:
+    """`workload` has the roles that join the group. `minimum` is absent if that is not known."""
+    scheduler, pods = context.registry.scheduler(gang.scheduler), minimum.integer()
+    parts: tuple[Part, ...] = ()
+    doubt = "" if workload.needs_all_pods else "This holds only if its group needs all its pods."
+    if pods is not None:
+        parts = (Awaited(workload, scheduler, Bound(pods, minimum), is_shared=True),)
+        if not workload.needs_all_pods:
+            ours = Bound(min(pods, sum(role.pods for role in workload.roles)), minimum)
+            gang, doubt = plain_gang(workload, scheduler, context, ours), ""
+    return SchedulerView(replace(gang, doubt=doubt), parts)
