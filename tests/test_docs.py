@@ -85,6 +85,7 @@ def shell(tmp_path):
         server.kill()
 
 
+@pytest.mark.slow
 def test_the_commands_for_installing_run_in_their_order(shell, tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("install")) as plane:
         assert len(commands(INSTALL)) > 5

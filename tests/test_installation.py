@@ -11,6 +11,8 @@ from sandbox.https import request
 from sandbox.processes import Process, free_port
 from tests.support import EXAMPLES, ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def run(*command, cwd):
     done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)

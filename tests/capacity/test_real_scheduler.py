@@ -7,6 +7,8 @@ import os
 import time
 from collections import Counter, defaultdict
 
+import pytest
+
 from sandbox.control_plane import ControlPlane
 from sandbox.controllers import (
     MANAGER_USER,
@@ -98,6 +100,7 @@ def outcomes(trials, directory):
     return [has_started(trial, pods) for trial in trials]
 
 
+@pytest.mark.slow
 def test_no_refused_gang_starts_and_every_proved_one_does(tmp_path_factory):
     count, _, seed = os.environ.get("GANGKEEPER_SCENARIOS", "60:ci").partition(":")
     trials = [trial_of(seed, index) for index in range(int(count))]

@@ -110,21 +110,17 @@ class _Rooms:
     def _devices(self, node: Node, daemons: list[Daemon]) -> dict[str, int]:
         devices: dict[str, int] = {}
         for resource, served in self._served:
-            offer, alias, is_alias_sure, rivals = (
-                served.offer,
-                served.alias,
-                served.is_alias_sure,
-                served.rivals,
-            )
-            count = most = offer.on(node, False)
+            count = most = served.offer.on(node, False)
             if not most:
                 continue
             if self._site.is_sure:
-                taken = sum(rivals.get(each.name, 0) for each in daemons) if rivals else 0
-                count = offer.on(node, True, taken)
+                taken = (
+                    sum(served.rivals.get(each.name, 0) for each in daemons) if served.rivals else 0
+                )
+                count = served.offer.on(node, True, taken)
             counts = {resource: count}
-            if alias and not node.room.get(alias):
-                counts[alias] = count if is_alias_sure else 0
+            if served.alias and not node.room.get(served.alias):
+                counts[served.alias] = count if served.is_alias_sure else 0
             for name, counted in counts.items():
                 devices[name] = devices.get(name, 0) + counted * NANO
                 if counted < most:

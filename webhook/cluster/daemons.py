@@ -81,8 +81,8 @@ def daemons_in(cluster: Lookups) -> Daemons:
 
 
 def _daemon(ref: Ref, template: _Template, cluster: Lookups) -> Daemon:
-    admitted_pod = admitted(template.pod, template.nodes, ref.namespace, cluster)
-    requests, nodes, assumed = admitted_pod.requests, admitted_pod.node_filter, admitted_pod.assumed
+    created = admitted(template.pod, template.nodes, ref.namespace, cluster)
+    requests, nodes, assumed = created.requests, created.node_filter, created.assumed
     takes = {name: each.nanos for name, each in requests.items()}
     takes |= dict.fromkeys(("pods", *template.ports), NANO)
     priority = priority_of(template.class_name, cluster)

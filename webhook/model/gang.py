@@ -94,7 +94,7 @@ class Gang(Part, frozen=True):
     is_stated_elsewhere: bool = False  # Its queue and level are in a group, which is reviewed too.
     doubt: str = ""  # What its findings rest on and cannot be seen, so that they only warn.
     largest: Group | None = None  # With the pods that join later, where a level binds those too.
-    # Says why a constraint that nobody spelt out would strand this gang.
+    # Says why a constraint that the user did not ask for by name would strand this gang.
     objection_to: Callable[[Constraint], Objection | None] = lambda _: None
     # Returns a chosen constraint in the spelling that the scheduler needs in order to grant it.
     respelt: Callable[[Constraint], Constraint] = lambda wanted: wanted

@@ -67,7 +67,7 @@ class TopologySupport(Struct, frozen=True):
     tiers: bool = False  # Any number is a level, and messages say "tier N".
     obstacle: Objection | None = None  # Why this one gang can be given none.
     preference_is_free: bool = False  # It only scores nodes, and so cannot stop a gang.
-    proves_itself: bool = False  # It objects to every level with which the gang may not start.
+    proves_itself: bool = False  # Its objections cover fit too, so no other proof is needed.
     picks_blindly: bool = False  # The first pod chooses the domain, with no regard for the rest.
 
 

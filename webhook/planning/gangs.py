@@ -24,15 +24,15 @@ OTHER_PODS = "other pods"  # Those of a minimum that may be of any role.
 
 def admitted_role(role: Role, context: Context) -> Role:
     """Apply what the API server's own admission plugins do to the role's pods."""
-    admitted_pod = admitted(role.pod, role.node_filter, context.namespace, context.cluster)
-    pod, requests, nodes, assumed = (
-        admitted_pod.pod,
-        admitted_pod.requests,
-        admitted_pod.node_filter,
-        admitted_pod.assumed,
+    created = admitted(role.pod, role.node_filter, context.namespace, context.cluster)
+    needs = own_needs(role, created.assumed, context)
+    return replace(
+        role,
+        pod=created.pod,
+        requests=created.requests,
+        node_filter=created.node_filter,
+        needs=needs,
     )
-    needs = own_needs(role, assumed, context)
-    return replace(role, pod=pod, requests=requests, node_filter=nodes, needs=needs)
 
 
 def workload_of(

@@ -62,7 +62,7 @@ def _grant(gang: Gang, request: TopologyRequest, context: Context, scope: str) -
     nothing = Constraint(None, None, request.source, first.at, first.policy)
     topology, support = gang.topology, gang.topology.support
     if preferred and preferred.policy and not (support.preferred or support.obstacle):
-        preferred = None  # It is meant for the schedulers that can prefer, and is no news here.
+        preferred = None  # The policy's preference is for other schedulers, so say nothing.
     requested = replace(request, preferred=preferred).levels
     if not requested:
         return LevelChoice(nothing)
@@ -73,7 +73,7 @@ def _grant(gang: Gang, request: TopologyRequest, context: Context, scope: str) -
             "Use a scheduler that knows about topology.",
         )
         unmet = _unmet(requested[0], objection.message, objection.hint)
-        # A cluster-wide default is not news to a job that no gang scheduler handles.
+        # A job that no gang scheduler handles is not warned about a cluster-wide default.
         return LevelChoice(nothing, unmet=() if first.policy and not gang.scheduler else (unmet,))
     if lost := [w for w in requested if w.word != AUTO and topology.level(w.word) is None]:
         if lost != [preferred] or not first.policy or not topology.known or not topology.levels:

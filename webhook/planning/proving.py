@@ -36,7 +36,7 @@ def doubt_about(
     if support.proves_itself:
         return None
     if not can_prove(gang, context):
-        return None  # The caller decides what it dares to write with nothing to go by.
+        return None  # The caller decides what to write where the nodes are not known.
     group = replace((group or gang.largest or gang.group), constraint=wanted)
     if reason := unmodelled_in(group):
         return Objection(f"it cannot be shown that the gang would start, since {reason}", NAME_IT)

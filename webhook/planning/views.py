@@ -29,7 +29,7 @@ from webhook.rules.minimums import awaited
 from webhook.structs import replace
 
 _NO_NODES = Domain(CLUSTER.name, CLUSTER, ())
-# Each gang is read beside all the others, so beyond this they are judged together.
+# Reading a gang takes time for each of the others, so with more they are judged as one.
 _MOST_GANGS = 128
 _TAKEN_AS_ONE = (
     f"Each role is a gang of its own, but with over {_MOST_GANGS} they were judged as one."
@@ -170,7 +170,7 @@ def _view(
     gang, parts, upstream = seen.gang, seen.parts, seen.upstream_admission
     gang = _objecting(gang, pairing.objection) if pairing.objection else gang
     gang = siblings.around(gang)
-    if workload.is_template or workload.is_estimate:  # The other half may have a constraint.
+    if workload.is_template or workload.is_estimate:  # A job or its runtime may add one.
         choice = LevelChoice(gang.constraint, unknown=workload.unknown_reason)
     else:
         default = UNCONSTRAINED
@@ -184,7 +184,7 @@ def _view(
 
 
 def _in_another_cluster(seen: SchedulerView, scheduler: Scheduler) -> SchedulerView:
-    """Only the queue in front is here. Our nodes, and the queues behind it, prove nothing."""
+    """The pods run in another cluster, so of this one only the queue in front counts."""
     nowhere = replace(seen.gang.topology, root=_NO_NODES, faults=())
     gang = replace(seen.gang, topology=nowhere, placer=None)
     if scheduler.admits_upstream:
@@ -208,13 +208,13 @@ def _silenced(view: View) -> View:
 
 
 def _among_equals(views: list[View]) -> list[View]:
-    """If one can keep the gang together, that is all that was asked."""
+    """If one scheduler can keep the gang together, the others need not report that they cannot."""
     is_granted = any(_is_granted(view.choice) for view in views)
     return [_silenced(v) if is_granted and not _is_granted(v.choice) else v for v in views]
 
 
 def _behind(view: View, first: View, context: Context) -> View:
-    """The first one picks the nodes, and so it answers for the workload's request."""
+    """The scheduler in front picks the nodes, so it alone answers the request for a level."""
     view = _silenced(view)
     constraint, own = view.choice.constraint, view.gang.constraint
     if constraint.required and constraint.source in ("annotation", "policy"):
@@ -242,7 +242,7 @@ def _behind(view: View, first: View, context: Context) -> View:
 
 
 def _follows(level: Level, first: View) -> bool:
-    """Return whether the nodes that the first one picks are within another scheduler's level."""
+    """Return whether the nodes that the scheduler in front picks lie within this level."""
     gang, picked = first.gang, first.choice.constraint.required
     same = gang.topology.level(level.label or level.name)
     if same is None and not level.label and level.tier is not None:
@@ -253,7 +253,7 @@ def _follows(level: Level, first: View) -> bool:
 
 
 def _pick_reporter(views: list[View], first: View) -> list[View]:
-    """Report a request that no scheduler can grant once. The first one has no constraint."""
+    """Let only one view report a request that no scheduler can grant."""
     everyone = [*views, first]
     if any(_is_granted(view.choice) for view in views):
         return [*views, _silenced(first)]

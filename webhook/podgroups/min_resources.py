@@ -38,7 +38,7 @@ def with_totals_of(
         and old is not None
         and _totals(read_pod_group(Field(old))) == _totals(group)
     ):
-        return obj  # Not Trainer's apply, so the running pods are still the old ones.
+        return obj  # Trainer has not applied the edit, so the old pods still run.
     members, resources = owner.totals.min_member, owner.totals.min_resources
     if owner.is_idle and old is not None and _is_or_was_released(group, old):
         # Only the releaser starts this, since only it can put the totals back on resume.
@@ -74,7 +74,7 @@ def _totals(group: PodGroup) -> Totals:
 
 
 def with_product(group: PodGroup, context: Context) -> PodGroup:
-    """Fill in what is missing. A value that was the old product, and is unedited, follows."""
+    """Fill in missing totals, and recompute those that were computed and have not been edited."""
     written = group.obj[MIN_RESOURCES_PATH].entries()
     product = group.product
     wanted: dict[str, Quantity | None] = {k: v for k, v in product.items() if k not in written}

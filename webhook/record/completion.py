@@ -38,7 +38,7 @@ def _as_submitted(adapter: Adapter, obj: Field, context: Context) -> tuple[Workl
 def _listed(
     adapter: Adapter, workload: Workload, injection: Injection, context: Context
 ) -> list[Written]:
-    """An override is an entry of our own, and needs no list."""
+    """List what we write in the user's own fields. An override is known to be ours without that."""
     path_of = writer_of(adapter).path_of
     shared = {
         Place(path) if place.in_child else place: value

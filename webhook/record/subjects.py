@@ -21,7 +21,7 @@ _NO_PODS_YET = "This matters once that part of the job is given pods."
 def effective_gang(view: View, record: Record, context: Context) -> Gang:
     """Return the gang with the constraint that its scheduler will be given."""
     if not (view.pairing.completes_pod_group and context.policy.mutates):
-        # It is in the object already, or never will be. The choice knows who put it there.
+        # The constraint is in the object already, or never will be. The choice has its source.
         choice = view.choice
         has_failed = not choice.constraint.is_set and (choice.unmet or choice.unknown_levels)
         is_written = choice.constraint.ranks == view.gang.constraint.ranks and not has_failed
@@ -44,7 +44,7 @@ def subject_of(workload: Workload, views: list[View], record: Record, context: C
         doubt, of_view = view.pairing.doubt, (*view.parts, *view.pairing.parts)
         parts += (view.choice, *(Doubted(part, doubt) if doubt else part for part in of_view))
         gangs[index] = _as_certain_as_known(gangs[index], view, views)
-        if doubt and workload.needs_all_pods:  # With the flag or without, the pods need room.
+        if doubt and workload.needs_all_pods:  # Whichever scheduler gets them, the pods need room.
             parts.append(plain_gang(workload, None, context))
         if view.pairing.minimum:
             parts.append(StartedByMinimum(gangs[index]))

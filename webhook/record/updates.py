@@ -51,7 +51,7 @@ def complete_update(adapter: Adapter, obj: Field, old: Field, context: Context) 
         return Completion(new, again.notes)
     record = dict.fromkeys(annotations.FOLLOWS_SIZE) | record_annotations(after, now)
     if after.keeps_template and read_record(old).digest not in ("", after.template_digest):
-        # The pods are sized from a template that we no longer have. No totals beat wrong ones.
+        # The pods are sized from a template that we no longer have. Wrong totals would do harm.
         record = totals_annotations(None)
     return Completion(update(new, _ANNOTATIONS, record), again.notes)
 

@@ -32,7 +32,7 @@ def with_level_noticed(
 ) -> Completion:
     """Make the scheduler notice the level of `chosen`, which is `edited` as we would write it anew.
 
-    It goes by its own copy of the job, and renews that for a new size but not for a new level.
+    The scheduler has a copy of the job, which it renews for a new size but not for a new level.
     """
     job, entries = chosen.obj.mapping(), read_written(chosen.obj)
     notes: list[Note] = []

@@ -64,7 +64,7 @@ def is_misfit(gang: Gang, context: Context) -> bool:
 
 
 def _problems(gang: Gang, supply: Supply) -> list[Problem]:
-    """One pod explains more than its subgroup, and a subgroup more than the gang that it sinks."""
+    """Report the smallest thing that does not fit: one pod, else a subgroup, else the gang."""
     root = gang.topology.root
     needed = {each.name for each in pod_sets_in(gang.group)}
     others = [each for each in gang.pod_sets if each.name not in needed and each.pods > 0]

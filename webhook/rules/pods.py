@@ -37,16 +37,9 @@ POD_RESOURCES_INVALID = Rule(
 @check(POD_RESOURCES_INVALID, Pod)
 def pod_resources_invalid(pod: Pod, context: Context) -> Iterator[Problem]:
     for refusal in refusals(pod):
-        at, resource, reason, fix, curable = (
-            refusal.at,
-            refusal.resource,
-            refusal.reason,
-            refusal.fix,
-            refusal.curable,
-        )
-        certain = (pod.complete or not curable) and resource not in _disputed(pod)
-        message = f"Kubernetes {'will' if certain else 'may'} refuse the pods: {reason}"
-        yield Problem(at, message, fix, resource, certain=certain)
+        certain = (pod.complete or not refusal.curable) and refusal.resource not in _disputed(pod)
+        message = f"Kubernetes {'will' if certain else 'may'} refuse the pods: {refusal.reason}"
+        yield Problem(refusal.at, message, refusal.fix, refusal.resource, certain=certain)
     known_class = pod.overhead.mapping() and runtime_class_of(pod, context.cluster)
     if known_class and read_resources(pod.overhead) != known_class.overhead:
         message = "Kubernetes will refuse the pods: overhead differs from the RuntimeClass's"
@@ -103,15 +96,12 @@ def pod_spec_invalid(pod: Pod, context: Context) -> Iterator[Problem]:
         *_against_runtime_class(pod, context),
         *_against_priority_class(pod, context),
     ):
-        at, offender, reason, fix, is_open = (
-            refusal.at,
-            refusal.resource,
-            refusal.reason,
-            refusal.fix,
-            refusal.curable,
+        message = (
+            f"Kubernetes {'may' if refusal.curable else 'will'} refuse the pods: {refusal.reason}"
         )
-        message = f"Kubernetes {'may' if is_open else 'will'} refuse the pods: {reason}"
-        yield Problem(at, message, fix, offender, certain=not is_open)
+        yield Problem(
+            refusal.at, message, refusal.fix, refusal.resource, certain=not refusal.curable
+        )
 
 
 def _against_runtime_class(pod: Pod, context: Context) -> Iterator[Refusal]:

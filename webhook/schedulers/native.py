@@ -141,7 +141,7 @@ def _read_group(obj: Field, context: Context) -> Subject:
         hint = "It needs the feature gate TopologyAwareWorkloadScheduling."
         choice = replace(choice, unmet=(Problem(wanted.at, message, hint, policy=wanted.policy),))
     elif wanted.ranks == gang.constraint.ranks:
-        gang = gang.constrained(wanted)  # It says who asked for it.
+        gang = gang.constrained(wanted)  # The choice knows its source.
     stated = (
         pod_group_parts(read_pod_group(obj), 0)
         if obj["metadata", "annotations", POD_RESOURCES]

@@ -56,7 +56,7 @@ def assemble(options: Options, drain: Drain) -> Flask:
         return drain.why_not_ready() or (missing and f"waiting for {missing}")
 
     app = flask_app(why_not_ready, source, options.client_ca is not None)
-    gc.freeze()  # The modules are here to stay, and walking them would stall reviews.
+    gc.freeze()  # The collector would stall reviews if it walked all the modules.
     return app
 
 

@@ -135,7 +135,7 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     is_native = any(workload.is_own(at) for at in own.levels)
     constraint = own.constraint(named, "native" if is_native else "runtime")
     is_whole = not (workload.is_estimate or workload.is_template)
-    if is_whole and not own.name.text():  # KAI ignores the levels, and our name would wake them.
+    if is_whole and not own.name.text():  # KAI ignores levels that have no topology name.
         constraint = replace(constraint, required=None, preferred=None)
     group, parts = _group(workload, gang.group, named, context)
     roles = roles_on_kai(workload)
@@ -229,7 +229,7 @@ def inject(view: View, context: Context) -> Injection:
     queue = unless_stranding(queue, bool(view.pairing.doubt), strands)
     topology, lifted = _topology_to_write(keys, gang, context), keys.lifted("annotations")
     if any(keys.on_child("annotations", key) for key in (*TOPOLOGY_KEYS[1:], *topology)):
-        # All in one place, or a second review would take a half of ours for the user's.
+        # If our keys were in two places, a second review would take some for the user's.
         topology, lifted = {}, lifted | topology
     return {
         **({label(QUEUE_LABEL): queue} if queue else {}),

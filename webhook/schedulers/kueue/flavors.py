@@ -89,7 +89,7 @@ def _choices(request: PodSetRequest, route: Route) -> Iterator[list[Flavor]]:
         flavors = [route.flavors[name] for name in group.flavors]
         if request.written:
             yield [flavor for flavor in flavors if not objection(request, flavor, route)]
-        else:  # It may yet be given a topology by us.
+        else:  # gangkeeper may still give it a level.
             yield [flavor for flavor in flavors if not node_objection(request, flavor)]
 
 

@@ -142,7 +142,7 @@ def soft_default(gang: Gang, context: Context) -> Constraint:
         or (hyper_nodes.complete and not hyper_nodes.objects)
         or ignores_tiers(context)
         or preemption_at_stake(gang, context)
-        # A class that is the lowest today may have victims tomorrow.
+        # A lower class may be added later, and the gang must then be able to preempt.
         or (gang.priority_classes and not configuration_of(context))
     ):
         return UNCONSTRAINED

@@ -98,7 +98,7 @@ def read_volcano_group(obj: Field, context: Context) -> Subject:
         choice = choose(gang, obj, context)
         parts.append(choice)
         if choice.constraint.is_set and choice.constraint.ranks == gang.constraint.ranks:
-            gang = gang.constrained(choice.constraint)  # It says who asked for it.
+            gang = gang.constrained(choice.constraint)  # The choice knows its source.
     is_by_name = spec["networkTopology", network.TIER_NAME].text() and not gang.constraint.is_set
     if is_by_name and not context.cluster[HYPER_NODE].complete:
         parts.append(LevelChoice(unknown="the cluster's HyperNode objects are not known"))

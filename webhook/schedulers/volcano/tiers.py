@@ -131,7 +131,7 @@ class Defaults(Struct, frozen=True):
                 return Filling(at, rank, is_free=True)
             doubts[rank] = doubt.message if doubt else ""
         open_to = next((each for each in doubts if self._may_hold(group, each)), None)
-        # Where none can, the rule about fit has more to say.
+        # If no tier can hold it, keep the default, and leave the finding to the rule about fit.
         return (
             Filling(at, tier, True)
             if open_to is None

@@ -132,5 +132,5 @@ def _missing_from(role: Role, values: Sequence[str]) -> tuple[dict[str, str], di
         elif key.on_pod(metadata).text() != value:
             annotations[key.name] = value
             if key.is_label and metadata.label(key.name):
-                labels[key.name] = ""  # It would win, and an override cannot remove it.
+                labels[key.name] = ""  # The label would win, and an override cannot remove it.
     return labels, annotations

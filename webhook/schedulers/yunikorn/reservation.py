@@ -71,8 +71,8 @@ def placeholders_of(group: TaskGroup, context: Context, priority_class: str = ""
     amounts = {name: Amount(quantity, ABSENT) for name, quantity in group.resources.items()}
     spec = Field({"priorityClassName": priority_class})
     pod = Pod((Container("pause", Requirements(amounts, amounts)),), specs=(spec,))
-    admitted_pod = admitted(pod, group.nodes, context.namespace, context.cluster)
-    pod, requests, nodes = admitted_pod.pod, admitted_pod.requests, admitted_pod.node_filter
+    created = admitted(pod, group.nodes, context.namespace, context.cluster)
+    pod, requests, nodes = created.pod, created.requests, created.node_filter
     return PodSet(group.name, group.members, requests, nodes, pod=pod)
 
 

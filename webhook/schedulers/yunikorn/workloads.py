@@ -101,15 +101,19 @@ def _with_topology(
         at = workload.obj["metadata", "annotations", TOPOLOGY_REQUIRED] or workload.obj["spec"]
         gang = gang.constrained(Constraint(level, None, "native", at))
     elif is_left_to_operator(workload):
-        is_news = not request.is_mere_default_preference
-        topology = replace(topology, support=_OPERATORS_KEYS if is_news else TopologySupport())
+        is_worth_saying = not request.is_mere_default_preference
+        topology = replace(
+            topology, support=_OPERATORS_KEYS if is_worth_saying else TopologySupport()
+        )
     elif written(TASK_GROUPS, workload, roles) and not request.is_mere_default_preference:
         topology = replace(topology, support=_OWN_GROUPS)
     elif not workload.needs_all_pods and request.source == "policy":
         topology = replace(topology, support=_NO_GROUPS if request.required else TopologySupport())
     elif affinity.needs_other_pods(members, app_id, workload.namespace):
-        is_news = not request.is_mere_default_preference
-        topology = replace(topology, support=_OTHER_AFFINITY if is_news else TopologySupport())
+        is_worth_saying = not request.is_mere_default_preference
+        topology = replace(
+            topology, support=_OTHER_AFFINITY if is_worth_saying else TopologySupport()
+        )
     return replace(
         gang, topology=topology, placer=value_placer(context.cluster[NODE], topology.root)
     )
