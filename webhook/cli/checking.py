@@ -13,16 +13,17 @@ from webhook.cli.structure import Schemas, check_structure, duplicate_keys, mist
 from webhook.cluster.core import NAMESPACE, NODE
 from webhook.cluster.registrations import is_excluded
 from webhook.contracts import Registry, Subject
+from webhook.definitions.schema import GANG_KIND, OWN_KINDS
+from webhook.definitions.validation import gang_kind_problems
 from webhook.engine.admission import Result, mutate, review
 from webhook.engine.environment import Environment
 from webhook.engine.judging import in_order
-from webhook.kube.fields import Json, Malformed, dotted
+from webhook.kube.fields import Field, Json, Malformed, dotted
 from webhook.kube.kinds import Kind, Ref, ref_of
 from webhook.kube.patch import get, update
 from webhook.model.finding import Finding
 from webhook.model.request import OFFLINE_UID, Request
 from webhook.model.wording import printable
-from webhook.policy.schema import GANG_POLICY
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.structs import Struct, replace
 
@@ -74,6 +75,7 @@ def check_manifests(
     `as_new`, an object that the state has too is reviewed as a CREATE all the same. With
     `summarise`, a result keeps a summary and no subject, so that other processes can make it.
     """
+    environment = _with_new_kinds(manifests, environment)
     before, on, registry = environment.cluster, day or today(), environment.registry
     reviewed = {handler.kind for handler in registry.handlers.values()}
     # The state decides, so that a change cannot exempt itself.
@@ -114,12 +116,25 @@ def check_manifests(
         for item in batch:
             # A policy is judged but not applied, so that a change cannot exempt itself.
             position, ref, is_mistyped = item.position, item.ref, item.is_mistyped
-            if ref.name and ref.kind is not GANG_POLICY and not is_mistyped:
+            if ref.name and ref.kind not in OWN_KINDS and not is_mistyped:
                 done, old = checked.get(position), before.get(ref)
                 obj = done.result.object if done else manifests[position].obj
                 applied[ref] = applied_over(old.obj, obj, ref.kind) if old else obj
         environment = replace(environment, cluster=environment.cluster.with_objects(applied))
     return [checked[position] for position in sorted(checked)], environment
+
+
+def _with_new_kinds(manifests: Sequence[Manifest], environment: Environment) -> Environment:
+    """A GangKind for a kind that is not reviewed yet lifts no limit, so it is applied at once."""
+    registry, stored = environment.registry, environment.cluster[GANG_KIND]
+    written = (each.obj for each in manifests if registry.kind_of(each.obj) is GANG_KIND)
+    new = {
+        ref: obj
+        for obj in written
+        if (ref := ref_of(GANG_KIND, obj)) not in stored.objects
+        and not gang_kind_problems(Field(obj), registry.kinds.values(), stored)
+    }
+    return environment.with_cluster(environment.cluster.with_objects(new))
 
 
 def _uid(index: int, obj: Json) -> str:
@@ -181,7 +196,7 @@ def _in_dependency_order(
     batches: dict[int, list[_Item]] = {}
     for position, manifest in enumerate(manifests):
         named = registry.kind_of(manifest.obj)
-        if kind := named or meant_kind(manifest.obj):
+        if kind := named or meant_kind(manifest.obj, registry):
             item = _Item(position, ref_of(kind, manifest.obj, namespace), named is None)
             batches.setdefault(orders.get(kind, -1), []).append(item)
     return (batches[order] for order in sorted(batches))

@@ -1,10 +1,13 @@
 """Telling a mistyped object of our kinds from an object that is none of our business."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from unicodedata import normalize
 
+from webhook.contracts import Registry
+from webhook.definitions.model import EVERY_DEFINED_KIND, DefinedKind, kind_if_defined
 from webhook.kube.fields import Field, Json
-from webhook.kube.kinds import Kind
+from webhook.kube.kinds import Kind, group_and_kind
 from webhook.model.finding import Problem
 from webhook.model.wording import quoted
 from webhook.registry import BUILT_IN
@@ -24,7 +27,17 @@ def _names(obj: Json) -> tuple[str, str]:
     return api_version, name
 
 
-def meant_kind(obj: Json) -> Kind | None:
+def reviewed_kinds_of(objects: Iterable[Json]) -> tuple[Kind, ...]:
+    """Return the objects' kinds that are reviewed, or would be if a GangKind described them."""
+    kinds = {BUILT_IN.kind_of(obj) or kind_if_defined(obj): None for obj in objects}
+    return tuple(kind for kind in kinds if kind and may_be_reviewed(kind))
+
+
+def may_be_reviewed(kind: Kind) -> bool:
+    return kind in REVIEWED_KINDS or kind is EVERY_DEFINED_KIND or isinstance(kind, DefinedKind)
+
+
+def meant_kind(obj: Json, registry: Registry = BUILT_IN) -> Kind | None:
     """The kind of ours whose group or name this object gets wrong, but not by far."""
     if "apiVersion" not in obj and "kind" not in obj:
         folded = {key.lower(): value for key, value in obj.items()}
@@ -33,17 +46,18 @@ def meant_kind(obj: Json) -> Kind | None:
             if isinstance(name := folded.get("kind"), str) and "apiversion" in folded
             else None
         )
+    if registry.kind_of(obj):
+        return None
+    group, name = group_and_kind(obj)
+    for kind in registry.kinds.values():
+        if kind.group == group and kind.name.lower() == name.lower():
+            return kind
     return _meant(*_names(obj))
 
 
 @lru_cache(maxsize=1024)
 def _meant(api_version: str, name: str) -> Kind | None:
     group, _, version = api_version.rpartition("/")
-    if (group, name) in BUILT_IN.kinds:
-        return None
-    for kind in BUILT_IN.kinds.values():
-        if group == kind.group and version and name.lower() == kind.name.lower():
-            return kind
     if name in _LOOKALIKES or name.endswith("List"):
         return None
     if not name:

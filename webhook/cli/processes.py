@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from webhook.cli.exits import BadInput
+from webhook.definitions.model import DefinedKind
 from webhook.kube.kinds import Kind
 from webhook.registry import BUILT_IN
 
@@ -76,6 +77,9 @@ def _start(work_on: Callable[[int], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends us.
     Thread(target=_end_with_parent, daemon=True).start()
     copyreg.pickle(Kind, lambda kind: (_kind_named, (kind.group, kind.name)))
+    copyreg.pickle(
+        DefinedKind, lambda k: (DefinedKind, (k.group, k.versions, k.name, k.plural, True))
+    )
 
 
 def _call(index: int) -> Any:

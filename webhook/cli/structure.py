@@ -9,9 +9,10 @@ from webhook.cli.manifests import Manifest
 from webhook.cli.near_misses import near_miss
 from webhook.cluster.crds import served_schemas, spec_fields
 from webhook.cluster.state import Lookups
+from webhook.definitions.schema import OWN_KINDS
 from webhook.engine.environment import Environment
 from webhook.kube.fields import Field, Json
-from webhook.kube.kinds import Kind
+from webhook.kube.kinds import Kind, group_and_kind
 from webhook.kube.patch import get
 from webhook.model.finding import Finding, Problem, Rule
 from webhook.model.request import Request
@@ -58,7 +59,7 @@ class Schemas(Struct, frozen=True):
 
 def schemas_of(kind: Kind, environment: Environment) -> Schemas:
     advice = environment.registry.handlers[kind.group, kind.name].schema.advice
-    if kind is GANG_POLICY:  # The engine holds it to its schema.
+    if kind in OWN_KINDS:  # The engine holds it to its schema.
         ours = {"type": "object", PRESERVE: True, "properties": {"spec": ANYTHING}}
     elif real := served_schemas(kind, environment.cluster):
         return Schemas(
@@ -116,7 +117,7 @@ def check_structure(request: Request, schema: Schema) -> tuple[Json, list[Findin
     if not schema.is_ours or not schema.strict.is_valid(obj):
         unlisted: list[tuple[Field, Json]] = []
         received = prepared(obj, schema.root, unlisted)
-        if obj["kind"] != GANG_POLICY.name:
+        if group_and_kind(obj)[0] != GANG_POLICY.group:
             keys = (
                 unlisted_key(*each, schema.root, obj["kind"], schema.is_ours, schema.advice)
                 for each in unlisted

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from webhook.contracts import Registry
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, group_and_kind, keeping
 from webhook.kube.patch import get
 from webhook.model.wording import listed
-from webhook.registry import BUILT_IN
 
 # `audit` and `snapshot` ask a cluster for these. In files, any kind is recognised by its shape.
 UNCOVERED_KINDS = tuple(
@@ -55,9 +55,9 @@ def _looks_like_gang(obj: Json) -> bool:
     return templates > 1 or any(type(size) is int and size > 1 for size in sizes)
 
 
-def uncovered_in(objects: Iterable[Json]) -> Counter[str]:
+def uncovered_in(objects: Iterable[Json], registry: Registry) -> Counter[str]:
     """Count them by kind and group."""
-    found = (obj for obj in objects if BUILT_IN.kind_of(obj) is None and _looks_like_gang(obj))
+    found = (obj for obj in objects if registry.kind_of(obj) is None and _looks_like_gang(obj))
     return Counter("{1}.{0}".format(*group_and_kind(obj)).rstrip(".") for obj in found)
 
 

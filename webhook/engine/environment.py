@@ -6,6 +6,7 @@ from datetime import date
 from webhook.capacity.budget import Budget
 from webhook.cluster.state import ClusterState, Lookups
 from webhook.contracts import Context, Registry
+from webhook.definitions.schema import GANG_KIND, OWN_KINDS
 from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.kinds import Kind, Ref, group_and_kind, ref_of
 from webhook.model.request import Request, Settings
@@ -13,8 +14,8 @@ from webhook.policy.loading import load_policies
 from webhook.policy.matching import UNCOVERED, coverage_of
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
-from webhook.registry import BUILT_IN
-from webhook.structs import Struct, field
+from webhook.registry import BUILT_IN, registry_in
+from webhook.structs import Struct, field, replace
 
 
 class Environment(Struct, frozen=True):
@@ -27,6 +28,13 @@ class Environment(Struct, frozen=True):
     # current. Completion and limits use the copy, and the other rules rest on this alone.
     current: ClusterState | None = None
     registry: Registry = BUILT_IN
+
+    def with_cluster(self, cluster: ClusterState) -> "Environment":
+        """Return the environment of another state, whose GangKinds may be others."""
+        is_same = cluster[GANG_KIND] is self.cluster[GANG_KIND]
+        return replace(
+            self, cluster=cluster, registry=self.registry if is_same else registry_in(cluster)
+        )
 
 
 def listed_kind(obj: object, registry: Registry = BUILT_IN) -> Kind | None:
@@ -55,9 +63,17 @@ def state_of(
     objects: Iterable[Json], namespace: str = "default", registry: Registry = BUILT_IN
 ) -> ClusterState:
     """A kind is known once there is an object of it, or a typed list, which may be empty."""
+    objects = list(objects)
+    state = _state_of(objects, namespace, registry)
+    if not state[GANG_KIND].objects:
+        return state
+    return _state_of(objects, namespace, registry_in(state))  # Now it knows their kinds too.
+
+
+def _state_of(objects: list[Json], namespace: str, registry: Registry) -> ClusterState:
     found: dict[Ref, Json] = {}
     known: set[Kind] = set()
-    pending = list(objects)[::-1]
+    pending = objects[::-1]
     while pending:
         obj = pending.pop()
         if kind := registry.kind_of(obj):
@@ -76,9 +92,11 @@ def policies_in(state: ClusterState, previous: Iterable[Policy] = ()) -> tuple[P
 def environment_of(
     objects: Iterable[Json] = (), *, namespace: str = "default", settings: Settings | None = None
 ) -> Environment:
-    """Build the cluster that these objects describe, with its GangPolicies in force."""
+    """Build the cluster that these objects describe, with its GangPolicies and GangKinds."""
     state = state_of(objects, namespace)
-    return Environment(state, policies_in(state), settings or Settings())
+    return Environment(
+        state, policies_in(state), settings or Settings(), registry=registry_in(state)
+    )
 
 
 def context_of(request: Request, environment: Environment, today: date) -> Context:
@@ -89,7 +107,7 @@ def context_of(request: Request, environment: Environment, today: date) -> Conte
     namespace, policies = request.namespace, environment.policies
     if handler:
         namespace = ref_of(handler.kind, request.object, namespace).namespace
-    if handler and handler.kind is GANG_POLICY:  # No policy can relax the checks on policies.
+    if handler and handler.kind in OWN_KINDS:  # No policy can relax the checks on these.
         policies = ()
     try:
         coverage = coverage_of(Field(request.object), namespace, policies, cluster, today)

@@ -14,6 +14,8 @@ from webhook.capacity.tree import label_tree
 from webhook.cluster.core import NODE
 from webhook.cluster.crds import CRD
 from webhook.cluster.state import ClusterState, Collection, Lookups, Stored
+from webhook.definitions.schema import GANG_KIND
+from webhook.definitions.validation import definitions_in
 from webhook.engine.environment import Environment, policies_in
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Ref
@@ -23,7 +25,7 @@ from webhook.live.watch import Watcher
 from webhook.model.request import Settings
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
-from webhook.registry import BUILT_IN
+from webhook.registry import BUILT_IN, registry_in
 
 _NOTHING = Collection()
 
@@ -96,7 +98,11 @@ class Cache:
         awaited += [GANG_POLICY] if self._stated_policies is None and GANG_POLICY in unread else []
 
         gevent.get_hub().threadpool.apply(_index, (state,))  # Reviews go on meanwhile.
-        self.environment = Environment(state, policies, before.settings, current if stale else None)
+        if state[GANG_KIND] is not before.cluster[GANG_KIND]:
+            _log_faults(state[GANG_KIND])
+        self.environment = Environment(
+            state, policies, before.settings, current if stale else None, registry_in(state)
+        )
         self.unread = tuple(unread)
         if self.waiting_for:
             self.waiting_for = ", ".join({kind.resource: None for kind in awaited})
@@ -138,3 +144,9 @@ def _policies(stored: Collection, last: tuple[Policy, ...]) -> tuple[Policy, ...
         if policy.fault:
             log.error("policy is not in force as written", policy=policy.name, cause=policy.fault)
     return policies
+
+
+def _log_faults(gang_kinds: Collection) -> None:
+    for each in definitions_in(gang_kinds, BUILT_IN.kinds.values()):
+        if each.fault:
+            log.error("jobs of a kind cannot be measured", kind=each.kind, cause=each.fault)

@@ -1,0 +1,1 @@
+"""Kinds that are described by paths, in a GangKind or here, and need no code of their own."""
