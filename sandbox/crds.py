@@ -1,5 +1,6 @@
 """Small CRDs that stand in for the upstream ones, with only the defaults that gangkeeper meets."""
 
+from webhook.definitions.schema import GANG_KIND, gang_kind_crd
 from webhook.kube.fields import Json, dotted
 from webhook.kube.kinds import Kind
 from webhook.policy.schema import GANG_POLICY, policy_crd
@@ -70,10 +71,11 @@ def small_crd(kind: Kind) -> Json:
 
 
 def small_crds() -> list[Json]:
-    """One for every custom kind that gangkeeper knows, and the real one of GangPolicy."""
+    """One for every custom kind that gangkeeper knows, and the real ones of its own."""
     custom = [
         kind
         for kind in BUILT_IN.kinds.values()
         if "." in kind.group and not kind.group.endswith(".k8s.io")
     ]
-    return [policy_crd() if kind is GANG_POLICY else small_crd(kind) for kind in custom]
+    own = {GANG_POLICY: policy_crd, GANG_KIND: gang_kind_crd}
+    return [own[kind]() if kind in own else small_crd(kind) for kind in custom]

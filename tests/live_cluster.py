@@ -9,12 +9,17 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 
 from sandbox.control_plane import SETUP, USER
+from sandbox.crds import small_crd
 from sandbox.processes import wait_for
+from sandbox.shipped import registrations
 from tests.acceptance import check, contains
 from tests.support import make, queue, write
+from webhook.definitions.model import read_definition
+from webhook.kube.fields import Field
 from webhook.kube.patch import update
 from webhook.live.selections import names_to_read
 from webhook.registry import BUILT_IN
+from webhook.workloads.defined.kinds import defined_kind
 
 _HELD = re.compile(r'^gangkeeper_cache_objects{.*resource="(.*?)".*} (\d+)', re.M)
 _APP_ID = re.compile(r'"yunikorn.apache.org/app-id": "(.+?)"')
@@ -90,7 +95,19 @@ class LiveCluster:
                 self.plane.put(namespace)
         self._namespaces = wanted
 
+    def _register(self, kind):
+        """Install the kind's CRD, and have its objects sent wherever JobSets are."""
+        self.plane.install([small_crd(kind)])
+        ca = (self.webhook.cert_dir / "ca.crt").read_bytes()
+        ours = {"apiGroups": [kind.group], "apiVersions": ["*"], "resources": [kind.plural]}
+        for registration in registrations(self.webhook.port, ca):
+            for rules in (each["rules"] for each in registration["webhooks"]):
+                rules += [rule | ours for rule in rules if "jobsets" in rule["resources"]]
+            self.plane.put(registration)
+
     def _put(self, obj):
+        if obj["kind"] == "GangKind":
+            self._register(defined_kind(read_definition(Field(obj))))
         stored = self.plane.put(obj, "team-a")
         if obj["kind"] == "Node":  # No controller is there to take off a new node's taint.
             taints = obj.get("spec", {}).get("taints")

@@ -9,6 +9,7 @@ from webhook.capacity.budget import Budget
 from webhook.capacity.supply import Supply
 from webhook.cluster.config_maps import ConfigMaps
 from webhook.cluster.state import Lookups
+from webhook.definitions.schema import OWN_KINDS
 from webhook.kube.fields import EMPTY, Field, Json, Path
 from webhook.kube.kinds import Kind, Ref, group_and_kind
 from webhook.model.finding import Effect, Note, Problem, Rule
@@ -21,7 +22,6 @@ from webhook.model.waiting import GroupStatus, Statement
 from webhook.model.workload import Injection, Pairing, Place, Role, Workload
 from webhook.policy.matching import Coverage, coverage_of
 from webhook.policy.model import Policy
-from webhook.policy.schema import GANG_POLICY
 from webhook.structs import Part, Struct, replace
 
 
@@ -372,7 +372,7 @@ class Registry(Struct, frozen=True, eq=False):
     def describes_gangs(self, kind: Kind) -> bool:
         """Return whether a gang is read from stored objects of this kind, as from a runtime."""
         is_reviewed = (kind.group, kind.name) in self.handlers
-        return is_reviewed and bool(kind.trim) and kind is not GANG_POLICY
+        return is_reviewed and bool(kind.trim) and kind not in OWN_KINDS
 
     def scheduler(self, name: str) -> Scheduler:
         return next(each for each in self.schedulers if each.name == name)

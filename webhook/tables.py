@@ -11,15 +11,26 @@ from webhook.cluster.crds import CRD
 from webhook.cluster.karpenter import NODE_POOL
 from webhook.cluster.registrations import REGISTRATION
 from webhook.contracts import Adapter, Check, Context, Operator, Pair, Registry, Scheduler
+from webhook.definitions.schema import GANG_KIND
 from webhook.kube.fields import Field
 from webhook.model.finding import Rule
 from webhook.policy.schema import GANG_POLICY
 from webhook.record.handler import handler_of
 from webhook.rules.catalogue import CHECKS, RULES_WITHOUT_CHECKS
+from webhook.rules.gang_kinds import GANG_KIND_HANDLER
 from webhook.rules.policies import POLICY_HANDLER
 from webhook.structs import Part, replace
 
-_SHARED_KINDS = (*core.KINDS, *dra.KINDS, CONFIG_MAP, NODE_POOL, CRD, REGISTRATION, GANG_POLICY)
+_SHARED_KINDS = (
+    *core.KINDS,
+    *dra.KINDS,
+    CONFIG_MAP,
+    NODE_POOL,
+    CRD,
+    REGISTRATION,
+    GANG_POLICY,
+    GANG_KIND,
+)
 
 
 def registry_of(
@@ -33,6 +44,7 @@ def registry_of(
     adapters = (adapter for operator in operators for adapter in operator.adapters)
     handlers = (
         POLICY_HANDLER,
+        GANG_KIND_HANDLER,
         *(handler_of(_with_marks(each, pairs_by_kind[each.kind])) for each in adapters),
         *(handler for each in integrations for handler in each.handlers),
     )

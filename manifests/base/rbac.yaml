@@ -29,7 +29,7 @@ rules:
   resources: [daemonsets]
   verbs: [get, list, watch]
 - apiGroups: ["gangkeeper.dev"]
-  resources: [gangpolicies]
+  resources: [gangkinds, gangpolicies]
   verbs: [get, list, watch]
 - apiGroups: ["grove.io"]
   resources: [clustertopologies, clustertopologybindings, podcliquesets]

@@ -12,7 +12,7 @@ watched:
 - group: apps
   resources: [daemonsets]
 - group: gangkeeper.dev
-  resources: [gangpolicies]
+  resources: [gangkinds, gangpolicies]
 - group: grove.io
   resources: [clustertopologies, clustertopologybindings, podcliquesets]
 - group: kai.scheduler
@@ -66,6 +66,8 @@ read:
   resources: [dynamographdeployments]
 - group: ray.io
   resources: [rayclusters, rayjobs, rayservices]
+- group: sagemaker.amazonaws.com
+  resources: [hyperpodpytorchjobs]
 - group: scheduler.grove.io
   resources: [podgangs]
 - group: scheduling.run.ai
@@ -115,7 +117,7 @@ validated:
   versions: [v1alpha1]
 failOpen:
 - group: gangkeeper.dev
-  resources: [gangpolicies]
+  resources: [gangkinds, gangpolicies]
   versions: [v1alpha1]
 - group: scheduler.grove.io
   resources: [podgangs]
@@ -145,6 +147,9 @@ workloadsCompleted:
 - group: ray.io
   resources: [rayclusters, rayjobs, rayservices]
   versions: [v1, v1alpha1]
+- group: sagemaker.amazonaws.com
+  resources: [hyperpodpytorchjobs]
+  versions: [v1]
 - group: scheduling.k8s.io
   resources: [podgroups]
   versions: [v1alpha2]
@@ -171,16 +176,19 @@ workloadsValidated:
 - group: ray.io
   resources: [rayclusters, rayjobs, rayservices]
   versions: [v1, v1alpha1]
+- group: sagemaker.amazonaws.com
+  resources: [hyperpodpytorchjobs]
+  versions: [v1]
 - group: scheduling.k8s.io
   resources: [podgroups]
   versions: [v1alpha2]
 - group: scheduling.k8s.io
   resources: [workloads]
   versions: [v1alpha2, v1alpha1]
-workloads: [jaxjobs.kubeflow.org, jobs.batch, jobs.batch.volcano.sh, jobsets.jobset.x-k8s.io, leaderworkersets.leaderworkerset.x-k8s.io,
-  mpijobs.kubeflow.org, paddlejobs.kubeflow.org, podgroups.scheduling.k8s.io, pytorchjobs.kubeflow.org,
-  rayclusters.ray.io, rayjobs.ray.io, rayservices.ray.io, tfjobs.kubeflow.org, workloads.scheduling.k8s.io,
-  xgboostjobs.kubeflow.org]
+workloads: [hyperpodpytorchjobs.sagemaker.amazonaws.com, jaxjobs.kubeflow.org, jobs.batch, jobs.batch.volcano.sh,
+  jobsets.jobset.x-k8s.io, leaderworkersets.leaderworkerset.x-k8s.io, mpijobs.kubeflow.org, paddlejobs.kubeflow.org,
+  podgroups.scheduling.k8s.io, pytorchjobs.kubeflow.org, rayclusters.ray.io, rayjobs.ray.io, rayservices.ray.io,
+  tfjobs.kubeflow.org, workloads.scheduling.k8s.io, xgboostjobs.kubeflow.org]
 madeUnreviewed: [jobs.batch.volcano.sh, leaderworkersets.leaderworkerset.x-k8s.io, rayjobs.ray.io]
 conditions:
   jobs.batch: |-

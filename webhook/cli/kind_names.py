@@ -2,6 +2,7 @@
 
 from webhook.cli.exits import BadInput
 from webhook.cluster.core import POD
+from webhook.contracts import Registry
 from webhook.kube.kinds import Kind
 from webhook.model.wording import quoted, suggestion
 from webhook.registry import BUILT_IN
@@ -31,17 +32,17 @@ def spoken_kind(kind: Kind) -> str:
     return _SHORT[kind.resource][0] if is_volcanos else kind.name.lower()
 
 
-def kinds_called(word: str) -> list[Kind]:
+def kinds_called(word: str, registry: Registry = BUILT_IN) -> list[Kind]:
     """Several projects have a Job or a PodGroup."""
-    return [kind for kind in (*BUILT_IN.gang_kinds, POD) if word.lower() in _names(kind)]
+    return [kind for kind in (*registry.gang_kinds, POD) if word.lower() in _names(kind)]
 
 
-def parse_reference(words: tuple[str, ...]) -> tuple[list[Kind], str]:
+def parse_reference(words: tuple[str, ...], registry: Registry) -> tuple[list[Kind], str]:
     """Return the kinds that may be meant, and the name. With no name, all of them are meant."""
     word, _, name = "/".join(words).partition("/")
-    if kinds := kinds_called(word):
+    if kinds := kinds_called(word, registry):
         return kinds, name
     if not name:
         raise BadInput(f"give KIND/NAME, such as trainjob/{word}")
-    hint = suggestion(word, {kind.name.lower() for kind in BUILT_IN.gang_kinds})
+    hint = suggestion(word, {kind.name.lower() for kind in registry.gang_kinds})
     raise BadInput(f"gangkeeper knows no kind of job called {quoted(word)}. {hint}")

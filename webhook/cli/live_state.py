@@ -10,6 +10,7 @@ from webhook.cli.exits import BadInput, warn
 from webhook.cli.uncovered import UNCOVERED_KINDS
 from webhook.cluster.registrations import REGISTRATION
 from webhook.cluster.state import ClusterState
+from webhook.contracts import Registry
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Ref
 from webhook.live.errors import ApiError
@@ -47,12 +48,12 @@ def live_state(target: Target, whole: Collection[Kind], **wanted: Any) -> Cluste
         return read_state(client_for(target), Wanted({*whole, REGISTRATION}, **wanted), warn)
 
 
-def live_uncovered(target: Target) -> list[Json]:
+def live_uncovered(target: Target, registry: Registry) -> list[Json]:
     """Return the names of the objects of well-known kinds that gangkeeper does not review."""
     from webhook.live.listing import list_kind
 
     found: list[Json] = []
-    for kind in UNCOVERED_KINDS:
+    for kind in (each for each in UNCOVERED_KINDS if (each.group, each.name) not in registry.kinds):
         with suppress(ApiError):  # Most are not installed.
             found += list_kind(client_for(target), Ref(kind, "", "")).objects.values()
     return found

@@ -21,6 +21,7 @@ from webhook.cli.unrendered import (
     line_of_notes,
     patches_among,
 )
+from webhook.definitions.model import kind_if_defined
 from webhook.engine.environment import is_list, items_of
 from webhook.kube import fields
 from webhook.kube.fields import Json
@@ -126,7 +127,7 @@ def namespaces_in(manifests: Iterable[Manifest], default: str) -> set[str]:
     refs = (
         ref_of(kind, each.obj, default)
         for each in manifests
-        if (kind := BUILT_IN.kind_of(each.obj))
+        if (kind := BUILT_IN.kind_of(each.obj) or kind_if_defined(each.obj))
     )
     return {ref.namespace for ref in refs if ref.namespace} or {default}
 

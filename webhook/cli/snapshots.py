@@ -9,12 +9,14 @@ from webhook.cluster.core import EVENT, NODE, POD
 from webhook.cluster.crds import CRD, abridged, without_descriptions
 from webhook.cluster.registrations import REGISTRATION, our_registration
 from webhook.cluster.state import ClusterState
+from webhook.contracts import Registry
+from webhook.definitions.model import is_among
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Mask, keeping, pick
 from webhook.kube.patch import get, update
 from webhook.live.selections import VERSIONED
 from webhook.model.wording import counted, quoted
-from webhook.registry import BUILT_IN
+from webhook.registry import ALL_JOB_KINDS
 from webhook.structs import Struct
 
 FORMAT_VERSION = 1
@@ -84,12 +86,12 @@ def is_header(obj: Json) -> bool:
     )
 
 
-def unread_kinds(header: Json) -> list[Kind]:
+def unread_kinds(header: Json, registry: Registry) -> list[Kind]:
     """Return the kinds that whoever took the snapshot could not list."""
     unread = header.get("unread")
     return [
         kind
-        for kind in BUILT_IN.kinds.values()
+        for kind in registry.kinds.values()
         if isinstance(unread, list) and kind.resource in unread
     ]
 
@@ -133,10 +135,11 @@ def snapshot_documents(
 def _kept(kind: Kind, obj: Json, whole: Collection[Kind]) -> Json:
     if kind is EVENT:
         return _cut_event(obj)
-    cut = _cut(kind, obj, kind in whole)
-    if kind not in whole or kind in (NODE, CRD):
+    is_whole = is_among(kind, whole)
+    cut = _cut(kind, obj, is_whole)
+    if not is_whole or kind in (NODE, CRD):
         return cut
-    has_present = EVENT in whole or kind not in (*BUILT_IN.job_kinds, POD)
+    has_present = EVENT in whole or not is_among(kind, (*ALL_JOB_KINDS, POD))
     for key, more in pick(obj, _PRESENT if has_present else _ENDING).items():
         cut = update(cut, (key,), more)
     return cut

@@ -5,6 +5,7 @@ from datetime import date
 
 from webhook.capacity.budget import Budget
 from webhook.contracts import Completion, Context, Handler, Subject
+from webhook.definitions.schema import EVERY_GANG_KIND
 from webhook.engine.environment import Environment, context_of
 from webhook.engine.excusing import excused, is_in_scope
 from webhook.engine.judging import in_order, weigh
@@ -66,7 +67,7 @@ def mutate(request: Request, environment: Environment, today: date) -> Result:
     It runs the rules too if the object is to carry their warnings, since only a mutation can write.
     """
     if (under_way := _begin(request, environment, today)) is None:
-        return Result(request.object, [])
+        return _untouched(request, environment)
     completion = _complete(under_way)
     notes = _as_findings(completion, under_way.context)
     obj, verdict = completion.object if completion else request.object, Verdict()
@@ -79,14 +80,14 @@ def mutate(request: Request, environment: Environment, today: date) -> Result:
 def validate(request: Request, environment: Environment, today: date) -> Result:
     """Judge the object as it is."""
     if (under_way := _begin(request, environment, today)) is None:
-        return Result(request.object, [])
+        return _untouched(request, environment)
     return _result(under_way, request.object, _judge(under_way, None))
 
 
 def review(request: Request, environment: Environment, today: date) -> Result:
     """Complete the object and then judge it, as the API server does with both routes."""
     if (under_way := _begin(request, environment, today)) is None:
-        return Result(request.object, [])
+        return _untouched(request, environment)
     completion = _complete(under_way)
     notes = _as_findings(completion, under_way.context)
     obj, verdict = (
@@ -108,6 +109,15 @@ def examine(request: Request, environment: Environment, today: date) -> Result:
     context = replace(context, is_settled=bool(get(obj, (*_ANNOTATIONS, annotations.MIN_MEMBER))))
     verdict = verdict_on(handler, obj, fields_in(obj), context)
     return Result(obj, [], verdict.findings, verdict.skipped, verdict.subject)
+
+
+def _untouched(request: Request, environment: Environment) -> Result:
+    """We are sent only the kinds that are registered, so the cache may just lack a GangKind."""
+    obj = request.object
+    if environment.registry.kind_of(obj) or "." not in group_and_kind(obj)[0]:
+        return Result(obj, [])
+    gap = "no GangKind is known to describe the object"
+    return Result(obj, [], unresolved=frozenset([EVERY_GANG_KIND]), gaps=(gap,))
 
 
 def _begin(request: Request, environment: Environment, today: date) -> _Review | None:

@@ -43,7 +43,7 @@ def confirmed(
         current = (current or cluster).knowing(doubtful, complete=False)
     if cluster is environment.cluster and current is environment.current:
         return environment, failures
-    return replace(environment, cluster=cluster, current=current), failures
+    return replace(environment.with_cluster(cluster), current=current), failures
 
 
 def _read(client: Client, ref: Ref, seconds: float) -> dict[Ref, Json | None]:

@@ -1,12 +1,14 @@
 """Reading the whole state once, for a command."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from webhook.cluster.core import DAEMON_SET, EVENT, NAMESPACE, POD
 from webhook.cluster.crds import CRD
 from webhook.cluster.state import ClusterState
+from webhook.definitions.model import is_among
+from webhook.definitions.schema import OWN_KINDS
 from webhook.engine.environment import policies_in
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Ref
@@ -15,9 +17,8 @@ from webhook.live.errors import ApiError
 from webhook.live.listing import list_kind, selections_of, spoils_the_kind
 from webhook.live.selections import VERSIONED
 from webhook.policy.model import Policy
-from webhook.policy.schema import GANG_POLICY
-from webhook.registry import BUILT_IN
-from webhook.structs import Struct
+from webhook.registry import registry_in
+from webhook.structs import Struct, field
 
 # Those of other namespaces take room too, so one namespace's are never all that matter.
 _SHARING_NODES = (POD, DAEMON_SET)
@@ -30,10 +31,11 @@ class Wanted(Struct, frozen=True):
 
     whole: Collection[Kind] = ()  # These are not trimmed.
     without: Collection[Kind] = ()
-    crds_of: Iterable[Kind] = ()
+    crds_of: Collection[Kind] = ()
     # The only ones that the command is about. Whoever may not list all may still list these.
     namespaces: Collection[str] = ()
     policies: Sequence[Policy] | None = None  # Those that replace the cluster's.
+    gang_kinds: Mapping[Ref, Json] = field(default_factory=dict)  # Laid over the cluster's.
 
 
 class _Read(Struct, frozen=True):
@@ -48,18 +50,19 @@ def read_state(client: Client, wanted: Wanted, warn: Callable[[str], None]) -> C
     def read(selection: Ref) -> _Read:
         return _read(client, selection, wanted, warn)
 
-    # The policies come first, since they say where the schedulers' ConfigMaps are.
-    first = Ref(GANG_POLICY, "", "")
-    answers = {first: read(first)}
-    policies = [*policies_in(_state_of(answers)), *(wanted.policies or ())]
-    kinds = [kind for kind in BUILT_IN.kinds.values() if kind.trim or kind in wanted.whole]
+    # Our own kinds come first: they say where the ConfigMaps are, and which other kinds there are.
+    answers = {first: read(first) for first in (Ref(kind, "", "") for kind in OWN_KINDS)}
+    own = _state_of(answers).with_objects(wanted.gang_kinds)
+    policies, known = [*policies_in(own), *(wanted.policies or ())], registry_in(own).kinds.values()
+    kinds = [kind for kind in known if kind.trim or is_among(kind, wanted.whole)]
     selections = [
         selection
         for kind in kinds
-        if kind not in (*wanted.without, GANG_POLICY)
+        if kind not in (*wanted.without, *OWN_KINDS)
         for selection in selections_of(kind, policies)
     ]
-    selections += [Ref(CRD, "", k.resource) for k in wanted.crds_of if k.resource not in VERSIONED]
+    crds = (kind.resource for kind in known if is_among(kind, wanted.crds_of))
+    selections += [Ref(CRD, "", name) for name in crds if name not in VERSIONED]
     pool = ThreadPoolExecutor(4)
     try:
         answers |= zip(selections, pool.map(read, selections), strict=True)
@@ -67,7 +70,7 @@ def read_state(client: Client, wanted: Wanted, warn: Callable[[str], None]) -> C
         pool.shutdown(cancel_futures=True)
     if forbidden := {each.kind.resource: 0 for each, got in answers.items() if got.status == 403}:
         warn(f"may not list {', '.join(forbidden)}, so the checks that need them are skipped")
-    return _state_of(answers)
+    return _state_of(answers).with_objects(wanted.gang_kinds)
 
 
 def _state_of(answers: dict[Ref, _Read]) -> ClusterState:

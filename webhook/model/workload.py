@@ -1,7 +1,7 @@
 """A workload as schedulers see it, whatever its kind, and the places where it can be written."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, TypeVar
@@ -109,6 +109,17 @@ def read_role(name: str, at: Field, spec: Field, metadata: Field, parallelism: i
         read_metadata(metadata),
         parallelism,
     )
+
+
+def with_distinct_names(roles: Iterable[Role]) -> list[Role]:
+    """Roles are told apart by name, so where a kind does not see to that, repeats get a number."""
+    named: dict[str, Role] = {}
+    for index, role in enumerate(roles):
+        name = role.name
+        while name in named or name in ("", EACH_ROLE):
+            name = f"{name}-{index}"
+        named[name] = replace(role, name=name)
+    return list(named.values())
 
 
 class Place(Struct, frozen=True):

@@ -25,9 +25,13 @@ def policy_schema() -> Json:
 
 
 def policy_crd() -> Json:
-    kind = GANG_POLICY
     columns = [("Priority", "integer", ".spec.priority"), ("Mode", "string", ".spec.mode")]
-    columns.append(("Age", "date", ".metadata.creationTimestamp"))
+    return crd_of(GANG_POLICY, policy_schema(), columns)
+
+
+def crd_of(kind: Kind, schema: Json, columns: list[tuple[str, str, str]]) -> Json:
+    """Make the CRD of one of our own kinds. A column is a name, a type and a path."""
+    columns = [*columns, ("Age", "date", ".metadata.creationTimestamp")]
     version = {
         "name": kind.versions[0],
         "served": True,
@@ -35,7 +39,7 @@ def policy_crd() -> Json:
         "additionalPrinterColumns": [
             {"name": name, "type": type_, "jsonPath": path} for name, type_, path in columns
         ],
-        "schema": {"openAPIV3Schema": _structural(policy_schema())},
+        "schema": {"openAPIV3Schema": _structural(schema)},
     }
     return {
         "apiVersion": "apiextensions.k8s.io/v1",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from webhook.cluster.state import Lookups, Stored
 from webhook.contracts import Context, Handler, Registry, Scope, SpecSchema, Subject, check
+from webhook.definitions.schema import EVERY_GANG_KIND
 from webhook.kube.fields import Field
 from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.wording import quoted, suggestion
@@ -33,7 +34,9 @@ def policy_invalid(policy: _Written, context: Context) -> Iterator[Problem]:
     problems = policy_problems(policy.obj, context.registry.rules)
     yield from problems
     if not problems:
-        yield from unknown_kinds(policy.obj, context.registry)
+        for problem in unknown_kinds(policy.obj, context.registry):
+            context.cluster.doubt(EVERY_GANG_KIND)  # Its GangKind may have come just before it.
+            yield problem
         own_name = policy.obj["metadata", "name"].text()
         stored = context.cluster[GANG_POLICY].objects.values()
         others = (each for each in stored if each.ref.name != own_name)

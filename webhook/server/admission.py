@@ -5,6 +5,7 @@ from base64 import b64encode
 
 import orjson
 
+from webhook.contracts import Registry
 from webhook.engine.admission import Result
 from webhook.kube.fields import Field, Json, Malformed, dotted
 from webhook.kube.kinds import group_and_kind
@@ -12,7 +13,6 @@ from webhook.kube.patch import get
 from webhook.model.finding import Finding
 from webhook.model.request import Request
 from webhook.model.wording import printable
-from webhook.registry import BUILT_IN
 from webhook.server.scaling import scaled_job
 from webhook.structs import Struct
 
@@ -66,13 +66,13 @@ def read_call(body: bytes) -> Call:
         raise NotAReview(f"{dotted(error.at.path) or 'the body'} {error}") from None
 
 
-def denial_of_unreadable(body: bytes, reason: str) -> bytes | None:
+def denial_of_unreadable(body: bytes, reason: str, registry: Registry) -> bytes | None:
     """Return a denial if the body is about a kind whose registration fails open.
 
     An HTTP error would admit the job, so nesting one field deeply would get round every limit.
     """
     head = _HEAD.match(body)
-    handler = head and BUILT_IN.handlers.get((head["group"].decode(), head["kind"].decode()))
+    handler = head and registry.handlers.get((head["group"].decode(), head["kind"].decode()))
     if not head or not handler or handler.scope.fails_closed:
         return None
     status = {"code": 413, "reason": "RequestEntityTooLarge", "message": reason}

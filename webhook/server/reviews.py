@@ -13,7 +13,6 @@ from webhook.engine.environment import Environment
 from webhook.kube.kinds import Kind, ref_of
 from webhook.model.request import Request
 from webhook.model.wording import printable
-from webhook.registry import BUILT_IN
 from webhook.server.admission import Call, NotAReview, answer, denial_of_unreadable, read_call
 from webhook.server.metrics import count_review
 from webhook.server.replies import Reply, refusal
@@ -36,10 +35,10 @@ def reply_to(route: str, body: bytes, source: Source) -> Reply:
     try:
         call = read_call(body)
     except NotAReview as error:
-        denial = denial_of_unreadable(body, str(error))
+        denial = denial_of_unreadable(body, str(error), source.registry())
         return Reply(200, denial) if denial else refusal(400, str(error))
     request, step = call.request, (_SCALE_STEPS if call.is_scale else STEPS).get(route)
-    if not (request and step and (handler := BUILT_IN.handler_for(request.object))):
+    if not (request and step):
         return Reply(200, answer(call, None))
     today = datetime.now(UTC).date()
     try:
@@ -54,6 +53,8 @@ def reply_to(route: str, body: bytes, source: Source) -> Reply:
         log.exception("review failed", uid=_name(call.uid), route=route)
         return refusal(500, f"internal error in the review with uid {_name(call.uid)}")
     seconds = time.perf_counter() - started
+    if (handler := source.registry().handler_for(request.object)) is None:
+        return Reply(200, answered)
     return Reply(200, answered, partial(_record, route, call, handler.kind, result, seconds))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from webhook.cluster.core import NAMESPACE
+from webhook.contracts import Registry
 from webhook.engine.admission import Result
 from webhook.engine.environment import Environment
 from webhook.kube.kinds import Kind, Ref
@@ -30,6 +31,8 @@ class Source(Protocol):
     def waiting_for(self) -> str:
         """Empty once it is ready."""
 
+    def registry(self) -> Registry: ...
+
     def run(self, review: Review) -> Result: ...
 
 
@@ -39,6 +42,9 @@ class FixedSource:
 
     def waiting_for(self) -> str:
         return ""
+
+    def registry(self) -> Registry:
+        return self._environment.registry
 
     def run(self, review: Review) -> Result:
         return review(self._environment)
@@ -53,6 +59,9 @@ class LiveSource:
 
     def waiting_for(self) -> str:
         return self._cache.waiting_for
+
+    def registry(self) -> Registry:
+        return self._cache.environment.registry
 
     def run(self, review: Review) -> Result:
         """Review from the cache, read what was missing, and review again."""

@@ -15,7 +15,7 @@ from webhook.cli.stored_jobs import as_new, submitted
 from webhook.cli.uncovered import uncovered_in
 from webhook.kube.patch import get
 from webhook.policy.model import Policy
-from webhook.registry import BUILT_IN
+from webhook.registry import ALL_GANG_KINDS
 from webhook.structs import replace
 
 _EXAMPLES = """\b
@@ -46,7 +46,7 @@ def audit(
     be admitted, 1 if any would be denied, and 2 if the state cannot be read.
     """
     state = replace(state, live=not state.cluster)
-    loaded = load_state(state, "default", BUILT_IN.gang_kinds, namespaces)
+    loaded = load_state(state, "default", ALL_GANG_KINDS, namespaces)
     environment, snapshots, others = loaded.environment, loaded.snapshots, loaded.objects
     require_policies(environment.cluster, state)
     collections = [environment.cluster[kind] for kind in environment.registry.gang_kinds]
@@ -61,11 +61,11 @@ def audit(
     enforcing = replace(environment, policies=tuple(map(_enforced, environment.policies)))
     checked = [as_new(job, enforcing) for job in with_progress(jobs, "Auditing", len(jobs))]
     run = Run(checked, len(stored) - len(jobs), snapshots=snapshots, fail_on=fail_on, is_audit=True)
-    others = live_uncovered(state.target) if state.live else others
+    others = live_uncovered(state.target, environment.registry) if state.live else others
     others = [
         o for o in others if not namespaces or get(o, ("metadata", "namespace")) in namespaces
     ]
-    publish(replace(run, uncovered=uncovered_in(others)), output, reports)
+    publish(replace(run, uncovered=uncovered_in(others, environment.registry)), output, reports)
     sys.exit(run.exit_code)
 
 

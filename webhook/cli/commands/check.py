@@ -7,7 +7,7 @@ import click
 from webhook.cli.checking import check_manifests, no_summary
 from webhook.cli.exits import warn
 from webhook.cli.manifests import STDIN, InputError, namespaces_in, read_paths
-from webhook.cli.near_misses import REVIEWED_KINDS
+from webhook.cli.near_misses import reviewed_kinds_of
 from webhook.cli.options import (
     StateOptions,
     namespace_option,
@@ -22,7 +22,6 @@ from webhook.cli.snapshots import is_header
 from webhook.cli.state import load_state, namespace_for
 from webhook.cli.structure import duplicate_keys
 from webhook.cli.uncovered import uncovered_in
-from webhook.registry import BUILT_IN
 
 _EXAMPLES = """\b
 Examples:
@@ -67,25 +66,26 @@ def check(
     # A snapshot may lie in a checked folder. It is state, and nothing that anybody will apply.
     snapshot_files = {each.file for each in found.manifests if is_header(each.obj)}
     manifests = [each for each in found.manifests if each.file not in snapshot_files]
-    kinds = {BUILT_IN.kind_of(each.obj) for each in manifests}
     namespace = namespace_for(namespace, state)
-    also = tuple(kind for kind in REVIEWED_KINDS if kind in kinds)
+    also = reviewed_kinds_of(each.obj for each in manifests)
     loaded = load_state(
         state, namespace, also, namespaces_in(manifests, namespace) if state.live else ()
     )
     environment, snapshots = loaded.environment, loaded.snapshots
     summarise = summary_lines if writes_text(output, reports) else no_summary
-    checked, _ = check_manifests(manifests, environment, namespace, user, summarise=summarise)
+    checked, applied = check_manifests(manifests, environment, namespace, user, summarise=summarise)
 
     for manifest in manifests:
-        if manifest.duplicates and BUILT_IN.kind_of(manifest.obj) not in REVIEWED_KINDS:
+        if manifest.duplicates and not applied.registry.handler_for(manifest.obj):
             for finding in duplicate_keys(manifest):
                 warn(f"{manifest.place(finding.path)}: {finding.message}")
     if not (checked or found.errors or allow_empty):
         found.errors.append(InputError(STDIN if paths[0] == "-" else paths[0], None, _NOTHING))
     passed_over = len(found.manifests) - len(checked) + found.other_documents
     judged = {id(each.manifest) for each in checked}
-    uncovered = uncovered_in(each.obj for each in manifests if id(each) not in judged)
+    uncovered = uncovered_in(
+        (each.obj for each in manifests if id(each) not in judged), applied.registry
+    )
     run = Run(
         checked,
         passed_over,

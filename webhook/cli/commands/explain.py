@@ -17,6 +17,7 @@ from webhook.cli.manifests import namespaces_in, read_paths
 from webhook.cli.options import StateOptions, namespace_option, paths_options, state_options
 from webhook.cli.reports.data import FORMAT_VERSION, dump_json, result_json
 from webhook.cli.state import load_state, namespace_for
+from webhook.definitions.model import kind_if_defined
 from webhook.engine.environment import Environment, context_of
 from webhook.kube.fields import Json
 from webhook.model.outline import Section
@@ -71,11 +72,13 @@ def explain(
         raise BadInput(*found.errors, *hints)
     for each in found.unrendered:
         warn(each)
-    kinds = {kind for each in found.manifests if (kind := BUILT_IN.kind_of(each.obj))}
+    kinds = {BUILT_IN.kind_of(each.obj) or kind_if_defined(each.obj) for each in found.manifests}
     # Whole nodes, since only here does it matter which are cordoned or not ready.
     namespace = namespace_for(namespace, state)
     used = namespaces_in(found.manifests, namespace)
-    environment = load_state(state, namespace, (*PRESENT_KINDS, *kinds), used).environment
+    environment = load_state(
+        state, namespace, (*PRESENT_KINDS, *filter(None, kinds)), used
+    ).environment
     if queue is not None:
         sections = explain_queue(
             queue, context_of(Request({}, None, namespace), environment, today())

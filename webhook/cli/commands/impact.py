@@ -12,7 +12,7 @@ from webhook.cli.options import StateOptions, namespace_option, state_options
 from webhook.cli.reports.formats import Report, publish, report_options
 from webhook.cli.reports.run import Run
 from webhook.cli.state import load_state, namespace_for, with_stated_policies
-from webhook.registry import BUILT_IN
+from webhook.registry import ALL_GANG_KINDS
 
 _EXAMPLES = """\b
 Examples:
@@ -57,7 +57,7 @@ def impact(
     if errors := [each for each in new.errors if (new.within(each.file), each.cause) not in known]:
         run = Run([], errors=errors)
     else:
-        loaded = load_state(state, namespace, BUILT_IN.gang_kinds)
+        loaded = load_state(state, namespace, ALL_GANG_KINDS)
         environment, snapshots = loaded.environment, loaded.snapshots
         impact = compare(old, new, with_stated_policies(environment, state), namespace)
         changed, reviewed = impact.changed, impact.reviewed

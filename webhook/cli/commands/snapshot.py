@@ -12,11 +12,11 @@ from webhook.cli.snapshots import snapshot_documents
 from webhook.cli.state import require_policies
 from webhook.cluster.core import NODE, POD
 from webhook.cluster.crds import CRD
+from webhook.definitions.schema import OWN_KINDS
 from webhook.kube.kinds import Kind
 from webhook.kube.yaml.writer import dump_yaml
-from webhook.policy.schema import GANG_POLICY
 from webhook.questions.present import USAGE_KINDS, WHY_KINDS
-from webhook.registry import BUILT_IN
+from webhook.registry import ALL_GANG_KINDS, ALL_JOB_KINDS, BUILT_IN, registry_in
 
 _EXAMPLES = """\b
 Examples:
@@ -25,11 +25,11 @@ Examples:
 """
 _PREFACE = "# From `gangkeeper snapshot`, for `gangkeeper check --cluster`. Do not apply it.\n"
 _EXTRAS: dict[str, tuple[Kind, ...]] = {
-    "jobs": BUILT_IN.job_kinds,
+    "jobs": ALL_JOB_KINDS,
     "podgroups": BUILT_IN.group_kinds,
     # With what runs now goes which nodes are cordoned or down, and how much quota is in use.
     "pods": (POD, NODE, *USAGE_KINDS),
-    "status": (*BUILT_IN.job_kinds, *BUILT_IN.group_kinds, *WHY_KINDS),
+    "status": (*ALL_GANG_KINDS, *WHY_KINDS),
     "schemas": (CRD,),
 }
 
@@ -55,14 +55,13 @@ def snapshot(include: tuple[str, ...], file: str) -> None:
     values.
     """
     whole = {kind for extra in include for kind in _EXTRAS[extra]}
-    with_schema = [kind for kind in REVIEWED_KINDS if kind is not GANG_POLICY and CRD in whole]
+    with_schema = {*REVIEWED_KINDS, *ALL_JOB_KINDS} - {*OWN_KINDS} if CRD in whole else set()
     target = chosen_target()
     state = live_state(target, whole, without=set(BUILT_IN.job_kinds) - whole, crds_of=with_schema)
     require_policies(state)
     documents = [*snapshot_documents(state, whole, datetime.now(UTC))]
-    text = _PREFACE + dump_yaml(
-        [*documents, *(live_uncovered(target) if "jobs" in include else ())]
-    )
+    others = live_uncovered(target, registry_in(state)) if "jobs" in include else ()
+    text = _PREFACE + dump_yaml([*documents, *others])
     try:
         with click.open_file(file, "wb", atomic=True) as stream:
             stream.write(text.encode())

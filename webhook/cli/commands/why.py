@@ -17,7 +17,7 @@ from webhook.kube.kinds import Kind, Ref
 from webhook.model.wording import listed, quoted, suggestion
 from webhook.questions import why as question
 from webhook.questions.present import WHY_KINDS, Present
-from webhook.registry import BUILT_IN
+from webhook.registry import ALL_GANG_KINDS
 from webhook.structs import replace
 
 _EXAMPLES = """\b
@@ -47,12 +47,13 @@ def why(
     Reads the live cluster unless given --cluster. Exits with 0 if it can answer, and 2 if the job
     or the state cannot be read.
     """
-    kinds, name = parse_reference(words) if words else (list(BUILT_IN.gang_kinds), "")
     state = replace(state, live=not state.cluster)
     namespace = namespace_for(namespace, state)
     within = () if all_namespaces else (namespace,)
-    loaded = load_state(state, namespace, (*BUILT_IN.gang_kinds, *WHY_KINDS), within)
+    loaded = load_state(state, namespace, (*ALL_GANG_KINDS, *WHY_KINDS), within)
     environment, snapshots = loaded.environment, loaded.snapshots
+    known = environment.registry
+    kinds, name = parse_reference(words, known) if words else (list(known.gang_kinds), "")
     present, cluster = Present(environment, today()), environment.cluster
     if not any(cluster[kind].complete or cluster[kind].objects for kind in kinds):
         noun = kinds[0].plural if words else "jobs"

@@ -7,15 +7,15 @@ from webhook.cli.impact.causes import Cause, causes_of
 from webhook.cli.impact.outcomes import CHANGES, Outcome, outcome_of
 from webhook.cli.impact.trees import Tree, laid_over, with_kinds_of
 from webhook.cli.manifests import Manifest, without_file
+from webhook.cli.near_misses import may_be_reviewed
 from webhook.cli.stored_jobs import as_new, submitted
 from webhook.cluster.state import Stored
+from webhook.definitions.model import is_among
 from webhook.engine.environment import Environment
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref
-from webhook.registry import BUILT_IN
+from webhook.registry import ALL_GANG_KINDS
 from webhook.structs import Struct, replace
-
-_REVIEWED = {handler.kind for handler in BUILT_IN.handlers.values()}
 
 
 class Impact(Struct, frozen=True):
@@ -29,7 +29,7 @@ def _reviews(
     environment: Environment,
     namespace: str,
 ) -> dict[Ref, Checked]:
-    refs = {id(manifest): ref for ref, manifest in manifests.items() if ref.kind in _REVIEWED}
+    refs = {id(manifest): ref for ref, manifest in manifests.items() if may_be_reviewed(ref.kind)}
     reviewed = [manifest for manifest in manifests.values() if id(manifest) in refs]
     checked, _ = check_manifests(
         reviewed, environment, namespace, "", as_new=True, summarise=no_summary
@@ -60,9 +60,7 @@ def compare(before: Tree, after: Tree, base: Environment, namespace: str) -> Imp
     }
 
     def undo(objects: Mapping[Ref, Json | None], jobs: list[Ref]) -> set[Ref]:
-        platform = {
-            ref: obj for ref, obj in new.items() if ref.kind not in base.registry.gang_kinds
-        }
+        platform = {ref: obj for ref, obj in new.items() if not is_among(ref.kind, ALL_GANG_KINDS)}
         again = _reviews(
             {ref: after.objects[ref] for ref in jobs if ref in after.objects},
             [job for ref in jobs if ref not in after.objects and (job := base.cluster.get(ref))],
@@ -72,11 +70,12 @@ def compare(before: Tree, after: Tree, base: Environment, namespace: str) -> Imp
         return {
             ref
             for ref in jobs
-            if _is_mended(outcomes[ref][1], outcome_of(was.get(ref), again[ref]))
+            if ref not in again
+            or _is_mended(outcomes[ref][1], outcome_of(was.get(ref), again[ref]))
         }
 
     changed = [
-        ref for ref in new if new[ref] != old.get(ref) and ref.kind not in base.registry.gang_kinds
+        ref for ref in new if new[ref] != old.get(ref) and not is_among(ref.kind, ALL_GANG_KINDS)
     ]
     causes = causes_of(outcomes, changed, before, after, undo)
     results = [

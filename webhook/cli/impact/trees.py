@@ -11,6 +11,7 @@ from webhook.cli.snapshots import is_header
 from webhook.cluster.core import NODE
 from webhook.cluster.karpenter import NODE_POOL
 from webhook.cluster.registrations import REGISTRATION
+from webhook.definitions.model import kind_if_defined
 from webhook.engine.environment import Environment, policies_in
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref, ref_of
@@ -48,9 +49,10 @@ def read_tree(root: str, other: str, namespace: str) -> Tree:
     )
     tree = Tree(root, {}, errors, unrendered)
     for manifest in (each for each in found.manifests if is_own(each.file)):
-        if kind := BUILT_IN.kind_of(manifest.obj) or meant_kind(manifest.obj):
+        meant = meant_kind(manifest.obj)
+        if kind := BUILT_IN.kind_of(manifest.obj) or meant or kind_if_defined(manifest.obj):
             ref = ref_of(kind, manifest.obj, namespace)
-            if not ref.name or BUILT_IN.kind_of(manifest.obj) is None:
+            if not ref.name or meant:
                 prefix = get(manifest.obj, ("metadata", "generateName")) or ref.name
                 ref = replace(ref, name=f"{tree.within(manifest.file)}/{prefix}")
             while ref in tree.objects and kind.namespaced and "/" in ref.name:
@@ -73,7 +75,7 @@ def laid_over(base: Environment, objects: Mapping[Ref, Json | None]) -> Environm
             if get(node.obj, ("metadata", "labels", _POOL_LABEL)) in gone:
                 changes[ref] = None
     state = base.cluster.with_objects(changes)
-    return replace(base, cluster=state, policies=policies_in(state, base.policies))
+    return replace(base.with_cluster(state), policies=policies_in(state, base.policies))
 
 
 def with_kinds_of(before: Tree, base: Environment) -> Environment:

@@ -1,11 +1,13 @@
 """Each kind on Kueue."""
 
 from webhook.contracts import Pair
-from webhook.pairs.kueue import job, kubeflow, lws, ray, trainjob
+from webhook.pairs.kueue import defined, job, kubeflow, lws, ray, trainjob
 from webhook.schedulers.kueue.integration import KUEUE
+from webhook.workloads.defined.hyperpod import HYPERPOD_JOB
 from webhook.workloads.jobset.integration import JOBSET
 
 PAIRS = (
+    defined.pair_of([HYPERPOD_JOB]),
     job.PAIR,
     kubeflow.PAIR,
     lws.PAIR,
