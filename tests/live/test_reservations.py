@@ -1,18 +1,24 @@
-"""Releasing an idle job's reservation, with the engine as the webhook of a stand-in API server."""
+"""Releasing what a job cannot use, with the engine as the webhook of a stand-in API server."""
 
 import pytest
 
 from tests.schedulers.volcano.builders import priority_class, volcano_config
 from tests.support import (
     GPU,
+    REQUIRED,
     TRAINER_USER,
+    node,
     pod_group,
     policy,
     queue,
+    rack_hyper_nodes,
+    rack_nodes,
     reviewed,
     runtime,
+    stage,
     train_job,
 )
+from tests.workloads.kubeflow.builders import usual
 from webhook.engine.environment import environment_of
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import update
@@ -22,18 +28,26 @@ from webhook.schedulers.volcano.kinds import POD_GROUP
 
 FULL, NONE = {"cpu": "2", GPU: "16"}, {"cpu": "0", GPU: "0"}
 REF = Ref(POD_GROUP, "team-a", "train")
+POD = {"requests": {"cpu": "1"}, "limits": {GPU: "8"}}
+
+
+def _without_totals(group):
+    return update(group, ("spec",), {"minResources": None})
 
 
 class Cluster:
     """It has one job, and the group that Trainer made of it."""
 
-    def __init__(self, *others):
+    def __init__(self, *others, **job):
         self.others, self.writes, self.refusal = [runtime(), queue(), *others], 0, 0
-        job = train_job(resources={"requests": {"cpu": "1"}, "limits": {GPU: "8"}})
+        job = self.submitted(**job)
         self.job = update(reviewed(job, *self.others).object, ("metadata",), {"uid": "1"})
         self.cached, self.group = None, None
-        self.trainer_applies()
+        self.group_is_applied()
         self.releaser = Releaser(self, self.environment)
+
+    def submitted(self, **fields):
+        return train_job(resources=POD, **fields)
 
     def environment(self):
         return environment_of([*self.others, self.cached or self.job], namespace="team-a")
@@ -43,7 +57,7 @@ class Cluster:
         assert result.allowed
         self.group = result.object
 
-    def trainer_applies(self):
+    def group_is_applied(self):
         group = self.group or pod_group(owner=self.job)
         self.admit(update(group, ("spec", "minResources"), {"cpu": "2"}), TRAINER_USER)
 
@@ -55,7 +69,7 @@ class Cluster:
             "PUT",
             "/namespaces/team-a/podgroups/train",
         )
-        assert update(body, ("spec",), {"minResources": self.totals}) == self.group
+        assert _without_totals(body) == _without_totals(self.group)
         self.writes += 1
         if self.refusal:
             raise ApiError("refused", self.refusal)
@@ -64,7 +78,7 @@ class Cluster:
 
     @property
     def totals(self):
-        return self.group["spec"]["minResources"]
+        return self.group["spec"].get("minResources")
 
     def suspend(self, suspend=True):
         self.job = update(self.job, ("spec",), {"suspend": suspend})
@@ -72,6 +86,26 @@ class Cluster:
     def settled(self, now=0):
         self.releaser.settle({REF: self.group}, now)
         return self.totals
+
+
+class WithKubeflow(Cluster):
+    """Its operator copies the job's totals into the group."""
+
+    def submitted(self, **fields):
+        return usual("TFJob", "volcano", 1, POD, **fields)
+
+    def environment(self):
+        return environment_of(self.others, namespace="team-a")
+
+    def group_is_applied(self):
+        totals = self.job["spec"]["runPolicy"]["schedulingPolicy"]["minResources"]
+        group = self.group or pod_group(owner=self.job)
+        self.admit(update(group, ("spec",), {"minResources": totals}))
+
+
+class WithOwnGroup(Cluster):
+    def group_is_applied(self):
+        self.admit(pod_group(per_pod={"cpu": "1", GPU: "8"}))
 
 
 @pytest.fixture
@@ -83,7 +117,7 @@ def test_a_suspended_job_lets_go_until_it_is_resumed(cluster):
     assert cluster.settled() == FULL
     cluster.suspend()
     assert cluster.settled() == NONE
-    cluster.trainer_applies()
+    cluster.group_is_applied()
     assert cluster.totals == NONE
     cluster.suspend(False)
     assert (cluster.settled(), cluster.writes) == (FULL, 2)
@@ -91,7 +125,7 @@ def test_a_suspended_job_lets_go_until_it_is_resumed(cluster):
 
 def test_admission_alone_never_releases_since_it_could_not_restore(cluster):
     cluster.suspend()
-    cluster.trainer_applies()
+    cluster.group_is_applied()
     assert cluster.totals == FULL
 
 
@@ -160,3 +194,57 @@ def test_a_gang_that_could_evict_gets_its_totals_once_it_is_in_its_queue(others,
     assert cluster.totals == cluster.settled() == at_first
     cluster.group = {**cluster.group, "status": {"phase": "Inqueue"}}
     assert cluster.settled(1) == FULL
+
+
+EACH_SORT = pytest.mark.parametrize(
+    ("sort", "released"), [(Cluster, NONE), (WithKubeflow, NONE), (WithOwnGroup, None)]
+)
+
+
+@EACH_SORT
+def test_a_gang_reserves_nothing_while_a_cordon_leaves_it_no_room(sort, released):
+    cluster = sort(node("a"), node("b"))
+    assert cluster.settled() == FULL
+    cluster.others[-1] = node("b", unschedulable=True)
+    assert cluster.settled() == released
+    cluster.group_is_applied()
+    assert cluster.totals == released
+    cluster.others[-1] = node("b")
+    assert (cluster.settled(), cluster.writes) == (FULL, 2)
+
+
+@EACH_SORT
+def test_a_gang_that_is_stuck_from_the_start_never_reserves(sort, released):
+    cluster = sort(node("a"), node("b", unschedulable=True))
+    assert (cluster.totals, cluster.settled(), cluster.writes) == (released, released, 0)
+    cluster.others.append(node("c"))
+    assert cluster.settled() == FULL
+
+
+@EACH_SORT
+def test_a_running_gang_keeps_its_totals_through_a_cordon(sort, released):
+    cluster = sort(node("a"), node("b"))
+    cluster.group = {**cluster.group, "status": {"phase": "Running"}}
+    cluster.others[-1] = node("b", unschedulable=True)
+    assert cluster.settled() == FULL
+
+
+def test_a_gang_is_stuck_if_its_own_nodes_or_its_tier_cannot_hold_it():
+    mistyped = runtime(stage(pod={"nodeSelector": {"pool": "h10O"}}))
+    assert Cluster(mistyped, *rack_nodes()).totals == NONE
+    small_racks = (*rack_nodes(size=1), *rack_hyper_nodes())
+    assert Cluster(*small_racks, annotations={REQUIRED: "rack"}).totals == NONE
+    assert Cluster(*small_racks, annotations={REQUIRED: "block"}).totals == FULL
+
+
+def test_totals_that_a_person_chose_are_never_released():
+    own = WithKubeflow(node("a"), scheduling={"minResources": FULL})
+    assert (own.settled(), own.writes) == (FULL, 0)
+    group = pod_group(per_pod={"cpu": "1", GPU: "8"}, minResources={"cpu": "3"})
+    assert reviewed(group, node("a")).object["spec"]["minResources"] == {"cpu": "3"}
+
+
+def test_restoring_an_operators_group_is_no_growth_either():
+    cluster = WithKubeflow(node("a"), node("b", unschedulable=True))
+    cluster.others[1:] = [queue(capability={GPU: "8"}), node("a"), node("b")]
+    assert cluster.settled() == FULL

@@ -1,7 +1,8 @@
-"""Releasing the `minResources` of a Volcano PodGroup while its job is idle, and restoring them.
+"""Releasing the `minResources` of a Volcano PodGroup that cannot use them, and restoring them.
 
-Admission cannot do this, since Trainer writes no PodGroup when a job resumes or ends. Every replica
-does it, with no leader. Each write names the version that it read, so only one goes through.
+Admission cannot do this alone, since nobody writes a PodGroup when its job resumes or a node is
+lost. Every replica does it, with no leader. Each write names the version that it read, so only one
+goes through.
 """
 
 import threading
@@ -14,23 +15,23 @@ import structlog
 
 from webhook.engine.environment import Environment, context_of
 from webhook.kube.fields import Field, Json, Malformed
-from webhook.kube.kinds import Kind, Ref, controller_of, group_and_kind, keeping
-from webhook.kube.patch import update
-from webhook.kube.resources import Resources, render
+from webhook.kube.kinds import Ref, controller_of, group_and_kind, keeping
 from webhook.live.client import Client, collection_path
 from webhook.live.errors import ApiError
 from webhook.live.watch import Watcher
-from webhook.model.pod_group import MIN_RESOURCES_PATH, read_pod_group
+from webhook.model.annotations import POD_RESOURCES
+from webhook.model.pod_group import read_pod_group
 from webhook.model.request import Request
-from webhook.podgroups.reservations import correction
+from webhook.podgroups.min_resources import is_released, with_resources
 from webhook.registry import BUILT_IN
 from webhook.schedulers.volcano.kinds import POD_GROUP
+from webhook.schedulers.volcano.reservations import Changes, correction, has_started
 from webhook.structs import Struct, replace
 
 _OWNERS = {
     (each.kind.group, each.kind.name): each.kind
     for each in BUILT_IN.adapters
-    if each.completes_pod_group
+    if each.completes_pod_group or each.follows_size
 }
 _PAUSE, _LONGEST_PAUSE, _TIMEOUT = 1.0, 300.0, 5.0
 
@@ -45,25 +46,34 @@ def _owner_of(group: Field) -> Ref | None:
     return Ref(kind, group["metadata", "namespace"].text(), controller["name"].text())
 
 
-_totals_and_owner = keeping(("ownerReferences",), spec={"minResources": True})
-# Volcano makes a group for every Deployment that it schedules, and those are kept as nothing.
-_WATCHED = replace(
-    POD_GROUP, trim=lambda obj: _totals_and_owner(obj) if _owner_of(Field(obj)) else {}
-)
+_kept = keeping(("ownerReferences", "labels", "annotations"), spec=True, status={"phase": True})
 
 
-def _change(group: Json, kind: Kind, job: Json | None, environment: Environment) -> Resources:
-    controller = controller_of(Field(group))
-    if not (job and controller) or controller["uid"].value != job["metadata"].get("uid"):
-        return {}
+def _kept_if_ours(obj: Json) -> Json:
+    """Volcano makes a group for every Deployment that it schedules. Those are kept as nothing."""
+    group = Field(obj)
+    return _kept(obj) if _owner_of(group) or group["metadata", "annotations", POD_RESOURCES] else {}
+
+
+_WATCHED = replace(POD_GROUP, trim=_kept_if_ours)
+
+
+def _change(group: Json, job: Json | None, environment: Environment) -> Changes:
+    if owner := _owner_of(Field(group)):
+        environment = replace(environment, cluster=environment.cluster.with_objects({owner: job}))
+    request = Request(group, group, group["metadata"]["namespace"])
     try:
-        wanted = correction(read_pod_group(Field(group)).written, Field(job), kind)
+        return correction(Field(group), context_of(request, environment, date.today()))
     except Malformed:
         return {}
-    if not wanted or any(wanted.values()):  # What we released is restored under any policy.
-        return wanted
-    request = Request(job, namespace=job["metadata"]["namespace"])
-    return wanted if context_of(request, environment, date.today()).policy.mutates else {}
+
+
+class _Look(Struct, frozen=True):
+    """All that decides what a group needs. It is judged again only when this changes."""
+
+    group: Json
+    job: Json | None
+    cluster: tuple[object, ...]
 
 
 class _Attempt(Struct, frozen=True):
@@ -75,7 +85,8 @@ class _Attempt(Struct, frozen=True):
 class Releaser:
     def __init__(self, client: Client, environment: Callable[[], Environment]) -> None:
         self._client, self._environment = client, environment
-        # A write that is refused, or that somebody undoes, is tried again ever more slowly.
+        self._looks: dict[Ref, tuple[_Look, Changes]] = {}
+        # A call that is refused, or a write that is undone, is tried again ever more slowly.
         self._attempts: dict[Ref, _Attempt] = {}
 
     def start(self, watch_seconds: int) -> None:
@@ -88,8 +99,7 @@ class Releaser:
         while True:
             time.sleep(_PAUSE)
             environment, groups = self._environment(), watcher.objects
-            jobs = (environment.cluster[kind] for kind in _OWNERS.values())
-            sources = (groups, environment.policies, *jobs)
+            sources = (groups, environment)
             if seen and all(a is b for a, b in zip(seen, sources, strict=True)):
                 continue
             try:
@@ -100,35 +110,65 @@ class Releaser:
     def settle(self, groups: Mapping[Ref, Json], now: float) -> bool:
         """Correct each group that is due. Return True if none needed it."""
         environment, is_settled = self._environment(), True
+        self._looks = {ref: look for ref, look in self._looks.items() if ref in groups}
         self._attempts = {
             ref: last for ref, last in self._attempts.items() if now < last.next_at + _LONGEST_PAUSE
         }
-        for ref, group in groups.items():
-            if not group or not (owner := _owner_of(Field(group))):
-                continue
+        jobs, collections = set(_OWNERS.values()), environment.cluster.collections
+        cluster = tuple(each for kind, each in collections.items() if kind not in jobs)
+        for ref, group in ((ref, group) for ref, group in groups.items() if group):
             time.sleep(0)  # Reviews come first.
-            job = environment.cluster.get(owner)
-            if not (wanted := _change(group, owner.kind, job.obj if job else None, environment)):
-                continue
-            is_settled, is_release, last = False, not any(wanted.values()), self._attempts.get(ref)
-            last = last if last and last.is_release == is_release else None
-            if last is None or now >= last.next_at:
-                pause = min(2 * last.pause, _LONGEST_PAUSE) if last else _PAUSE
-                self._attempts[ref] = _Attempt(is_release, pause, now + pause)
-                self._write(replace(ref, kind=POD_GROUP), owner, environment)
+            job = self._job_of(ref, group, environment, now)
+            look = _Look(group, job, (environment.policies,) if has_started(group) else cluster)
+            if ref not in self._looks or self._looks[ref][0] != look:
+                self._looks[ref] = look, _change(group, job, environment)
+            wanted = self._looks[ref][1]
+            is_settled &= not wanted and _owner_of(Field(group)) not in self._attempts
+            if wanted and self._is_due(ref, not any(wanted.values()), now):
+                self._write(replace(ref, kind=POD_GROUP), environment)
         return is_settled
 
-    def _write(self, ref: Ref, owner: Ref, environment: Environment) -> None:
-        """Both are read again, so that a stale cache never decides a write."""
+    def _is_due(self, ref: Ref, is_release: bool, now: float) -> bool:
+        """Return whether to write now, and if so note the attempt."""
+        last = self._attempts.get(ref)
+        last = last if last and last.is_release == is_release else None
+        if last and now < last.next_at:
+            return False
+        pause = min(2 * last.pause, _LONGEST_PAUSE) if last else _PAUSE
+        self._attempts[ref] = _Attempt(is_release, pause, now + pause)
+        return True
+
+    def _job_of(self, ref: Ref, group: Json, environment: Environment, now: float) -> Json | None:
+        """A job of a kind that is not watched is read live, and again when its group changes."""
+        if (owner := _owner_of(Field(group))) is None:
+            return None
+        if owner.kind.trim:
+            return stored.obj if (stored := environment.cluster.get(owner)) else None
+        if ref in self._looks and (look := self._looks[ref][0]).job and look.group == group:
+            return look.job
+        is_at_rest = has_started(group) and not is_released(read_pod_group(Field(group)).written)
+        if is_at_rest or not self._is_due(owner, True, now):
+            return None
+        try:
+            job = self._client.get(owner, _TIMEOUT)
+        except ApiError as error:
+            log.warning("cannot read the job of a PodGroup", cause=str(error), job=str(owner))
+            return None
+        if job:
+            del self._attempts[owner]
+        return job
+
+    def _write(self, ref: Ref, environment: Environment) -> None:
+        """The group and its job are read again, so that a stale cache never decides a write."""
         path = collection_path(POD_GROUP, POD_GROUP.versions[0], ref.namespace)
         where = {"namespace": ref.namespace, "name": ref.name}
         try:
-            group = self._client.get(ref, _TIMEOUT)
-            wanted = group and _change(
-                group, owner.kind, self._client.get(owner, _TIMEOUT), environment
-            )
-            if group and wanted:
-                body = update(group, MIN_RESOURCES_PATH, render(wanted))
+            if (group := self._client.get(ref, _TIMEOUT)) is None:
+                return
+            owner = _owner_of(Field(group))
+            job = self._client.get(owner, _TIMEOUT) if owner else None
+            if wanted := _change(group, job, environment):
+                body = with_resources(group, read_pod_group(Field(group)), wanted)
                 stored = self._client.request(
                     "PUT", f"{path}/{quote(ref.name)}", {}, _TIMEOUT, body
                 )

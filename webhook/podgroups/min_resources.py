@@ -1,5 +1,7 @@
 """Completing the `minMember` and `minResources` of a Volcano or coscheduling PodGroup."""
 
+from collections.abc import Mapping
+
 from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.patch import get, update
@@ -8,7 +10,6 @@ from webhook.kube.resources import Resources, is_quota_key
 from webhook.kube.updates import is_bookkeeping
 from webhook.model.pod_group import MIN_RESOURCES_PATH, PodGroup, read_pod_group
 from webhook.podgroups.owners import Owner
-from webhook.podgroups.reservations import is_released
 from webhook.record.annotations import Totals
 from webhook.structs import replace
 
@@ -20,6 +21,10 @@ def is_status_write(obj: Field, context: Context) -> bool:
         return False
     paths = (("status",), ("metadata", "finalizers"))
     return any(get(old, path) != get(obj.value, path) for path in paths)
+
+
+def is_released(written: Resources) -> bool:
+    return bool(written) and not any(written.values())
 
 
 def with_totals_of(
@@ -48,7 +53,7 @@ def with_totals_of(
     stale = {
         name: None for name in group.obj[MIN_RESOURCES_PATH].entries() if not is_quota_key(name)
     }
-    obj = _with_resources(obj, group, stale | dict(resources))
+    obj = with_resources(obj, group, stale | dict(resources))
     return update(obj, ("spec",), {"minMember": members})
 
 
@@ -84,10 +89,10 @@ def with_product(group: PodGroup, context: Context) -> PodGroup:
             if old.written.get(name) == was == group.written.get(name):
                 wanted[name] = product.get(name)
     now = {name: each for name, each in {**group.written, **wanted}.items() if each is not None}
-    return replace(group, obj=Field(_with_resources(group.obj.value, group, wanted)), written=now)
+    return replace(group, obj=Field(with_resources(group.obj.value, group, wanted)), written=now)
 
 
-def _with_resources(obj: Json, group: PodGroup, wanted: dict[str, Quantity | None]) -> Json:
+def with_resources(obj: Json, group: PodGroup, wanted: Mapping[str, Quantity | None]) -> Json:
     changed = {
         name: None if quantity is None else str(quantity)
         for name, quantity in sorted(wanted.items())

@@ -5,6 +5,7 @@ from webhook.contracts import Adapter, Context
 from webhook.kube.fields import Field, Malformed
 from webhook.kube.kinds import Kind, controller_of, group_and_kind
 from webhook.kube.patch import get
+from webhook.kube.resources import read_resources
 from webhook.model.gang import Gang
 from webhook.model.topology import Constraint, Topology
 from webhook.planning.gangs import is_measurable
@@ -12,6 +13,7 @@ from webhook.planning.pairing import read_workload
 from webhook.planning.views import views_of
 from webhook.record.annotations import Record, Totals, read_record, recorded_constraint
 from webhook.record.subjects import effective_gang
+from webhook.record.written import intact, read_written
 from webhook.structs import Struct
 
 
@@ -36,8 +38,12 @@ class Owner(Struct, frozen=True):
 
 def completing_adapter(controller: Field, context: Context) -> Adapter | None:
     """Return the adapter of a PodGroup's controller, if gangkeeper completes that kind's groups."""
-    named = group_and_kind(controller.value)
-    adapters = (each for each in context.registry.adapters if each.completes_pod_group)
+    adapter = _adapter_of(controller, context)
+    return adapter if adapter and adapter.completes_pod_group else None
+
+
+def _adapter_of(controller: Field, context: Context) -> Adapter | None:
+    named, adapters = group_and_kind(controller.value), context.registry.adapters
     return next((each for each in adapters if (each.kind.group, each.kind.name) == named), None)
 
 
@@ -64,6 +70,31 @@ def owner_of(group: Field, scheduler: str, context: Context) -> Owner | None:
     if gang and written not in (gang.min_member, sum(each.pods for each in gang.pod_sets)):
         context.cluster.doubt(stored.ref)  # The controller may have seen a resize before we have.
     return owner
+
+
+def stating_owner_of(group: Field, scheduler: str, context: Context) -> Owner | None:
+    """Return the owner, if we wrote the totals into a field of its own that its operator copies."""
+    controller = controller_of(group)
+    adapter = _adapter_of(controller, context) if controller else None
+    if not (controller and adapter and adapter.follows_size):
+        return None
+    if not (stored := stored_owner(controller, adapter.kind, context)):
+        return None
+    obj = stored.field
+    try:
+        context = context.about(obj)
+        workload = read_workload(adapter, obj, context)
+        entries = (each for each in read_written(obj) if each.place.path in adapter.follows_size)
+        if not (ours := intact(workload, entries)):
+            return None
+        gangs = (view.gang for view in views_of(workload, context))
+        if not (gang := next((each for each in gangs if each.scheduler == scheduler), None)):
+            return None
+        totals = Totals(gang.min_member, read_resources(workload.at(ours[0].place)))
+    except Malformed:
+        return None
+    is_idle = adapter.kind.is_idle(obj.value)
+    return Owner(totals, gang, read_record(obj), context.policy.mutates, False, is_idle, context)
 
 
 def _owner(adapter: Adapter, obj: Field, scheduler: str, context: Context) -> Owner:

@@ -52,13 +52,19 @@ def levels(result):
 
 @pytest.mark.parametrize(
     ("small", "expected"),
-    [(pods("small", 8, 1), None), (pods("small", 2, 1), RACK), (pods("small", 8), RACK)],
+    [(pods("small", 8, 1), None), (pods("small", 2, 1), None), (pods("small", 8), RACK)],
 )
-def test_a_level_is_preferred_only_if_the_pods_fit_as_kai_counts_them(small, expected):
+def test_a_level_is_preferred_only_if_kai_then_counts_no_more_than_the_pods_need(small, expected):
     job = kai_jobset(pods("large", 2, 8), small, annotations={PREFERRED: "rack"})
     result = reviewed(job, *TWO_RACKS)
     assert levels(result) == (None, expected)
     assert warnings(result) == ([] if expected else ["topology-not-applied"])
+
+
+@pytest.mark.parametrize(("gpus", "expected"), [("8", None), ("0", RACK)])
+def test_a_level_is_not_preferred_where_the_pods_could_use_an_unlabelled_node(gpus, expected):
+    job = kai_jobset(pods("node", 2, 8), annotations={PREFERRED: "rack"})
+    assert levels(reviewed(job, *TWO_RACKS, node("other", room={GPU: gpus}))) == (None, expected)
 
 
 def test_with_no_node_known_only_equal_pods_get_a_preference():

@@ -102,12 +102,7 @@ def test_pod_sets_move_through_the_flavors_in_step():
 
 @pytest.mark.parametrize(
     "wish",
-    [
-        {"annotations": {PREFERRED: "rack"}},
-        {"annotations": {REQUIRED: "auto"}},
-        {"policy": {"preferred": "rack"}},
-        {"policy": {"required": "rack"}},
-    ],
+    [{"annotations": {REQUIRED: "auto"}}, {"policy": {"required": "rack"}}],
 )
 @pytest.mark.parametrize(
     ("nodes", "quota", "has_level"), [(2, 16, True), (1, 16, False), (2, 8, False)]
@@ -161,7 +156,7 @@ def test_no_level_pins_workers_where_a_launcher_of_another_flavor_could_land():
     cluster = (*pool("a", 3), flavor("any"), *queue_of(any=64, a=64))
 
     def has_level(cpu):
-        job = queued(annotations={PREFERRED: "rack"}, resources=sized(cpu, 8))
+        job = queued(level="auto", resources=sized(cpu, 8))
         return bool(asked(reviewed(job, plain_runtime(launcher, pods()), *cluster).object))
 
     assert (has_level(88), has_level(89)) == (True, False)

@@ -4,12 +4,14 @@ import pytest
 
 from tests.support import (
     GPU,
+    PREFERRED,
     REQUIRED,
     errors,
     finding,
     node,
     none_of,
     pod_group,
+    policy,
     queue,
     record,
     reviewed,
@@ -19,6 +21,7 @@ from tests.support import (
     two_racks,
     warnings,
 )
+from tests.workloads.test_volcano_job import task, volcano_job
 
 CLUSTER = [*two_racks(), node("cpu", {"pool": "cpu"}, {GPU: "0"}), queue()]
 SMALL = {"requests": {"cpu": "1"}}
@@ -75,3 +78,27 @@ def test_a_group_runs_without_its_priority_class():
     classes = none_of("scheduling.k8s.io/v1", "PriorityClass")
     result = reviewed(pod_group(priorityClassName="urgent"), classes)
     assert (errors(result), warnings(result)) == ([], ["priority-class-missing"])
+
+
+@pytest.mark.parametrize(
+    ("asked", "default"),
+    [({PREFERRED: "rack"}, {}), ({REQUIRED: "auto"}, {}), ({}, {"required": "rack"})],
+)
+@pytest.mark.parametrize("minimum", [1, 2])
+def test_an_elastic_gang_gets_no_tier_that_it_did_not_name(asked, default, minimum):
+    job = volcano_job(task(replicas=2), annotations=asked, minAvailable=minimum)
+    result = reviewed(job, *CLUSTER, policy(topology=default))
+    assert ("networkTopology" in result.object["spec"]) == (minimum == 2)
+    assert warnings(result) == ([] if minimum == 2 else ["topology-not-applied"])
+
+
+@pytest.mark.parametrize(("mode", "pods"), [("hard", 3), ("soft", 5)])
+def test_a_named_tier_must_hold_all_pods_of_an_elastic_gang(mode, pods):
+    def judged(pods):
+        tier = {"mode": mode, "highestTierAllowed": 1}
+        return reviewed(
+            volcano_job(task(replicas=pods), minAvailable=1, networkTopology=tier), *CLUSTER
+        )
+
+    assert warnings(judged(pods - 1)) == []
+    assert f"room for all {pods} pods" in finding(judged(pods), "gang-does-not-fit").message

@@ -1,10 +1,7 @@
 """Each kind on Kueue."""
 
-from webhook.contracts import Pair
-from webhook.pairs.kueue import defined, job, kubeflow, lws, ray, trainjob
-from webhook.schedulers.kueue.integration import KUEUE
+from webhook.pairs.kueue import defined, job, jobset, kubeflow, lws, ray, trainjob
 from webhook.workloads.defined.hyperpod import HYPERPOD_JOB
-from webhook.workloads.jobset.integration import JOBSET
 
 PAIRS = (
     defined.pair_of([HYPERPOD_JOB]),
@@ -13,5 +10,5 @@ PAIRS = (
     lws.PAIR,
     ray.PAIR,
     trainjob.PAIR,
-    Pair((JOBSET,), KUEUE),  # Nothing is special about it.
+    jobset.PAIR,
 )

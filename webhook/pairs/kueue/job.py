@@ -1,6 +1,7 @@
 """A Job on Kueue, which lowers the parallelism of one that allows it until it fits."""
 
 from webhook.contracts import Context, Pair
+from webhook.kube.fields import Field
 from webhook.model.workload import Bound, Workload, stated_pods
 from webhook.schedulers.kueue.integration import KUEUE
 from webhook.schedulers.kueue.keys import SLICE_SIZE
@@ -12,8 +13,15 @@ from webhook.workloads.job.integration import JOB
 _MIN_PARALLELISM = f"{GROUP}/job-min-parallelism"
 
 
+def runs_in_waves(spec: Field) -> bool:
+    """Return whether a Job has more pods to complete than it runs at once."""
+    return spec["completions"].integer(0) > spec["parallelism"].integer(1)
+
+
 def _pairing(job: Workload, _: Context) -> KueuePairing:
-    (role,), pairing = job.roles, KueuePairing(checks_groups=False)
+    (role,), spec = job.roles, job.obj["spec"]
+    is_sweep = spec["completionMode"].text() != "Indexed" or runs_in_waves(spec)
+    pairing = KueuePairing(checks_groups=False, sweeps=frozenset([role.name] * is_sweep))
     if role.replica_metadata.annotation(ELASTIC_ANNOTATION).text() == "true":
         return pairing
     least = stated_pods(role.replica_metadata.annotation(_MIN_PARALLELISM))

@@ -25,6 +25,7 @@ def _pairing(workload: Workload, _: Context) -> KueuePairing | None:
         roles=roles or job.full_roles,
         parts=() if has_own_class else (PriorityClassName(job.policy["priorityClass"]),),
         checks_groups=job.framework is MPI,
+        first_index=1 if job.spec["runLauncherAsWorker"].flag() else 0,
     )
 
 

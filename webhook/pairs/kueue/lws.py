@@ -1,14 +1,12 @@
 """A LeaderWorkerSet on Kueue, to which each template is a pod set."""
 
-from webhook.contracts import Context, Pair, View
-from webhook.model.workload import Injection, Workload, annotation, read_role
+from webhook.contracts import Context, Pair
+from webhook.model.workload import Workload, read_role
 from webhook.schedulers.kueue.integration import KUEUE
 from webhook.schedulers.kueue.keys import GROUP_NAME
-from webhook.schedulers.kueue.kinds import GROUP
+from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.structs import replace
 from webhook.workloads.lws import LEADER_WORKER_SET, with_roles
-
-_OFFSET = annotation(f"{GROUP}/pod-index-offset", "worker")
 
 
 def _with_empty_pod_set(workload: Workload, context: Context) -> Workload:
@@ -22,11 +20,8 @@ def _with_empty_pod_set(workload: Workload, context: Context) -> Workload:
     return replace(workload, roles=workload.roles + added)
 
 
-def _inject(view: View, context: Context) -> Injection:
-    """Kueue's webhook may have shifted the workers' ranks, which joining the leader does again."""
-    wanted = KUEUE.inject(view, context)
-    is_shifted_twice = view.workload.at(_OFFSET) and annotation(GROUP_NAME, "worker") in wanted
-    return {_OFFSET: "0", **wanted} if is_shifted_twice else wanted
+def _pairing(_workload: Workload, _context: Context) -> KueuePairing:
+    return KueuePairing(first_index=1)  # The leader has index 0.
 
 
-PAIR = Pair((LEADER_WORKER_SET,), KUEUE, amend=_with_empty_pod_set, inject=_inject)
+PAIR = Pair((LEADER_WORKER_SET,), KUEUE, _pairing, amend=_with_empty_pod_set)

@@ -59,6 +59,7 @@ def _pairing(ray: Ray, _: Context) -> KueuePairing:
     return KueuePairing(
         roles=(*ray.head, *workers, *ray.submitter),
         parts=(CountedAsWritten(ray, "Kueue", too_few_harms=True),),
+        first_index=None,
     )
 
 

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 
-from webhook.contracts import Context, Pair, check
+from webhook.capacity.queues import held_under, overruns
+from webhook.contracts import Context, Pair, Subject, check
 from webhook.kube.fields import Field
+from webhook.kube.resources import Resources, exceeding, times
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem
+from webhook.model.queue import QueueRef
+from webhook.model.wording import amount_text, quoted
 from webhook.model.workload import Role, Workload
 from webhook.pairs.shared.jobsets import JobsAsGangs, exclusive_in_each_job
 from webhook.pairs.shared.minimums import minimum_unreadable
 from webhook.pairs.volcano.job import jobs_on_volcano, minimum_without_scheduler
+from webhook.planning.gangs import at_most
 from webhook.policy.validation import NONE
+from webhook.rules.queues import QUEUE_TOO_SMALL
 from webhook.rules.structure import (
     GANG_NOT_FORMED,
 )
@@ -39,6 +45,42 @@ def level_binds_each_job(spread: SpreadOverJobs, _: Context) -> Iterator[Problem
     ):
         message = f"Volcano keeps each of the {jobs} Jobs in one domain, but not all in the same"
         yield Problem(asked, message, "Put the pods in one Job, or in one PodGroup of your own.")
+
+
+@check(QUEUE_TOO_SMALL, Subject)
+def jobs_exceed_queue(subject: Subject, _: Context) -> Iterator[Problem]:
+    """The first Jobs start and hold their room, and the queue never has room for the last."""
+    for spread in subject.parts_of(SpreadOverJobs):
+        jobs = list(_jobs_at_once(spread, subject))
+        if not jobs or any(any(overruns(q.tree, q.name, needs)) for q, needs, _ in jobs):
+            return  # One Job that is too large has a finding of its own.
+        tree = jobs[0][0].tree
+        held = held_under(tree, ((q.name, times(needs, copies)) for q, needs, copies in jobs))
+        for name, needs in held.items():
+            limits = tree.queues[name].limits
+            for resource in exceeding(needs, limits):
+                need, limit = needs[resource].nanos, limits[resource].nanos
+                yield Problem(
+                    spread.workload.size_at,
+                    f"the Jobs need {amount_text(need, resource)} {resource} together, but the "
+                    f"capability of queue {quoted(name)} is {amount_text(limit, resource)}, so "
+                    "some would start and hold their room while the rest wait",
+                    offender=f"{name} {resource}",
+                    excess=need - limit,
+                    certain=False,  # Jobs that do not need each other run one after another.
+                    effect="hangs",
+                )
+
+
+def _jobs_at_once(
+    spread: SpreadOverJobs, subject: Subject
+) -> Iterator[tuple[QueueRef, Resources, int]]:
+    """For each role that runs with the main one, yield its queue, a Job's needs and its Jobs."""
+    concurrent = {each.name for each in at_most(spread.workload) if each.is_concurrent}
+    replicas = {role.name: role.replicas for role in spread.roles if role.name in concurrent}
+    for gang in (each for each in subject.gangs if each.scheduler == VOLCANO.name):
+        if gang.queue and len(gang.pod_sets) == 1 and gang.pod_sets[0].name in replicas:
+            yield gang.queue, gang.min_resources, replicas[gang.pod_sets[0].name]
 
 
 class MinimumOnJobSet(Part, frozen=True):
@@ -74,6 +116,7 @@ PAIR = Pair(
     _pairing,
     checks=(
         exclusive_in_each_job,
+        jobs_exceed_queue,
         level_binds_each_job,
         minimum_on_jobset,
         minimum_unreadable,

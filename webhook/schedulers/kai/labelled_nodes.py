@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from webhook.capacity.proof import may_start_in
 from webhook.capacity.supply import Supply, fit_of
 from webhook.cluster.core import NODE
 from webhook.cluster.indexes import index
@@ -9,7 +10,7 @@ from webhook.cluster.state import Collection
 from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.model.finding import Problem, Rule
-from webhook.model.gang import Attempt, Gang, Group
+from webhook.model.gang import Attempt, Gang, Group, flattened
 from webhook.model.topology import CLUSTER, Constraint, Domain, Objection, Topology
 from webhook.model.wording import listed
 from webhook.planning.named_topology import unusable
@@ -23,6 +24,20 @@ _MOST_SUBGROUPS = 16  # Each costs a fit of its own.
 def _labelled(_: Collection, root: Domain) -> Domain:
     nodes = tuple(node for child in root.children for node in child.nodes)
     return root if len(nodes) == len(root.nodes) else replace(root, nodes=nodes)
+
+
+@index(8)
+def _unlabelled(nodes: Collection, root: Domain) -> Domain:
+    labelled = set(_labelled(nodes, root).nodes)
+    return Domain(CLUSTER.name, CLUSTER, tuple(n for n in root.nodes if n not in labelled))
+
+
+def could_use_unlabelled_nodes(group: Group, topology: Topology, supply: Supply) -> bool:
+    """Return whether any of the pods could run today on a node that a level would rule out."""
+    others = _unlabelled(supply.cluster[NODE], topology.root)
+    pods = Group(group.name, tuple(flattened(group)))
+    fit = fit_of(pods, others, supply, is_sure=True) if topology.levels and others.nodes else None
+    return fit is not None and may_start_in(fit, fit.census.root, "exact")
 
 
 def _needs_unlabelled_nodes(group: Group, topology: Topology, supply: Supply) -> bool:

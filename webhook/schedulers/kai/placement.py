@@ -20,7 +20,11 @@ from webhook.model.topology import UNCONSTRAINED, Constraint, Domain, Objection
 from webhook.planning.proving import NAME_IT, can_prove
 from webhook.schedulers.kai.common_domain import is_above_nodes, usable_by
 from webhook.schedulers.kai.kinds import NODE_POOL_LABEL
-from webhook.schedulers.kai.labelled_nodes import attempts_of_kai, objection_of_kai
+from webhook.schedulers.kai.labelled_nodes import (
+    attempts_of_kai,
+    could_use_unlabelled_nodes,
+    objection_of_kai,
+)
 from webhook.schedulers.kai.sizes import Sizes, may_fit
 from webhook.structs import Struct, replace
 
@@ -131,6 +135,11 @@ class _Placer(Struct, frozen=True):
             return f"the nodes are not shown to hold the gang in {where} ({note})"
         if grows and wanted.required and not has_room_to_grow(first, counted, root, supply):
             return f"KAI may start the gang in {where} with no room for the pods that join later"
+        if not wanted.required:  # On a busy cluster, either of these could cost the gang its start.
+            if could_use_unlabelled_nodes(whole, gang.topology, supply):
+                return "KAI would then leave out nodes that lack a label of the topology"
+            if counted != whole:
+                return f"{_AS_LARGEST}, so the gang could wait for more room than it needs"
         if self.all_gangs:
             every, loose = (self.sizes.on_nodes(self.all_gangs(c)) for c in (wanted, UNCONSTRAINED))
             is_shown = is_proved(_each_as_largest(every), root, supply)

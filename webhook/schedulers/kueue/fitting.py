@@ -6,7 +6,7 @@ from webhook.capacity.supply import pod_sets_in
 from webhook.contracts import Context, check
 from webhook.kube.selectors import NodeFilter
 from webhook.model.finding import Problem
-from webhook.model.gang import Attempt, Gang, Group, PodSet
+from webhook.model.gang import Attempt, Gang, Group, PodSet, mapped
 from webhook.model.topology import UNCONSTRAINED
 from webhook.model.wording import listed, quoted
 from webhook.rules.fit import GANG_DOES_NOT_FIT, is_misfit
@@ -43,13 +43,18 @@ def _possible(queued: QueuedPodSets, context: Context) -> list[Assignment] | Non
 
 def attempts(queued: QueuedPodSets, context: Context, group: Group) -> list[Attempt]:
     """Return the group on the nodes of each choice of flavors that has the quota."""
+    route = queued.route
+    may_pin = route.always_places or any(each.written for each in queued.requests)
+    anywhere = Attempt(group if may_pin else mapped(group, queued.unpinned), queued.topology.root)
+    if not route.is_known:
+        return [anywhere]
     names = list(dict.fromkeys(each.name for each in pod_sets_in(group)))
     distinct = {
         tuple(flavor.name for name in names for flavor in assignment.get(name, ())): assignment
         for assignment in _possible(queued, context) or ()
     }
     if not 0 < len(distinct) <= _MOST_ATTEMPTS:  # Its pods have the nodes of all flavors.
-        return [Attempt(group, queued.topology.root)]
+        return [anywhere]
     return [_attempt(queued, context, group, assignment) for assignment in distinct.values()]
 
 
@@ -66,6 +71,7 @@ def _attempt(queued: QueuedPodSets, context: Context, group: Group, given: Assig
     if first and not set(levels_in(first, queued.topology)) <= set(queued.topology.levels):
         in_tree = set()  # Its levels are ranked in another order than the group's.
     note = _note(queued, context, names[0], given.get(names[0], ())) if names else ""
+    group = mapped(group, lambda each: each if each.name in placing else queued.unpinned(each))
     return Attempt(_narrowed(group, filters, in_tree, placing), root, note)
 
 

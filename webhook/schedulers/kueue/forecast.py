@@ -23,7 +23,9 @@ from webhook.schedulers.kueue.assignments import (
 )
 from webhook.schedulers.kueue.flavors import with_labels
 from webhook.schedulers.kueue.keys import REQUIRED
+from webhook.schedulers.kueue.kinds import NAME
 from webhook.schedulers.kueue.objects import Flavor, Route
+from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.schedulers.kueue.placement import Pinned, Pinning
 from webhook.schedulers.kueue.places import flavor_nodes
 from webhook.schedulers.kueue.podsets import PodSetRequest, units_of
@@ -45,6 +47,11 @@ class QueuedPodSets(Part, frozen=True):
     def sees_nodes(self, context: Context) -> bool:
         is_here = context.cluster[NODE].complete and not self.workload.runs_elsewhere
         return is_here and self.route.is_known
+
+    def unpinned(self, pod_set: PodSet) -> PodSet:
+        """Return the pods that need room at once if Kueue picks no nodes. A sweep needs one."""
+        is_sweep = pod_set.name in self.workload.pairing(NAME, KueuePairing).sweeps
+        return replace(pod_set, pods=min(pod_set.pods, 1)) if is_sweep else pod_set
 
 
 class Forecast(Struct, frozen=True):
@@ -147,7 +154,9 @@ class _Try(Struct, frozen=True):
                 "Kueue counts only what the pods request. Make each pod request all that it needs: "
                 "over half a node, if it must have the node to itself."
             )
-            if not all(pin.flavor.picks_nodes for pin in pins):
+            if any(pin.request.role.exclusive for pin in pins):
+                hint = "Remove the exclusive topology, or make each Job fill its domain."
+            elif not all(pin.flavor.picks_nodes for pin in pins):
                 hint = f"Kueue sees single nodes only in a Topology that ends with {HOSTNAME}."
             return self.troubled(stuck, hint, [pin.request for pin in pins])
         if crowded := self.crowded(loose):
@@ -193,7 +202,8 @@ class _Try(Struct, frozen=True):
         together = [each for each in loose if self.real(each).is_concurrent]
         root = self.queued.topology.root
         for some in (*([each] for each in loose), together):
-            fit = fit_of(Group("", tuple(map(self.real, some))), root, self.context.supply)
+            pod_sets = tuple(self.queued.unpinned(self.real(each)) for each in some)
+            fit = fit_of(Group("", pod_sets), root, self.context.supply)
             if fit and not fit.holds_at(CLUSTER.rank):
                 return some
         return []

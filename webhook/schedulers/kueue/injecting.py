@@ -8,20 +8,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from webhook.capacity.budget import OverBudget
-from webhook.contracts import Context
+from webhook.contracts import Context, check
 from webhook.kube.resources import is_extended
+from webhook.model.finding import Problem
 from webhook.model.gang import Gang
 from webhook.model.topology import Constraint, Objection
 from webhook.model.wording import listed, quoted
-from webhook.model.workload import Injection, annotation
+from webhook.model.workload import Injection, annotation, stated_pods
 from webhook.planning.proving import NAME_IT
+from webhook.planning.topology_request import request_of
+from webhook.rules.topology import NOT_APPLIED
 from webhook.schedulers.kueue.assignments import Assignment, flavor_wants, tried_assignments
 from webhook.schedulers.kueue.flavors import groups_of
 from webhook.schedulers.kueue.forecast import Forecast, QueuedPodSets, forecast
-from webhook.schedulers.kueue.keys import GROUP_NAME, PREFERRED, REQUIRED
+from webhook.schedulers.kueue.keys import GROUP_NAME, INDEX_OFFSET, PREFERRED, REQUIRED
+from webhook.schedulers.kueue.kinds import NAME
 from webhook.schedulers.kueue.objects import Route
+from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.schedulers.kueue.podsets import PodSetRequest, sizings
+from webhook.schedulers.kueue.preferences import cost_of
 from webhook.schedulers.kueue.queues import cohorts_in
+from webhook.schedulers.kueue.topology import level_of
 from webhook.structs import Struct, replace
 
 _PAIR = "gangkeeper"
@@ -32,6 +39,7 @@ Plan = Mapping[str, Mapping[str, str]]  # Annotations by role.
 class _Plans(Struct, frozen=True):
     in_order: list[Plan]  # From the one that keeps most pods together.
     least: Plan  # It asks least, and is written where none would work.
+    is_preference: bool
 
 
 def injection(queued: QueuedPodSets, gang: Gang, context: Context) -> Injection:
@@ -42,7 +50,24 @@ def injection(queued: QueuedPodSets, gang: Gang, context: Context) -> Injection:
     plan = plans.least
     with suppress(OverBudget):
         plan = _best(plans, queued, context)
-    return {annotation(k, role): value for role, each in plan.items() for k, value in each.items()}
+    levels = {annotation(k, role): value for role, its in plan.items() for k, value in its.items()}
+    return {**_index_offset(plan, queued), **levels}
+
+
+def _index_offset(plan: Plan, queued: QueuedPodSets) -> Injection:
+    """In a group, Kueue takes 1 off each worker's index, and drops the order if one falls below 0.
+
+    An offset that is there already, perhaps from Kueue's own webhook, says where the workers start.
+    """
+    first = queued.workload.pairing(NAME, KueuePairing).first_index
+    roles = (each.role for each in queued.requests if GROUP_NAME in plan.get(each.role.name, {}))
+    ordered = (r for r in roles if r.pods > 1 or r.pod_metadata.annotation(INDEX_OFFSET))
+    workers = next(ordered, None)
+    if workers is None or first is None:
+        return {}
+    stated = stated_pods(workers.pod_metadata.annotation(INDEX_OFFSET))
+    offset = (stated.pods if stated else first) - 1
+    return {annotation(INDEX_OFFSET, workers.name): str(offset)} if offset or stated else {}
 
 
 def _without_ours(queued: QueuedPodSets) -> QueuedPodSets:
@@ -81,7 +106,7 @@ def _plans(queued: QueuedPodSets, wanted: Constraint) -> _Plans | None:
     rest = (each for each in queued.requests if each.role.has_template and not each.written)
     everyone = {each.role.name: {key: level.label} for each in rest if _gets_a_flavor(each, route)}
     last = [least | everyone] if everyone.keys() - least else []
-    return _Plans([*plans, least, *last], least)
+    return _Plans([*plans, least, *last], least, key == PREFERRED)
 
 
 def _gets_a_flavor(request: PodSetRequest, route: Route) -> bool:
@@ -106,6 +131,12 @@ def _planned(plan: Plan, queued: QueuedPodSets) -> list[Sequence[PodSetRequest]]
     return sizings([each.asking(plan.get(each.role.name, {})) for each in queued.requests])
 
 
+def _cost_beyond_least(
+    plan: Plan, plans: _Plans, queued: QueuedPodSets, context: Context
+) -> Objection | None:
+    return cost_of(_planned(plan, queued)[-1], _planned(plans.least, queued)[-1], queued, context)
+
+
 def _uses_devices(request: PodSetRequest) -> bool:
     return bool(request.role.needs.devices or any(map(is_extended, request.role.requests)))
 
@@ -125,6 +156,8 @@ def _best(plans: _Plans, queued: QueuedPodSets, context: Context) -> Plan:
         if is_needed:
             if all(any(tried_assignments(flavor_wants(w, route), route, ceilings)) for w in ways):
                 return plan
+            continue
+        if plans.is_preference and _cost_beyond_least(plan, plans, queued, context):
             continue
         outcomes = [forecast(queued, way, context, proves=True) for way in ways]
         if not any(each.trouble or _moved(plan, each, queued, context) for each in outcomes):
@@ -171,10 +204,32 @@ def objection_to(queued: QueuedPodSets, context: Context, wanted: Constraint) ->
     if not plans or queued.route.queue is None:
         return None
     try:
-        objections = _objections(_best(plans, bare, context), bare, bool(queued.main.mode), context)
-        return next(objections, None)
+        plan = _best(plans, bare, context)
+        objection = next(_objections(plan, bare, bool(queued.main.mode), context), None)
+        if objection or not plans.is_preference:
+            return objection
+        return cost_of(_planned(plan, bare)[-1], bare.requests, bare, context)
     except OverBudget as too_large:
         return Objection(str(too_large), NAME_IT)
+
+
+@check(NOT_APPLIED, QueuedPodSets)
+def leader_left_out(queued: QueuedPodSets, context: Context) -> Iterator[Problem]:
+    """Say why the preference that we wrote on the workers does not take their leader along."""
+    at, asked = queued.main.at(PREFERRED), request_of(queued.workload.obj, context).levels
+    if not (asked and at and queued.workload.is_injected(at)) or queued.main.group:
+        return
+    bare, level = _without_ours(queued), level_of(at.text(), queued.topology)
+    plans = _plans(bare, Constraint(preferred=level)) if queued.route.queue else None
+    if not plans or GROUP_NAME not in plans.in_order[0][bare.main.role.name]:
+        return
+    if cost := _cost_beyond_least(plans.in_order[0], plans, bare, context):
+        message = (
+            f"the level is preferred for {queued.main.role.name} alone, since in a group of "
+            f"pod sets {cost.message}"
+        )
+        hint = "Require the level, if all the pods must be close."
+        yield Problem(asked[-1].at, message, hint, policy=asked[-1].policy)
 
 
 def _objections(

@@ -1,7 +1,15 @@
 """Kueue's line in the registry."""
 
 from webhook.contracts import Scheduler, Waiting
-from webhook.schedulers.kueue import admission, constraints, fitting, podsets, queues, workloads
+from webhook.schedulers.kueue import (
+    admission,
+    constraints,
+    fitting,
+    injecting,
+    podsets,
+    queues,
+    workloads,
+)
 from webhook.schedulers.kueue.keys import POD_SET_KEYS, is_used_by
 from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE, GROUP, KINDS, NAME, QUEUE_LABEL, WORKLOAD
 from webhook.schedulers.kueue.pairing import KueuePairing
@@ -37,6 +45,7 @@ KUEUE = Scheduler(
         constraints.level_not_offered,
         constraints.slice_wider_than_preferred,
         fitting.placed_badly,
+        injecting.leader_left_out,
         workloads.queued_after_mutation,
         workloads.queue_label_on_child,
         workloads.queue_name_misplaced,

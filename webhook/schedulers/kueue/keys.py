@@ -11,6 +11,7 @@ SLICE_LEVEL = f"{GROUP}/podset-slice-required-topology"
 SLICE_SIZE = f"{GROUP}/podset-slice-size"
 SLICE_LAYERS = f"{GROUP}/podset-slice-required-topology-constraints"
 GROUP_NAME = f"{GROUP}/podset-group-name"
+INDEX_OFFSET = f"{GROUP}/pod-index-offset"
 
 MODES = (REQUIRED, PREFERRED, UNCONSTRAINED)
 SLICING = (SLICE_LEVEL, SLICE_SIZE, SLICE_LAYERS)

@@ -4,7 +4,7 @@ It takes the pod sets in order and never goes back. It counts requests alone, so
 more than that, such as a host port, can be pinned where they do not all fit.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -101,6 +101,15 @@ def _rounds(each: Pinned) -> Iterator[list[Domain]]:
     yield from levels[-1:] if request.mode == REQUIRED else reversed(levels)
 
 
+def _by_label(key: str, each: Pinned, shares: Shares) -> Counter[str]:
+    """Count the pinned pods by the value that their nodes have for a label."""
+    pods = Counter[str]()
+    for domain, share in shares.items():
+        if value := each.nodes.leaves[domain].nodes[0].labels.get(key):
+            pods[value] += share
+    return pods
+
+
 class Pinning:
     """The pins of one job. Each method that returns text says what goes wrong, or nothing."""
 
@@ -189,6 +198,23 @@ class Pinning:
             reasons = (self._run(each, domain, pods, taken) for domain, pods in shares.items())
             if reason := next(filter(None, reasons), "") or self._breaks_spacing(each, shares):
                 return reason
+        return self._breaks_exclusivity()
+
+    def _breaks_exclusivity(self) -> str:
+        """Each Job with an exclusive topology needs one domain, and needs it to itself."""
+        taken: set[tuple[str, str]] = set()
+        for each, shares in self._pins:
+            rule, flavor = each.request.role.exclusive, each.flavor
+            if not (rule and each.is_concurrent):
+                continue
+            is_pinned = flavor.picks_nodes or rule.key in (flavor.levels or ())
+            for value, pods in _by_label(rule.key, each, shares).items() if is_pinned else ():
+                if pods != each.request.role.parallelism or (rule.key, value) in taken:
+                    return (
+                        f"Kueue would pin {counted(pods, 'pod')} of {each.name} to {value}, but "
+                        f"exclusive topology gives each {rule.key} to exactly one whole Job"
+                    )
+                taken.add((rule.key, value))
         return ""
 
     def _run(self, each: Pinned, domain: Domain, pods: int, taken: dict[Node, Allocatable]) -> str:
@@ -209,10 +235,7 @@ class Pinning:
     def _breaks_spacing(self, each: Pinned, shares: Shares) -> str:
         for spacing in each.real.spacing if each.flavor.picks_nodes else ():
             rule, key = spacing.rule, spacing.key
-            by_value: dict[str, int] = defaultdict(int)
-            for domain, pods in shares.items():
-                if value := each.nodes.leaves[domain].nodes[0].labels.get(key):
-                    by_value[value] += pods
+            by_value = _by_label(key, each, shares)
             is_crowded = rule == "anti-affinity" and max(by_value.values(), default=0) > 1
             if is_crowded or (rule == "affinity" and len(by_value) > 1):
                 return f"Kueue would pin the pods of {each.name} against their {rule} on {key}"

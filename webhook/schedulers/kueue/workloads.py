@@ -90,7 +90,7 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         topology=topology,
         queue=queue_ref(label, context),
         objection_to=partial(objection_to, queued, context),
-        placer=partial(attempts, queued, context) if route.is_known else None,
+        placer=partial(attempts, queued, context),
     )
     scope = f" in any flavor of LocalQueue {quoted(label.value)} that the pods can use"
     front = UpstreamAdmission(route.always_places or bool(main.written), scope, roles)

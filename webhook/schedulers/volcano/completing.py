@@ -10,13 +10,14 @@ from webhook.model.pod_group import PodGroup, read_pod_group
 from webhook.model.topology import UNCONSTRAINED, Constraint
 from webhook.planning.level_choice import choose
 from webhook.podgroups.min_resources import is_status_write, with_product, with_totals_of
-from webhook.podgroups.owners import Owner, completing_adapter, owner_of
+from webhook.podgroups.owners import Owner, completing_adapter, owner_of, stating_owner_of
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME
 from webhook.schedulers.volcano.placement import soft_default
 from webhook.schedulers.volcano.podgroup import constrained_gang
 from webhook.schedulers.volcano.preemption import evicts_once_queued
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE
+from webhook.schedulers.volcano.reservations import released_if_stuck
 from webhook.schedulers.volcano.tiers import Defaults, widest_subgroup
 from webhook.structs import replace
 
@@ -29,16 +30,25 @@ def complete_volcano_group(obj: Field, context: Context) -> Completion:
     controller = controller_of(obj)
     if controller is None:
         group = read_pod_group(_with_queue(obj, context))
-        return _with_topology(with_product(group, context), None, context)
+        return _reserving(
+            _with_topology(with_product(group, context), None, context), None, context
+        )
     if not completing_adapter(controller, context):
-        # Other controllers would only write their values back.
-        return Completion(obj.value)
+        # Other controllers would only write their values back, so all that we do is release ours.
+        owner, as_sent = stating_owner_of(obj, NAME, context), Completion(obj.value)
+        return _reserving(as_sent, owner, context) if owner and owner.may_change else as_sent
 
     owner = owner_of(obj, NAME, context)
     if not owner.may_change if owner else context.request.old_object is not None:
         return Completion(obj.value)
     completed = _as_owner_wants(obj, owner, context) if owner else obj.value
-    return _with_topology(read_pod_group(Field(completed)), owner, context)
+    completion = _with_topology(read_pod_group(Field(completed)), owner, context)
+    # Without a record, the releaser would not know what to put back.
+    return _reserving(completion, owner, context) if owner and owner.record.totals else completion
+
+
+def _reserving(completion: Completion, owner: Owner | None, context: Context) -> Completion:
+    return replace(completion, object=released_if_stuck(completion.object, owner, context))
 
 
 def _as_owner_wants(obj: Field, owner: Owner, context: Context) -> Json:

@@ -10,19 +10,19 @@ from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
 from webhook.contracts import Context, Subject, check
 from webhook.kube.fields import Field
-from webhook.kube.resources import is_extended
+from webhook.kube.resources import is_extended, total
 from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Attempt, Gang, Group, PodSet
 from webhook.model.topology import CLUSTER, UNCONSTRAINED, Constraint, Domain, Objection
 from webhook.model.wording import listed
-from webhook.planning.proving import can_prove
+from webhook.planning.proving import NAME_IT, can_prove
 from webhook.rules.topology import NOT_APPLIED
 from webhook.schedulers.volcano.configuration import (
     TOPOLOGY_PLUGIN,
     configuration_of,
     ignores_tiers,
 )
-from webhook.schedulers.volcano.kinds import HYPER_NODE, NAME
+from webhook.schedulers.volcano.kinds import HYPER_NODE, NAME, is_before_1_14
 from webhook.schedulers.volcano.preemption import preemption_at_stake
 from webhook.structs import Part, replace
 
@@ -58,23 +58,47 @@ def _is_confined(group: Group) -> bool:
     return any(each.constraint.required for each in group.walk())
 
 
+def _beyond_minimum(gang: Gang, elsewhere: Sequence[str]) -> list[PodSet]:
+    """Return the pods that are pending at first, if the gang would start with fewer of them.
+
+    With any tier, even a soft one, Volcano wants room for all of these. Subgroups count apart.
+    """
+    apart = {*elsewhere, *(each.name for each in gang.group.subgroups)}
+    pending = [s for s in gang.pod_sets if s.is_member and s.is_concurrent and s.name not in apart]
+    needed = sum(each.pods for each in gang.group.pod_sets if each.name not in apart)
+    return pending if gang.largest and sum(each.pods for each in pending) > needed else []
+
+
+def _wants_room_for(pending: Sequence[PodSet]) -> str:
+    pods = sum(each.pods for each in pending)
+    return f"with any tier, Volcano wants room for all {pods} pods, and not only for the minimum"
+
+
 def as_placed(gang: Gang, context: Context, elsewhere: Sequence[str] = ()) -> Gang:
     """Give the gang Volcano's own way of placing it, and its objections to a level."""
     root, is_ignored = gang.topology.root, ignores_tiers(context)
+    pending = _beyond_minimum(gang, elsewhere)
+    sums_pending = pending and not is_ignored and not is_before_1_14(context.cluster)
 
     def attempts(group: Group) -> list[Attempt]:
+        note = ""
+        if sums_pending and group.name == gang.group.name and group.constraint.is_set:
+            group = replace(group, at_least=total(each.total for each in pending))
+            note = _wants_room_for(pending)
         if not _is_confined(group):
-            return [Attempt(group, root)]
+            return [Attempt(group, root, note)]
         bound = bound_by_tiers(group)
         is_free = any(pod_sets_in(group)) and not any(pod_sets_in(bound))
         if is_ignored or is_free:
             return [Attempt(group, _without_tiers(context.cluster[NODE], root))]
-        return [Attempt(bound, root)]
+        return [Attempt(bound, root, note)]
 
     to_preference = _NO_PLUGIN if is_ignored else _objection_to_preference(gang, context)
+    if pending and not is_ignored:
+        to_preference = Objection(_wants_room_for(pending), NAME_IT)
 
     def objection_to(wanted: Constraint) -> Objection | None:
-        if is_ignored or not wanted.required:
+        if is_ignored or pending or not wanted.required:
             return to_preference
         return _objection_to_tier(gang, wanted, elsewhere, context)
 

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from webhook.contracts import Context, Subject, check
 from webhook.kube.fields import Field
-from webhook.kube.resources import times
+from webhook.kube.resources import read_resources, times
 from webhook.kube.selectors import Requirement, is_satisfiable, read_label_selector
 from webhook.model.finding import Effect, Problem, Rule
 from webhook.model.gang import Gang, Group, PodSet
-from webhook.model.pod_group import PodGroup, read_pod_group
+from webhook.model.pod_group import MIN_RESOURCES_PATH, PodGroup, read_pod_group
 from webhook.model.topology import Constraint, LevelChoice, Topology
 from webhook.model.wording import quoted
 from webhook.planning.level_choice import choose
 from webhook.podgroups.gangs import OWNER_LINK, gang_of_group, pod_group_parts
-from webhook.podgroups.owners import Owner, owner_of
+from webhook.podgroups.min_resources import is_released
+from webhook.podgroups.owners import Owner, owner_of, stating_owner_of
 from webhook.rules.priority import PriorityClassName
 from webhook.rules.values import Count
 from webhook.schedulers.volcano import topology as network
@@ -77,6 +78,14 @@ def _pods_in_subgroups(spec: Field) -> int:
     return sum(_size(p) * p["minSubGroups"].integer(0) for p in spec["subGroupPolicy"].each())
 
 
+def _owner(group: PodGroup, context: Context) -> Owner | None:
+    """Released totals are read from the job, so that putting them back is no growth."""
+    versions = (group.obj, Field(context.request.old_object))
+    if any(is_released(read_resources(each[MIN_RESOURCES_PATH])) for each in versions):
+        return owner_of(group.obj, NAME, context) or stating_owner_of(group.obj, NAME, context)
+    return owner_of(group.obj, NAME, context)
+
+
 def read_volcano_group(obj: Field, context: Context) -> Subject:
     group = read_pod_group(obj)
     spec = obj["spec"]
@@ -84,7 +93,7 @@ def read_volcano_group(obj: Field, context: Context) -> Subject:
     queue = queue_ref(
         name, spec["queue"], "default" if name == DEFAULT_QUEUE else "native", context
     )
-    gang = replace(constrained_gang(group, owner_of(obj, NAME, context), context), queue=queue)
+    gang = replace(constrained_gang(group, _owner(group, context), context), queue=queue)
     policies = spec["subGroupPolicy"].each()
     parts = [*pod_group_parts(group, 0), _Spec(spec, group.min_member)]
     parts.append(PriorityClassName(spec["priorityClassName"], certain=False))
