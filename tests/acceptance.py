@@ -1,7 +1,8 @@
 """The acceptance cases under cases/: the last document is reviewed, the others are the cluster.
 
 Header comments: `expect` (deny, warn, report for either of those, fix, allow), `mentions`, `fixed`
-(JSON that the admitted object contains), `absent` (JSON pointers) and `warnings: tolerated`.
+(JSON that the admitted object contains), `absent` (JSON pointers), `lacks` (words that the patch
+must not hold) and `warnings: tolerated`.
 `effect` says what becomes of the job if it is let in. Without it, a job that is denied or warned
 about cannot start, and any other can.
 """
@@ -103,5 +104,7 @@ def assert_result_is_right(case, result):
     for word in filter(None, case.header.get("mentions", "").split(",")):
         assert word.strip().lower() in words, (word, words)
     assert contains(result["object"], json.loads(case.header.get("fixed", "{}"))), result["patch"]
+    for word in filter(None, case.header.get("lacks", "").split(",")):
+        assert word.strip() not in json.dumps(result["patch"]), word
     for pointer in case.header.get("absent", "").split():
         assert jsonpointer.resolve_pointer(result["object"], pointer, None) is None, pointer

@@ -68,7 +68,7 @@ rules:
   resources: [clustertrainingruntimes, trainingruntimes, trainjobs]
   verbs: [get, list, watch]
 - apiGroups: ["kubeflow.org"]
-  resources: [jaxjobs, paddlejobs, pytorchjobs]
+  resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
   verbs: [get]
 - apiGroups: ["scheduling.volcano.sh"]
   resources: [podgroups]

@@ -84,7 +84,7 @@ read:
   resources: [appwrappers]
 lookedUp:
 - group: kubeflow.org
-  resources: [jaxjobs, paddlejobs, pytorchjobs]
+  resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
 - group: scheduling.volcano.sh
   resources: [podgroups]
 - group: scheduling.x-k8s.io

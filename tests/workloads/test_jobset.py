@@ -69,11 +69,15 @@ def test_a_trainjobs_jobset_is_not_judged_again():
     assert (result.patch, result.findings) == ([], ())
 
 
-@pytest.mark.parametrize(("pods", "denied"), [(2, []), (3, ["queue-too-small"])])
-def test_on_volcano_each_job_is_a_gang(pods, denied):
-    each = jobs(pods=pods, pod=ON_VOLCANO, annotations={VOLCANO_MINIMUM: str(pods)}, replicas=4)
+@pytest.mark.parametrize(
+    ("pods", "replicas", "said"),
+    [(2, 1, ([], [])), (2, 4, ([], ["queue-too-small"])), (3, 4, (["queue-too-small"], []))],
+)
+def test_on_volcano_each_job_is_a_gang_and_the_queue_should_hold_them_all(pods, replicas, said):
+    minimum = {VOLCANO_MINIMUM: str(pods)}
+    each = jobs(pods=pods, pod=ON_VOLCANO, annotations=minimum, replicas=replicas)
     result = reviewed(jobset(each), small_queue())
-    assert (found(result), record(result, "min-member")) == ((denied, []), pods)
+    assert (found(result), record(result, "min-member")) == (said, pods)
 
 
 def test_a_jobs_minimum_is_not_met_by_the_other_jobs():
@@ -151,7 +155,8 @@ def test_kueue_keeps_a_driver_with_its_workers():
     asking = jobset(jobs("driver", 1), jobs(), annotations={REQUIRED: "block"}, labels=IN_KUEUE)
     result = reviewed(asking, *rack_nodes(), *kueue.with_topology())
     joined = kueue.podset(required_topology=kueue.BLOCK, group_name="gangkeeper")
-    assert (on_pods(result), found(result)) == ([joined, joined], ([], []))
+    shifted = joined | {"kueue.x-k8s.io/pod-index-offset": "-1"}
+    assert (on_pods(result), found(result)) == ([joined, shifted], ([], []))
 
 
 HANDMADE = pytest.mark.parametrize(

@@ -32,6 +32,7 @@ def _kind(name: str, specs_key: str, *versions: str, has_scale: bool = False) ->
         name,
         f"{name.lower()}s",
         namespaced=True,
+        is_looked_up=True,  # As the owner of a PodGroup whose totals may have to be released.
         scale_path=("spec", specs_key, WORKER, "replicas") if has_scale else (),
         size_fields=partial(_size_fields, specs_key),
         suspend_path=("spec", "runPolicy", "suspend"),
