@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from webhook.cluster import core, dra
@@ -87,18 +87,35 @@ def _by_part_type(checks: Iterable[Check[Any]]) -> dict[type[Part], list[Check[A
     return dict(by_type)
 
 
-def _with_marks(adapter: Adapter, pairs: Iterable[Pair]) -> Adapter:
-    """Narrow a kind's scope to the objects that it or one of its pairs takes for a gang."""
+def _with_marks(adapter: Adapter, pairs: Sequence[Pair]) -> Adapter:
+    """Narrow a kind's scope to the objects that it or one of its pairs takes for a gang.
+
+    The old object counts too, or one update could drop a mark and grow the gang.
+    """
     if not adapter.marks:
         return adapter
     marks = (*adapter.marks, *(mark for pair in pairs for mark in pair.marks))
-    also = adapter.scope.includes
+    names = sorted(name for pair in pairs for name in pair.scheduler.scheduler_names)
+    path, own = adapter.scheduler_name_path, adapter.scope
+
+    def is_gang(obj: Field, context: Context) -> bool:
+        return (
+            any(obj[mark] for mark in marks)
+            or (bool(path) and obj[path].text() in names)
+            or bool(own.includes and own.includes(obj, context))
+        )
 
     def includes(obj: Field, context: Context) -> bool:
-        return any(obj[mark] for mark in marks) or bool(also and also(obj, context))
+        return is_gang(obj, context) or is_gang(Field(context.request.old_object), context)
 
-    tests = (
-        f"object.?{'.?'.join(mark[:-1])}[?{json.dumps(mark[-1])}].hasValue()" for mark in marks
-    )
-    scope = replace(adapter.scope, includes=includes, condition="\n|| ".join(tests))
+    tests = [f"{_in_cel(mark)}.hasValue()" for mark in marks]
+    tests += [f'{_in_cel(path)}.orValue("") in {json.dumps(names)}'] if path else []
+    tests += [own.condition] if own.condition else []
+    # Within the loop, `object` is each of the two versions in turn.
+    condition = "[object, oldObject].exists(object, object != null && (\n{}))"
+    scope = replace(own, includes=includes, condition=condition.format("\n|| ".join(tests)))
     return replace(adapter, scope=scope)
+
+
+def _in_cel(path: tuple[str, ...]) -> str:
+    return f"object.?{'.?'.join(path[:-1])}[?{json.dumps(path[-1])}]"

@@ -11,7 +11,7 @@ from sandbox.render import helm_template
 from sandbox.shipped import registrations
 from tests.live_cluster import eventually, rules_in, running_cluster
 from tests.pairs import FLAG, Pair
-from tests.support import QUEUE_KEY, REQUIRED, TRAINER_USER, make, paths, pod_group, policy, queue
+from tests.support import QUEUE_KEY, REQUIRED, make, paths, pod_group, policy, queue
 from webhook.kube.patch import get, put, update
 
 KUBERAY = "system:serviceaccount:kuberay-system:kuberay-operator"
@@ -26,7 +26,8 @@ RAY_HEAD = "system:serviceaccount:team-a:train"
 
 ONE_POD = policy(limits={"maxPods": 1})
 POD = ("spec", "template")
-PLAIN_JOB = Pair("Job", "default-scheduler").build()[0]
+# A sweep: it has more to do than it runs at once.
+PLAIN_JOB = put(Pair("Job", "default-scheduler").build()[0], ("spec", "completions"), 100)
 GANG_JOB = Pair("Job", "volcano").build()[0]
 WORKERS = ("spec", "workerGroupSpecs", 0)
 
@@ -140,9 +141,13 @@ class TestWhileItIsUp:
         ("path", "value", "is_gang"),
         [
             (("metadata", "labels", "team"), "a", False),
-            ((*POD, "spec", "schedulerName"), "volcano", False),
-            ((*POD, "spec", "schedulerName"), "kai-scheduler", False),
-            ((*POD, "metadata", "annotations", QUEUE_KEY), "default", False),
+            ((*POD, "spec", "schedulerName"), "bin-packer", False),
+            ((*POD, "spec", "schedulerName"), "volcano", True),
+            ((*POD, "spec", "schedulerName"), "kai-scheduler", True),
+            ((*POD, "spec", "schedulerName"), "yunikorn", True),
+            ((*POD, "metadata", "annotations", QUEUE_KEY), "default", True),
+            ((*POD, "metadata", "labels", "yunikorn.apache.org/queue"), "root.a", True),
+            (("metadata", "labels", "kai.scheduler/queue"), "research", True),
             ((*POD, "metadata"), None, False),
             (("metadata", "labels", "kueue.x-k8s.io/queue-name"), "research", True),
             (("metadata", "annotations", "scheduling.volcano.sh/group-min-member"), "2", True),
@@ -183,7 +188,6 @@ class TestWhileItIsUp:
     @pytest.mark.parametrize(
         ("user", "child", "owner"),
         [
-            (TRAINER_USER, job_of("JobSet"), "TrainJob"),
             (JOBSET, GANG_JOB, "JobSet"),
             (MPI, GANG_JOB, "MPIJob"),
             (KUBERAY, GANG_JOB, "RayJob"),

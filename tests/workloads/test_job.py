@@ -76,7 +76,7 @@ def cosched_group(members):
     return make("scheduling.x-k8s.io/v1alpha1", "PodGroup", "train", metadata, spec=spec)
 
 
-@pytest.mark.parametrize("scheduler", [None, "volcano", "kai-scheduler", "yunikorn"])
+@pytest.mark.parametrize("scheduler", [None, "default-scheduler", "bin-packer"])
 def test_an_ordinary_job_is_untouched(scheduler):
     strict = policy(fixedCapacity=True, limits={"maxPods": 1})
     result = reviewed(job(50, template(scheduler)), *two_racks(), small_queue(), strict)

@@ -6,9 +6,11 @@ from datetime import date
 from webhook.capacity.budget import Budget
 from webhook.contracts import Completion, Context, Handler, Subject
 from webhook.definitions.schema import EVERY_GANG_KIND
+from webhook.engine.children import as_child, is_completed, under_owners_policies
 from webhook.engine.environment import Environment, context_of
 from webhook.engine.excusing import excused, is_in_scope
-from webhook.engine.judging import in_order, weigh
+from webhook.engine.judging import in_order, weigh, without_needless
+from webhook.engine.owners import Owner, owner_of
 from webhook.engine.verdicts import (
     Verdict,
     gaps_in,
@@ -42,6 +44,7 @@ class Result(Struct, frozen=True):
     unresolved: frozenset[Ref] = frozenset()
     consulted: frozenset[Ref] = frozenset()
     gaps: tuple[str, ...] = ()  # Why a policy or a required level could not be applied.
+    is_passed_over: bool = False  # It was not reviewed, as a plain Job is not.
 
     @property
     def allowed(self) -> bool:
@@ -55,6 +58,7 @@ class _Review(Struct, frozen=True):
     context: Context
     environment: Environment
     fields: int  # The size of the object as it arrived.
+    owner: Owner | None  # None: the object is judged by itself.
 
     def step_context(self) -> Context:
         """Each step has a budget of its own, so it does the same whichever route runs it."""
@@ -108,14 +112,14 @@ def examine(request: Request, environment: Environment, today: date) -> Result:
     context = context_of(request.about(obj, obj), environment, today)
     context = replace(context, is_settled=bool(get(obj, (*_ANNOTATIONS, annotations.MIN_MEMBER))))
     verdict = verdict_on(handler, obj, fields_in(obj), context)
-    return Result(obj, [], verdict.findings, verdict.skipped, verdict.subject)
+    return Result(obj, [], without_needless(verdict.findings), verdict.skipped, verdict.subject)
 
 
 def _untouched(request: Request, environment: Environment) -> Result:
     """We are sent only the kinds that are registered, so the cache may just lack a GangKind."""
     obj = request.object
     if environment.registry.kind_of(obj) or "." not in group_and_kind(obj)[0]:
-        return Result(obj, [])
+        return Result(obj, [], is_passed_over=True)
     gap = "no GangKind is known to describe the object"
     return Result(obj, [], unresolved=frozenset([EVERY_GANG_KIND]), gaps=(gap,))
 
@@ -129,7 +133,7 @@ def _begin(request: Request, environment: Environment, today: date) -> _Review |
     context = context_of(request, environment, today)
     if not is_in_scope(handler, context):
         return None
-    return _Review(handler, context, environment, fields_in(obj))
+    return _Review(handler, context, environment, fields_in(obj), owner_of(handler, context))
 
 
 def _complete(under_way: _Review) -> Completion | None:
@@ -137,6 +141,8 @@ def _complete(under_way: _Review) -> Completion | None:
     complete, context = under_way.handler.complete, under_way.context
     obj = context.request.object
     if not (complete and context.policy.mutates):
+        return None
+    if under_way.owner and not is_completed(under_way.handler, under_way.owner, context):
         return None
     if is_being_deleted(obj) or under_way.fields > MOST_FIELDS:
         return None
@@ -155,11 +161,8 @@ def _as_findings(completion: Completion | None, context: Context) -> tuple[Findi
 
 def _judge(under_way: _Review, completion: Completion | None) -> Verdict:
     """Run the rules on the completed object, and then excuse what must not be denied."""
-    handler, context, environment = (
-        under_way.handler,
-        under_way.step_context(),
-        under_way.environment,
-    )
+    handler, environment, owner = under_way.handler, under_way.environment, under_way.owner
+    context = under_owners_policies(under_way.step_context(), owner)
     obj, fields = context.request.object, under_way.fields
     if completion and completion.object is not obj:
         obj, fields = completion.object, fields_in(completion.object)
@@ -167,7 +170,9 @@ def _judge(under_way: _Review, completion: Completion | None) -> Verdict:
     verdict = replace(verdict, gaps=gaps_in(verdict, context))
     if environment.current is not None:
         verdict = on_current_state(verdict, handler, obj, context, environment.current)
-    return replace(verdict, findings=excused(verdict.findings, handler, obj, context, environment))
+    findings = as_child(verdict, owner, context) if owner else verdict.findings
+    findings = excused(findings, handler, obj, context, environment, owner)
+    return replace(verdict, findings=without_needless(findings))
 
 
 def _keeps_warnings(completion: Completion | None, under_way: _Review) -> bool:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 from webhook.capacity.budget import Budget
 from webhook.contracts import Context, Handler
+from webhook.engine.children import under_owners_policies
 from webhook.engine.environment import Environment, context_of
-from webhook.engine.judging import in_order
+from webhook.engine.judging import in_order, is_unmeasured
+from webhook.engine.owners import Owner, reviewed_controller
 from webhook.engine.verdicts import verdict_on
 from webhook.kube.fields import Field, Json, Malformed
-from webhook.kube.updates import is_bookkeeping
+from webhook.kube.updates import is_bookkeeping, is_same_spec
 from webhook.model.finding import Finding
 from webhook.rules.size import fields_in, steps_for
 from webhook.structs import replace
@@ -18,10 +20,11 @@ def is_in_scope(handler: Handler, context: Context) -> bool:
     """A gang is judged once, at the top, so what controllers make of it is left alone."""
     scope, request = handler.scope, context.request
     is_update = request.old_object is not None
-    skips = scope.of_controllers == "skipped" or (
-        scope.of_controllers == "skipped-on-update" and is_update
-    )
-    if skips and context.is_by_controller:
+    if context.is_by_controller and (
+        scope.of_controllers == "skipped"
+        or (scope.of_controllers == "skipped-on-update" and is_update)
+        or (scope.of_controllers == "limited" and not reviewed_controller(context))
+    ):
         return False
     try:
         return scope.includes is None or scope.includes(Field(request.object), context)
@@ -35,6 +38,7 @@ def excused(
     obj: Json,
     context: Context,
     environment: Environment,
+    owner: Owner | None,
 ) -> tuple[Finding, ...]:
     """Errors become warnings where a denial would reach nobody, or trap the object."""
     if not any(finding.severity == "error" or finding.audited for finding in findings):
@@ -50,7 +54,10 @@ def excused(
     before = replace(before, cluster=context.cluster, budget=Budget(steps_for(fields)))
     if not is_in_scope(handler, replace(before, request=request.about(old, None))):
         return findings  # The update makes it a gang, so all that is wrong with it is new.
-    return in_order(_tolerate_existing(findings, verdict_on(handler, old, fields, before).findings))
+    existing = verdict_on(handler, old, fields, under_owners_policies(before, owner)).findings
+    if not is_same_spec(old, obj):  # What cannot be measured may have grown.
+        existing = tuple(each for each in existing if not is_unmeasured(each))
+    return in_order(_tolerate_existing(findings, existing))
 
 
 def _tolerate_existing(findings: Iterable[Finding], before: Iterable[Finding]) -> list[Finding]:

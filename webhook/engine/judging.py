@@ -1,6 +1,8 @@
 """Running the rules on a subject, and deciding what each problem leads to."""
 
 from collections.abc import Iterable
+from functools import partial
+from itertools import chain
 
 from webhook.contracts import Context, Doubted, Subject
 from webhook.kube.fields import Malformed, dotted
@@ -8,7 +10,7 @@ from webhook.model.finding import Finding, Problem, Rule, Skipped, Unknown
 from webhook.model.gang import Gang
 from webhook.policy import consequences
 from webhook.policy.consequences import Consequence
-from webhook.rules.limits import unmeasurable
+from webhook.rules.limits import UNMEASURED, UNSTATED_OFFENDER, unmeasurable
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.structs import Part, Struct, replace
 
@@ -19,6 +21,7 @@ class Judgement(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     unmeasured: Problem | None = None  # A value that kept a limit from being checked.
+    unread_amount: Problem | None = None  # One that only the limits on resources would count.
 
 
 def judge(subject: Subject, context: Context) -> Judgement:
@@ -43,21 +46,28 @@ def judge(subject: Subject, context: Context) -> Judgement:
             except Malformed as malformed:
                 problems.append((STRUCTURE_INVALID, as_problem(malformed)))
                 unmeasured = problems[-1][1] if rule.is_limit else unmeasured
-    return Judgement(weigh(problems, subject, context), tuple(dict.fromkeys(skipped)), unmeasured)
+    unread = next((problem for rule, problem in problems if rule.hides_amount), None)
+    findings = weigh(problems, subject, context)
+    return Judgement(findings, tuple(dict.fromkeys(skipped)), unmeasured, unread)
 
 
 def with_limits_broken(
     judgement: Judgement, cause: Problem, subject: Subject, context: Context
 ) -> Judgement:
     """A gang that cannot be measured breaks the limits that bind it, however soft its fault is."""
-    if any(finding.severity == "error" for finding in judgement.findings):
-        return judgement
-    broken = [
-        finding
-        for policy in context.policy.policies
-        for finding in weigh(unmeasurable(policy, cause), subject, context)[:1]
-    ]
-    return replace(judgement, findings=in_order((*judgement.findings, *broken)))
+    broken = partial(unmeasurable, cause=cause, only_amounts=cause is judgement.unread_amount)
+    found = (weigh(broken(policy), subject, context)[:1] for policy in context.policy.policies)
+    return replace(judgement, findings=in_order(chain(judgement.findings, *found)))
+
+
+def without_needless(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """A value for which the gang is denied need not also be reported as one that is unmeasured."""
+    denied = {f.path for f in findings if f.severity == "error" and not is_unmeasured(f)}
+    return tuple(each for each in findings if not (each.path in denied and is_unmeasured(each)))
+
+
+def is_unmeasured(finding: Finding) -> bool:
+    return finding.message.startswith(UNMEASURED) and finding.offender != UNSTATED_OFFENDER
 
 
 def _with_doubt(part: Part) -> tuple[Part, Doubted | None]:

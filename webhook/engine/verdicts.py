@@ -34,9 +34,9 @@ def verdict_on(
 ) -> Verdict:
     """`subject` is given where the object has been read already."""
     subject, judgement = _read_and_judge(handler, obj, fields, context, subject)
-    is_limited = context.policy.policies and handler.is_limited
-    if is_limited and (cause := judgement.unmeasured or _unknown_size(subject, context)):
-        judgement = with_limits_broken(judgement, cause, subject, context)
+    if context.policy.policies and handler.is_limited:
+        cause = judgement.unmeasured or _unknown_size(subject, context) or judgement.unread_amount
+        judgement = with_limits_broken(judgement, cause, subject, context) if cause else judgement
     return Verdict(subject, judgement.findings, judgement.skipped)
 
 
@@ -61,7 +61,8 @@ def _unknown_size(subject: Subject, context: Context) -> Problem | None:
     """A runtime that nobody gave to `check` may well exist, so that is only skipped."""
     reason = next((gang.unknown_reason for gang in subject.gangs if gang.unknown_reason), "")
     cluster, describes_gangs = context.cluster, context.registry.describes_gangs
-    missing = (ref.kind for ref in cluster.unresolved if describes_gangs(ref.kind))
+    templates = (ref.kind for ref in cluster.unresolved if describes_gangs(ref.kind))
+    missing = (kind for kind in templates if kind not in context.registry.gang_kinds)  # No owners.
     if not reason or subject.is_template or not all(cluster[kind].complete for kind in missing):
         return None
     return Problem(Field(None, subject.link), reason)

@@ -14,7 +14,7 @@ from webhook.model.gang import Gang, PodSet
 from webhook.model.needs import DEVICES, DeviceRequest
 from webhook.model.wording import quoted
 from webhook.policy.model import Limits
-from webhook.rules.limits import LIMIT_DEVICES, at_one_time, limited, over_limit
+from webhook.rules.limits import LIMIT_DEVICES, at_one_time, over_limit, sized
 from webhook.rules.references import not_known
 from webhook.structs import Struct, replace
 
@@ -98,7 +98,7 @@ def _over(
 def limit_devices(subject: Subject, context: Context) -> Iterator[Problem]:
     aliases = {each.extended_name for each in classes_in(context.cluster[DEVICE_CLASS]).values()}
     unread = None
-    for policy, limits, gangs in limited(subject, context):
+    for policy, limits, gangs in sized(subject, context):
         if not limits.max_devices and not limits.max_resources:
             continue
         found = (p for sets in at_one_time(gangs) for p in _over(limits, gangs[0], sets, context))

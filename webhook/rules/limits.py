@@ -16,6 +16,8 @@ from webhook.rules.priority import PriorityClassName
 from webhook.structs import Part, replace
 
 UNSTATED = "the group does not state its resources"
+UNSTATED_OFFENDER = "the unstated resources"
+UNMEASURED = "the gang cannot be measured against"
 _MOST_OVERLAPS = 4096  # With more, all the stages of a job are taken to run together.
 
 
@@ -31,6 +33,16 @@ def limited(subject: Subject, context: Context) -> Iterator[tuple[str, Limits, l
             yield policy.name, policy.limits, gangs
     if undecided := [policy.name for policy in context.policy.undecided]:
         raise Unknown(f"Namespaces are not known, so {listed(undecided)} could not be applied")
+
+
+def sized(subject: Subject, context: Context) -> Iterator[tuple[str, Limits, list[Gang]]]:
+    """As `limited`, but once for the gangs of one job, which each count all of its pods."""
+    last = None
+    for policy, limits, gangs in limited(subject, context):
+        measured = (policy, gangs[0].at_most, [gang.reserved for gang in gangs if gang.reserved])
+        if not gangs[0].at_most or measured != last:
+            yield policy, limits, gangs
+        last = measured
 
 
 def _parts(subject: Subject) -> Iterator[Part]:
@@ -54,6 +66,12 @@ def at_one_time(gangs: list[Gang]) -> list[list[PodSet]]:
     return [[each for each in pod_sets if each.is_concurrent], *phases.values(), *reserved]
 
 
+def most_pods(gangs: list[Gang]) -> int:
+    """`gangs` are one gang, as each of its schedulers sees it."""
+    pods = max(sum(each.pods for each in sets) for sets in at_one_time(gangs))
+    return max(pods, gangs[0].min_member) if gangs[0].can_grow or not pods else pods
+
+
 def over_limit(gang: Gang, verb: str, what: str, limit: object, policy: str = "") -> Problem:
     if not gang.grows_at.path:
         return Problem(gang.at, f"the gang {verb} {what}, and the limit is {limit}")
@@ -74,12 +92,8 @@ LIMIT_PODS = Rule(
 
 @check(LIMIT_PODS, Subject)
 def limit_pods(subject: Subject, context: Context) -> Iterator[Problem]:
-    for policy, limits, gangs in limited(subject, context):
-        gang = gangs[0]
-        pods = (
-            max(sum(each.pods for each in sets) for sets in at_one_time(gangs)) or gang.min_member
-        )
-        pods = max(pods, gang.min_member) if gang.can_grow else pods
+    for policy, limits, gangs in sized(subject, context):
+        gang, pods = gangs[0], most_pods(gangs)
         if limits.max_pods is not None and pods > limits.max_pods:
             what = counted(pods, "pod")
             yield replace(
@@ -102,7 +116,7 @@ LIMIT_RESOURCES = Rule(
 @check(LIMIT_RESOURCES, Subject)
 def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
     unmeasured = ""
-    for policy, limits, gangs in limited(subject, context):
+    for policy, limits, gangs in sized(subject, context):
         gang = gangs[0]
         if not limits.max_resources:
             continue
@@ -114,9 +128,11 @@ def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
         # A controller's group is made of a job that was measured. Only a PodGroup can say more.
         can_state = context.request.object["kind"] == "PodGroup" and not context.is_by_controller
         if is_unstated and can_state:
-            message = f"the gang cannot be measured against limits.maxResources: {UNSTATED}"
+            message = f"{UNMEASURED} limits.maxResources: {UNSTATED}"
             hint = f"Give one pod's requests in the annotation {POD_RESOURCES}."
-            yield Problem(gang.at, message, hint, "unmeasured", policy=policy)
+            yield Problem(
+                gang.at, message, hint, UNSTATED_OFFENDER, most_pods(gangs), policy=policy
+            )
         else:
             unmeasured = gang.unknown_reason or (UNSTATED if is_unstated else unmeasured)
         for resource in exceeding(peak, limits.max_resources):
@@ -149,8 +165,7 @@ def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
     skipped = ""
     for policy, limits, gangs in limited(subject, context):
         word, gang = limits.widest_level, gangs[0]
-        is_one_pod = not gang.can_grow and sum(s.pods for s in gang.at_most or gang.pod_sets) == 1
-        if not word or is_one_pod or any(each.is_stated_elsewhere for each in gangs):
+        if not word or _is_one_pod(gang) or any(each.is_stated_elsewhere for each in gangs):
             continue
         excesses = [(_levels_too_wide(view, limits), view) for view in gangs]
         if any(excess == 0 for excess, _ in excesses):
@@ -181,6 +196,13 @@ def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
         )
     if skipped:
         raise Unknown(skipped)
+
+
+def _is_one_pod(gang: Gang) -> bool:
+    """A level confines a gang, so the pods of the job's other gangs do not count."""
+    own = {each.name for each in gang.pod_sets}
+    at_most = [each for each in gang.at_most if each.name in own] or gang.at_most
+    return not gang.can_grow and sum(each.pods for each in at_most or gang.pod_sets) == 1
 
 
 def _confining_level(group: Group) -> Level | None:
@@ -307,7 +329,9 @@ LIMIT_DEVICES = Rule(
 )
 
 
-def unmeasurable(policy: Policy, cause: Problem) -> Iterator[tuple[Rule, Problem]]:
+def unmeasurable(
+    policy: Policy, cause: Problem, *, only_amounts: bool = False
+) -> Iterator[tuple[Rule, Problem]]:
     """Report each limit of a policy as broken by a gang that cannot be measured."""
     limits = policy.limits
     stated = (
@@ -319,17 +343,25 @@ def unmeasurable(policy: Policy, cause: Problem) -> Iterator[tuple[Rule, Problem
         (LIMIT_PRIORITY_CLASS, "priorityClasses", limits.priority_classes is not None),
     )
     for rule, key, is_set in stated:
-        if is_set:
-            message = f"the gang cannot be measured against limits.{key}: {cause.message}"
+        if is_set and (not only_amounts or rule in (LIMIT_RESOURCES, LIMIT_DEVICES)):
+            message = f"{UNMEASURED} limits.{key}: {cause.message}"
             hint = "Correct that first, since a limit admits only what it can measure."
             yield rule, Problem(cause.at, message, hint, "unmeasured", policy=policy.name)
 
 
-def breaches(subject: Subject, context: Context) -> Iterator[tuple[str, Problem]]:
-    """Return, by rule id, what the limits would deny another object than the reviewed one for."""
+def over_limits(subject: Subject, context: Context) -> Iterator[tuple[Rule, Problem]]:
+    """Run only the limits, and leave out those that cannot be told."""
     for limit in (each for each in context.registry.checks[Subject] if each.rule.is_limit):
         with suppress(Unknown):
-            for problem in limit(subject, context):
-                outcome = of_limit(limit.rule.id, problem.policy, context.policy)
-                if problem.certain and outcome and outcome.severity == "error":
-                    yield limit.rule.id, problem
+            yield from ((limit.rule, problem) for problem in limit(subject, context))
+
+
+def is_denied(rule: Rule, problem: Problem, context: Context) -> bool:
+    outcome = of_limit(rule.id, problem.policy, context.policy)
+    return problem.certain and outcome is not None and outcome.severity == "error"
+
+
+def breaches(subject: Subject, context: Context) -> Iterator[tuple[str, Problem]]:
+    """Return, by rule id, what the limits would deny another object than the reviewed one for."""
+    found = over_limits(subject, context)
+    return ((rule.id, problem) for rule, problem in found if is_denied(rule, problem, context))

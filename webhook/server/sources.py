@@ -104,9 +104,12 @@ class LiveSource:
 def _refuse_without(failures: Mapping[Ref, ApiError], environment: Environment) -> None:
     """No review can do without the runtime or owner that gives the gang, or its policies."""
     selects_namespaces = any(each.namespace_selector for each in environment.policies)
+    registry = environment.registry
     for ref, error in failures.items():
-        is_needed = environment.registry.describes_gangs(ref.kind) or (
-            ref.kind is NAMESPACE and selects_namespaces
+        is_needed = (
+            registry.describes_gangs(ref.kind)
+            or ref.kind in registry.job_kinds
+            or (ref.kind is NAMESPACE and selects_namespaces)
         )
         # A missing right is no passing fault, so asking again would not help.
         if is_needed and error.status != 403 and environment.cluster.get(ref) is None:

@@ -217,12 +217,13 @@ def test_only_a_new_or_worse_error_denies_an_update():
     assert errors(updated(moved)) == ["queue-closed"]
 
 
-def test_a_controller_is_warned_and_an_owner_reference_buys_nothing():
+def test_a_controller_is_warned_and_a_reference_to_no_stored_job_buys_nothing():
     job = train_job()
     group = pod_group(owner=job, queue="missing")
-    assert errors(reviewed(group, job, runtime(), queue())) == ["queue-missing"]
-    as_trainer = reviewed(group, job, runtime(), queue(), user=TRAINER_USER)
-    assert (errors(as_trainer), warnings(as_trainer)) == ([], ["queue-missing"])
+    assert errors(reviewed(group, runtime(), queue())) == ["queue-missing"]
+    for user in (TRAINER_USER, "an-unlisted-trainer"):
+        as_trainer = reviewed(group, job, runtime(), queue(), user=user)
+        assert (errors(as_trainer), warnings(as_trainer)) == ([], ["queue-missing"])
 
 
 def test_trainers_forced_apply_does_not_undo_our_values(plane, serve, store, tmp_path):

@@ -1,1 +1,1 @@
-"""Kubernetes' batch Job, which is a gang only where something marks it as one."""
+"""Kubernetes' batch Job, which is a gang only where its marks or its shape make it one."""

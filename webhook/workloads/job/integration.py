@@ -11,6 +11,7 @@ from webhook.planning.operators import stated_scheduler
 from webhook.rules.values import Count
 from webhook.schemas import vocabulary as v
 from webhook.structs import replace
+from webhook.workloads.job.indexed import ON_DEVICES_AT_ONCE, is_on_devices_at_once
 from webhook.workloads.job.reading import (
     JOB_NAME_LABELS,
     KEPT_OF_JOB,
@@ -42,6 +43,10 @@ def is_native_gang(spec: Field, default_mode: str, context: Context) -> bool:
     )
 
 
+def _is_gang_by_shape(job: Field, context: Context) -> bool:
+    return is_on_devices_at_once(job["spec"]) or is_native_gang(job["spec"], "", context)
+
+
 def read_job(obj: Field, context: Context) -> Workload:
     spec, template = obj["spec"], obj["spec", "template"]
     role = read_role(
@@ -65,8 +70,9 @@ JOBS = Operator(
             JOB,
             SpecSchema(v.with_any_quantity(job_spec(v.POD_TEMPLATE))),
             read_job,
-            scope=Scope(lambda job, context: is_native_gang(job["spec"], "", context)),
+            scope=Scope(_is_gang_by_shape, ON_DEVICES_AT_ONCE),
             marks=tuple(("metadata", "annotations", key) for key in TOPOLOGY_REQUESTS),
+            scheduler_name_path=("spec", "template", "spec", "schedulerName"),
         ),
     ),
     # It writes the Workload and PodGroup of a native gang. The CronJob controller is not here,

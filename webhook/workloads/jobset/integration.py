@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from webhook.contracts import Adapter, Context, Operator, SpecSchema
+from webhook.contracts import Adapter, Context, Operator, Scope, SpecSchema
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Endings, Kind, SizeField, eventual_name, whole
 from webhook.kube.pod_fields import KEPT_OF_METADATA
@@ -74,10 +74,21 @@ def read_jobset(obj: Field, context: Context) -> Workload:
 JOBSETS = Operator(
     name="jobset",
     kinds=(JOBSET,),
-    adapters=(Adapter(JOBSET, SpecSchema(JOBSET_SPEC), read_jobset),),
+    adapters=(
+        Adapter(
+            JOBSET, SpecSchema(JOBSET_SPEC), read_jobset, scope=Scope(of_controllers="limited")
+        ),
+    ),
     checks=(
         rules.name_too_long,
         rules.exclusive_in_handmade_group,
     ),
-    controller_users=("system:serviceaccount:jobset-system:jobset-controller-manager",),
+    # As JobSet, Trainer and Kubeflow Platform install it. The charts leave off "-manager".
+    controller_users=(
+        "system:serviceaccount:jobset-system:jobset-controller-manager",
+        "system:serviceaccount:jobset-system:jobset-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+        "system:serviceaccount:kubeflow-system:jobset-controller",
+        "system:serviceaccount:kubeflow:jobset-controller-manager",
+    ),
 )

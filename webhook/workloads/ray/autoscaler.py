@@ -13,6 +13,9 @@ _GROUPS = "workerGroupSpecs"
 _SCALED = ("replicas", "scaleStrategy")
 # These decide the queue, the level and which policies apply.
 _METADATA = ("labels", "annotations", "ownerReferences")
+# The API server gives up on a condition that costs too much, and may then skip the call. So it
+# sends an update with more groups or keys than this, and the engine compares them.
+_MOST_COMPARED = 32
 
 
 def _without(at: Field, *keys: str) -> Json:
@@ -34,7 +37,8 @@ def _same_but(new: str, old: str, *keys: str) -> str:
     """Compare two maps key by key, so that the fields of a later KubeRay count too."""
     free = f"k in {json.dumps(keys)}"
     return (
-        f"{new}.all(k, {free} || (k in {old} && {new}[k] == {old}[k]))\n"
+        f"size({new}) <= {_MOST_COMPARED} && size({old}) <= {_MOST_COMPARED}\n"
+        f"&& {new}.all(k, {free} || (k in {old} && {new}[k] == {old}[k]))\n"
         f"&& {old}.all(k, {free} || k in {new})"
     )
 
@@ -45,10 +49,11 @@ _ONLY_SCALES = (
     *(f"object.metadata.?{key} == oldObject.metadata.?{key}" for key in _METADATA),
     "has(object.spec)",
     _same_but("object.spec", "oldObject.spec", _GROUPS),
-    # Groups are paired by name, since older API servers cannot loop over a list's indexes.
-    f"{_NEW}.map(g, g.groupName) == {_OLD}.map(g, g.groupName)",
-    f"{_NEW}.all(g, {_OLD}.all(o, g.groupName != o.groupName || (\n"
-    f"{_same_but('g', 'o', *_SCALED)})))",
+    f"size({_NEW}) == size({_OLD})",
+    f"size({_NEW}) <= {_MOST_COMPARED}",
+    # The indexes are spelt out, since older API servers cannot loop over those of a list.
+    f"{list(range(_MOST_COMPARED))}.all(i, i >= size({_NEW})\n"
+    f"|| [{_NEW}[i]].all(g, [{_OLD}[i]].all(o,\n{_same_but('g', 'o', *_SCALED)})))",
 )
 
 UNLESS_SCALING = Scope(_is_reviewed, "oldObject == null || !(\n" + "\n&& ".join(_ONLY_SCALES) + ")")

@@ -91,5 +91,8 @@ TRAINER = Operator(
         rules.claims_dropped,
         runtime_edits.runtime_edit_over_limit,
     ),
-    controller_users=("system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",),
+    controller_users=(
+        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+        "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager",
+    ),
 )

@@ -1,0 +1,84 @@
+"""A child is judged by its owner: only a limit denies it, and only beyond what the owner has.
+
+So a controller needs no listed account, and a forged reference gains no more than the owner had.
+"""
+
+from collections.abc import Iterator
+
+from webhook.contracts import Context, Handler, Subject
+from webhook.engine.judging import in_order, is_unmeasured, weigh
+from webhook.engine.owners import Owner, admitted_over_limits, read_owner
+from webhook.engine.verdicts import Verdict
+from webhook.kube.fields import Malformed
+from webhook.model.finding import Finding, Problem, Rule
+from webhook.model.gang import Gang
+from webhook.rules.limits import LIMIT_RESOURCES, UNSTATED_OFFENDER, most_pods, over_limits
+from webhook.structs import replace
+
+
+def is_completed(handler: Handler, owner: Owner, context: Context) -> bool:
+    """A child gets no defaults. A TrainJob's PodGroup needs them, and so its job needs a record."""
+    registry = context.registry
+    job = owner.handler.kind if handler.kind in registry.group_kinds else handler.kind
+    return any(each.kind is job and each.completes_pod_group for each in registry.adapters)
+
+
+def under_owners_policies(context: Context, owner: Owner | None) -> Context:
+    """Add the policies that cover only the owner, by its kind or its labels."""
+    if not (owner and owner.obj and context.policies):
+        return context
+    own = context.policy
+    more = (each for each in owner.context(context).policy.policies if each not in own.policies)
+    return replace(context, policy=replace(own, policies=(*own.policies, *more)))
+
+
+def as_child(verdict: Verdict, owner: Owner, context: Context) -> tuple[Finding, ...]:
+    """Return a child's findings, given its verdict as a gang of its own."""
+    rules = context.registry.rules
+    unmeasured = [each for each in verdict.findings if is_unmeasured(each)]
+    others = [each for each in verdict.findings if not rules[each.rule].is_limit]
+    # A known controller would only log again what the person was told about the owner.
+    warnings = [] if context.is_by_controller else [each.as_warning() for each in others]
+    beyond: tuple[Finding, ...] = ()
+    if len(others) + len(unmeasured) < len(verdict.findings):
+        try:
+            beyond = weigh(_beyond_owner(verdict.subject, owner, context), verdict.subject, context)
+        except Malformed:  # One of the two cannot be measured, so the owner answers for nothing.
+            beyond = tuple(each for each in verdict.findings if rules[each.rule].is_limit)
+    return in_order((*beyond, *unmeasured, *warnings))
+
+
+def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tuple[Rule, Problem]]:
+    parent, own = read_owner(owner, context), owner.context(context)
+    # The owner is measured against the child's policies too, and keeps its own exceptions.
+    own = replace(own, policy=replace(own.policy, policies=context.policy.policies))
+    had: dict[tuple[str, str, str], int] = {}
+    for rule, problem in admitted_over_limits(parent, own) if parent.gangs else ():
+        key = (rule.id, problem.policy, problem.offender)
+        had[key] = max(had.get(key, 0), problem.excess)
+    gangs = tuple(_as_owned(gang, parent, context) for gang in child.gangs)
+    most = max((most_pods([gang]) for gang in parent.gangs), default=-1)
+    for rule, problem in over_limits(replace(child, gangs=gangs), context):
+        # A group that does not state its resources has those of as many of the owner's pods.
+        allowed = most if (rule, problem.offender) == (LIMIT_RESOURCES, UNSTATED_OFFENDER) else -1
+        if problem.excess > max(had.get((rule.id, problem.policy, problem.offender), -1), allowed):
+            yield rule, problem
+
+
+def _as_owned(gang: Gang, parent: Subject, context: Context) -> Gang:
+    """Where a scheduler takes the queue and the level from the owner, a child need name neither."""
+    used = {each.scheduler for each in parent.gangs}
+    follows_owner = context.is_by_controller or any(
+        each.reads_owner and (each.admits_upstream or each.name == gang.scheduler)
+        for each in context.registry.schedulers
+        if each.name in used
+    )
+    queue = gang.queue
+    if not follows_owner:  # An owner that is seen not to choose the queue leaves nothing to guess.
+        return replace(gang, queue=replace(queue, certain=True)) if queue and used else gang
+    return replace(
+        gang,
+        queue=queue if queue and queue.source != "default" else None,
+        takes_queue=False,
+        is_stated_elsewhere=gang.is_stated_elsewhere or not gang.constraint.required,
+    )
