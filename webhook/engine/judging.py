@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from itertools import chain
 
+from webhook.capacity.budget import OverBudget
 from webhook.contracts import Context, Doubted, Subject
 from webhook.kube.fields import Malformed, dotted
 from webhook.model.finding import Finding, Problem, Rule, Skipped, Unknown
@@ -11,6 +12,7 @@ from webhook.model.gang import Gang
 from webhook.policy import consequences
 from webhook.policy.consequences import Consequence
 from webhook.rules.limits import UNMEASURED, UNSTATED_OFFENDER, unmeasurable
+from webhook.rules.size import FIT_SKIPPED, NOT_FITTED
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.structs import Part, Struct, replace
 
@@ -43,6 +45,7 @@ def judge(subject: Subject, context: Context) -> Judgement:
                     )
             except Unknown as unknown:
                 skipped.append(Skipped(rule.id, str(unknown)))
+                problems += [(FIT_SKIPPED, NOT_FITTED)] if isinstance(unknown, OverBudget) else []
             except Malformed as malformed:
                 problems.append((STRUCTURE_INVALID, as_problem(malformed)))
                 unmeasured = problems[-1][1] if rule.is_limit else unmeasured

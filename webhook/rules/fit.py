@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from webhook.capacity.budget import OverBudget
 from webhook.capacity.demand import Demand, demand_of
 from webhook.capacity.fit import Fit, Room
 from webhook.capacity.supply import Supply, fit_of, pod_sets_in
@@ -9,16 +10,18 @@ from webhook.cluster.core import DAEMON_SET, NODE
 from webhook.cluster.dra import DEVICE_CLASS
 from webhook.cluster.karpenter import NODE_POOL
 from webhook.contracts import Context, check
+from webhook.kube.resources import largest, total
 from webhook.model.finding import Problem, Rule, Unknown
-from webhook.model.gang import Gang, Group, PodSet, mapped
+from webhook.model.gang import Gang, Group, PodSet, flattened, mapped
 from webhook.model.needs import DEVICES, SLOTS
 from webhook.model.topology import CLUSTER, Level, Topology
 from webhook.model.wording import amount_text, counted
-from webhook.rules.homeless_pods import daemons_clause, homeless_pod, spoken
+from webhook.rules.homeless_pods import daemons_clause, homeless_pod, is_pinned, spoken
 from webhook.rules.references import not_known
 from webhook.structs import replace
 
 _MOST_SUBGROUPS = 8
+_PINNED = ", on the nodes that the pods' nodeSelector or affinity allows"
 _RULES = {
     "affinity": "need to share one value of",
     "anti-affinity": "anti-affinity on",
@@ -46,7 +49,7 @@ def gang_does_not_fit(gang: Gang, context: Context) -> Iterator[Problem]:
     if not state[NODE].complete:
         raise not_known(NODE)
     unread = [kind for kind in (NODE_POOL, DEVICE_CLASS) if state.is_unread(kind)]
-    for problem in _problems(gang, context.supply):
+    for problem in _problems_or_bounds(gang, context.supply):
         if unread:  # Either could bring more room.
             hint = f"{problem.hint} The cluster's {unread[0].name} objects could not be read."
             problem = replace(problem, certain=False, hint=hint)
@@ -61,6 +64,38 @@ def is_misfit(gang: Gang, context: Context) -> bool:
         return any(True for _ in gang_does_not_fit(gang, context))
     except Unknown:
         return False
+
+
+def _problems_or_bounds(gang: Gang, supply: Supply) -> list[Problem]:
+    """Where a gang is too dear to fit, its totals or its largest pods may still rule it out."""
+    try:
+        return _problems(gang, supply)
+    except OverBudget:
+        with supply.budget.on_reserve():
+            if found := _over_in_total(gang, supply) or _largest_homeless(gang, supply):
+                return found
+        raise
+
+
+def _over_in_total(gang: Gang, supply: Supply) -> list[Problem]:
+    pod_sets = list(flattened(gang.group))
+    needs = largest([total(each.total for each in pod_sets), gang.group.at_least])
+    totals = replace(gang.group, pod_sets=(), subgroups=(), at_least=needs)
+    problem = _misfit(replace(gang, group=totals), totals, supply)
+    # A total has no priority, with which its pods could preempt a DaemonSet's.
+    is_sure = supply.site(pod_sets, False).daemons == supply.site([], False).daemons
+    return [replace(problem, certain=is_sure)] if problem else []
+
+
+def _largest_homeless(gang: Gang, supply: Supply) -> list[Problem]:
+    by_resource: dict[str, PodSet] = {}
+    for each in pod_sets_in(gang.group):
+        for name, need in each.requests.items():
+            if name not in by_resource or by_resource[name].requests[name] < need:
+                by_resource[name] = each
+    tried = [*{each.name: each for each in by_resource.values()}.values()][:_MOST_SUBGROUPS]
+    pods = fit_of(Group(gang.name, tuple(tried)), gang.topology.root, supply)
+    return [found for each in tried if pods and (found := homeless_pod(each, gang, pods, supply))]
 
 
 def _problems(gang: Gang, supply: Supply) -> list[Problem]:
@@ -124,6 +159,7 @@ def _misfit(gang: Gang, group: Group, supply: Supply) -> Problem | None:
     return Problem(
         group.at if group.at.path else gang.at,
         f"{who} needs {_need(fit, room)}{where}, but {_offer(fit, room)}"
+        + (_PINNED if any(map(is_pinned, pod_sets)) else "")
         + (daemons_clause(room.resource, pod_sets, fit.census, room.domain, supply) if room else "")
         + (f" ({note})" if note else ""),
         _way_out(fit, level, topology),

@@ -17,10 +17,11 @@ from webhook.model.finding import Problem
 from webhook.model.gang import Gang, PodSet
 from webhook.model.needs import APART, CHANNEL, DEVICES, PORT, SLOTS
 from webhook.model.topology import Domain
-from webhook.model.wording import amount_text, closest, listed, quoted, suggestion
+from webhook.model.wording import amount_text, closest, counted, listed, near_miss, quoted
 from webhook.structs import replace
 
 _MOST_NODES = 64  # So many are looked at for a message.
+_CORRECT_IT = "Correct the label, or add such nodes."
 
 
 def spoken(resource: str) -> str:
@@ -48,6 +49,8 @@ def daemons_clause(
     names = [each.name for each in takers if any(_admits(each.nodes, node) for node in nodes)]
     if not names:
         return ""
+    if not all(name.startswith("kube-system/") for name in names):  # It may be another team's.
+        return f", beside the pods of {counted(len(names), 'DaemonSet')}"
     return f", beside the pods of DaemonSet{'s' * (len(names) > 1)} {listed(names)}"
 
 
@@ -96,6 +99,12 @@ def _setting(pod_set: PodSet, *path: str) -> Field:
     return pod_set.pod.setting(*path) if pod_set.pod else ABSENT
 
 
+def is_pinned(pod_set: PodSet) -> bool:
+    """Return whether its own template chooses among the nodes."""
+    paths = (("nodeSelector",), REQUIRED_NODE_TERMS)
+    return any(_setting(pod_set, *path).value for path in paths)
+
+
 def _not_tolerated(pod_set: PodSet, what: str, nodes: Sequence[Node]) -> Problem:
     wanted = pod_set.node_filter
     lacking = ([taint for taint in node.taints if not wanted.tolerates(taint)] for node in nodes)
@@ -122,12 +131,13 @@ def _not_selected(pod_set: PodSet, who: str, index: TreeIndex, coming: Sequence[
         key, operator, values = requirement.key, requirement.operator, requirement.values
         written = by_selector[key] or at
         if operator in ("In", "Exists") and key not in known:
-            close = closest(key, known)
-            hint = f'Did you mean "{close}"?' if close else "Correct the label, or add such nodes."
+            hint = near_miss(key, known, _CORRECT_IT)
             return Problem(written, f"{who} need the label {quoted(key)}, which no node has", hint)
         if operator == "In" and known[key].isdisjoint(values):
             message = f"{who} select {key}={listed(values)}, which no node has"
-            return Problem(written, message, suggestion(next(iter(values), ""), known[key]))
+            return Problem(
+                written, message, near_miss(next(iter(values), ""), known[key], _CORRECT_IT)
+            )
     keys = listed(each.key for each in wanted.on_labels)
     message = f"no node has all that {who} select" + (f" ({keys})" if wanted.on_labels else "")
     return Problem(at, message, "Loosen the selector or the affinity.")

@@ -7,7 +7,7 @@ from webhook.contracts import Context, check
 from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang
 from webhook.model.queue import Queue, QueueRef
-from webhook.model.wording import amount_text, listed, quoted, suggestion
+from webhook.model.wording import amount_text, closest, near_miss, quoted
 from webhook.structs import replace
 
 
@@ -51,7 +51,7 @@ def queue_missing(gang: Gang, _: Context) -> Iterator[Problem]:
     for ref, queue in _queue_of(gang):
         if queue is None:
             usable = [q.name for q in ref.tree.queues.values() if is_leaf(ref.tree, q)]
-            hint = suggestion(ref.name, usable, "Create it first, or name another.")
+            hint = near_miss(ref.name, usable, "Create it first, or name another.")
             yield _problem(ref, "does not exist", hint)
 
 
@@ -86,7 +86,13 @@ QUEUE_NOT_LEAF = Rule(
 def queue_not_leaf(gang: Gang, _: Context) -> Iterator[Problem]:
     for ref, queue in _queue_of(gang):
         if queue and not is_leaf(ref.tree, queue):
-            hint = f"Use one of its leaves: {listed(leaves_under(ref.tree, queue))}."
+            # The leaves of a high queue are other teams'. A team's own are named much like it.
+            close = closest(ref.name, leaves_under(ref.tree, queue), alike=0.6)
+            hint = (
+                f"Use one of its leaves, such as {quoted(close)}."
+                if close
+                else QUEUE_NOT_LEAF.remedy
+            )
             yield _by_hierarchy(_problem(ref, "is not a leaf, and only leaves run jobs", hint), ref)
 
 

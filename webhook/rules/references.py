@@ -6,7 +6,7 @@ from webhook.contracts import Context
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind
 from webhook.model.finding import Problem, Unknown
-from webhook.model.wording import quoted, suggestion
+from webhook.model.wording import near_miss, quoted
 
 
 def not_known(kind: Kind) -> Unknown:
@@ -23,5 +23,5 @@ def missing_reference(kind: Kind, name: Field, context: Context) -> Iterator[Pro
         raise not_known(kind)
     namespace = context.namespace if kind.namespaced else ""
     where = f" in namespace {namespace}" if namespace else ""
-    hint = suggestion(wanted, collection.names(namespace), "Create it first, or name another.")
+    hint = near_miss(wanted, collection.names(namespace), "Create it first, or name another.")
     yield Problem(name, f"{kind.name} {quoted(wanted)} does not exist{where}", hint, wanted)

@@ -11,7 +11,7 @@ from webhook.model.finding import Problem, Rule
 
 MOST_FIELDS = 32_000
 LONGEST_LIST = 1024  # Of objects, such as roles or tolerations.
-MANY_FIELDS = 8_000  # An object with more is read once only, and nothing is fitted for it.
+MANY_FIELDS = 8_000  # An object with more is read once only, and only cheap bounds are fitted.
 
 # No rule looks into these, however long they are.
 _UNREAD = frozenset(
@@ -24,6 +24,16 @@ TOO_LARGE = Rule(
     "runs-otherwise",
     summary=f"The object has over {MOST_FIELDS:,} fields, or lists over {LONGEST_LIST:,} objects.",
     remedy="Give equal pods one template, or split the job.",
+)
+FIT_SKIPPED = Rule(
+    "fit-skipped",
+    "warning",
+    "runs-otherwise",
+    summary="The gang has too many different parts for one review, so it may never fit.",
+    remedy="Give equal pods one template, or split the job, to have it checked in full.",
+)
+NOT_FITTED = Problem(
+    Field(None, ("spec",)), "the gang has too many parts to be fitted in full, and may never start"
 )
 
 

@@ -1,0 +1,172 @@
+"""Each way round a limit that was found, on a real API server with the shipped registrations."""
+
+import pytest
+
+from sandbox.control_plane import USER
+from tests.live_cluster import eventually, rules_in
+from tests.pairs import FLAG, Pair
+from tests.support import (
+    GPU,
+    QUEUE_KEY,
+    TRAINER_USER,
+    make,
+    owned_by,
+    policy,
+    queue,
+    runtime,
+    stage,
+    train_job,
+)
+from tests.workloads.test_job import job, template
+from webhook.kube.patch import get, put, update
+
+FOUR_PODS = policy(limits={"maxPods": 4})
+UNLISTED = "system:serviceaccount:elsewhere:controller"
+GROUPS = ("spec", "workerGroupSpecs")
+POD = ("spec", "template", "spec")
+
+
+def batch_job(pods, scheduler=None, gpus=8, **spec):
+    return job(pods, template(scheduler, gpus=gpus, restartPolicy="Never"), **spec)
+
+
+def jobset(*sizes, scheduler="volcano", replicas=1):
+    metadata = {"annotations": {"scheduling.volcano.sh/group-min-member": "1"}}
+    jobs = [
+        {"name": f"j{i}", "replicas": replicas, "template": {"metadata": metadata, "spec": spec}}
+        for i, spec in enumerate(batch_job(size, scheduler)["spec"] for size in sizes)
+    ]
+    spec = {"replicatedJobs": jobs}
+    return make("jobset.x-k8s.io/v1alpha2", "JobSet", "train", {"namespace": "team-a"}, spec=spec)
+
+
+def denials(answer):
+    """Return the rules that denied it, or the API server's own reason."""
+    causes = () if answer.ok else answer.body.get("details", {}).get("causes", ())
+    denied = {rule for _, rule in rules_in(answer) if any(rule in c["message"] for c in causes)}
+    return denied if answer.ok or denied else answer.body["message"]
+
+
+@pytest.fixture
+def answers(live_cluster):
+    def assert_answer(obj, *rules, user=USER):
+        def holds():
+            assert denials(live_cluster.try_out(obj, user)) == set(rules)
+
+        eventually(holds)
+
+    return assert_answer
+
+
+def is_sent(cluster, obj):
+    before = cluster.webhook.metric("gangkeeper_reviews_total")
+    assert cluster.try_out(obj).ok
+    return cluster.webhook.metric("gangkeeper_reviews_total") > before
+
+
+@pytest.mark.parametrize("user", [TRAINER_USER, UNLISTED])
+def test_a_jobset_that_outgrew_its_trainjob_is_stopped(live_cluster, answers, user):
+    small, grown = (runtime(ml={"numNodes": nodes, "torch": {}}) for nodes in (2, 20))
+    live_cluster.hold(FOUR_PODS, queue(), small)
+    answers(train_job(None))
+    admitted = live_cluster.try_out(train_job(None)).body
+    admitted = update(admitted, ("metadata",), {"uid": None, "managedFields": None})
+    live_cluster.hold(FOUR_PODS, queue(), grown, admitted)
+    answers(train_job(None, name="later"), "limit-pods")
+    owner = live_cluster.stored(admitted)
+    answers(owned_by(jobset(20), owner), "limit-pods", user=user)
+    answers(owned_by(jobset(2), owner), user=user)
+
+
+def test_an_unlisted_controllers_child_has_what_its_owner_has(live_cluster, answers):
+    parent = jobset(8)
+    live_cluster.hold(policy(limits={"maxPods": 4}, defaults={"queue": "absent"}), queue(), parent)
+    owner = live_cluster.stored(parent)
+    child = owned_by(batch_job(8, "volcano"), owner)
+    answers(batch_job(8, "volcano"), "limit-pods", "queue-missing")
+    answers(child, user=UNLISTED)
+    assert "gangkeeper" not in str(live_cluster.try_out(child, UNLISTED).body["metadata"])
+    answers(owned_by(batch_job(9, "volcano"), owner), "limit-pods")
+    stranger = put(owner, ("metadata", "uid"), "another")
+    answers(owned_by(batch_job(8, "volcano"), stranger), "limit-pods", "queue-missing")
+
+
+@pytest.mark.parametrize("count", [32, 350])
+def test_the_last_of_many_ray_groups_cannot_grow(live_cluster, answers, count):
+    ray = Pair("RayCluster", "volcano", FLAG).build()[0]
+    group = get(ray, GROUPS)[0] | {"replicas": 0, "minReplicas": 0, "maxReplicas": 0}
+    groups = [group | {"groupName": f"g{i}"} for i in range(count)]
+    ray = update(ray, ("spec",), {"enableInTreeAutoscaling": True, GROUPS[-1]: groups})
+    live_cluster.hold(FOUR_PODS, queue(), ray)
+    stored, last = live_cluster.stored(ray), (*GROUPS, count - 1)
+    answers(update(stored, last, {"maxReplicas": 1000, "replicas": 1000}), "limit-pods")
+    scaled = update(stored, last, {"scaleStrategy": {"workersToDelete": ["a"]}})
+    assert is_sent(live_cluster, scaled) == (count > 32)
+
+
+def test_one_update_cannot_drop_a_jobs_mark_and_grow_it(live_cluster, answers):
+    marked = batch_job(2, labels={"kueue.x-k8s.io/queue-name": "research"}, completions=100)
+    live_cluster.hold(FOUR_PODS, marked)
+    plain = update(live_cluster.stored(marked), ("metadata",), {"labels": {"team": "a"}})
+    answers(put(plain, ("spec", "parallelism"), 100), "limit-pods")
+    answers(plain)
+
+
+def test_an_indexed_job_is_reviewed_only_if_all_at_once_on_devices(live_cluster, answers):
+    live_cluster.hold(FOUR_PODS)
+    gang = batch_job(8, completionMode="Indexed")
+    on_cpus = put(gang, (*POD, "containers", 0, "resources"), {"limits": {"cpu": "1", GPU: "0"}})
+    answers(gang, "limit-pods")
+    claims = [{"name": "gpu", "resourceClaimTemplateName": "gpus"}]
+    assert "limit-pods" in denials(
+        live_cluster.try_out(put(on_cpus, (*POD, "resourceClaims"), claims))
+    )
+    for sweep in (batch_job(8), put(gang, ("spec", "completions"), 9), on_cpus):
+        assert not is_sent(live_cluster, sweep)
+
+
+def test_the_conditions_hold_for_the_largest_jobs(live_cluster, answers):
+    notes = {f"{i:x}": "" for i in range(28_000)}
+    small = batch_job(2, "volcano", annotations=notes, completions=100)
+    live_cluster.hold(FOUR_PODS, queue(), small)
+    answers(put(live_cluster.stored(small), ("spec", "parallelism"), 8), "limit-pods")
+    relabelled = put(live_cluster.stored(small), ("metadata", "annotations", "last"), "1")
+    answers(relabelled)
+
+    idle = {"name": "idle", "image": "idle:1"}
+    none = {"limits": {f"example.com/d{i}": "0" for i in range(64)}}
+    gang = batch_job(8, completionMode="Indexed")
+    for others in ([idle | {"resources": none}] * 63, [idle] * 1000):
+        named = [each | {"name": f"c{i}"} for i, each in enumerate(others)]
+        containers = [*named, *get(gang, (*POD, "containers"))]
+        answers(put(gang, (*POD, "containers"), containers), "limit-pods")
+
+
+@pytest.mark.parametrize("many", [jobset(*[1] * 129), jobset(*[1] * 5), jobset(1, replicas=129)])
+def test_a_jobset_of_many_small_jobs_counts_as_a_whole(live_cluster, answers, many):
+    live_cluster.hold(FOUR_PODS, queue())
+    answers(many, "limit-pods")
+    assert len(live_cluster.try_out(many).body["details"]["causes"]) == 1
+
+
+def test_a_quantity_that_is_too_long_to_read_breaks_the_limit(live_cluster, answers):
+    lenient = policy(builtinMode="audit", limits={"maxResources": {GPU: 16}})
+    padded = {"limits": {GPU: "8".rjust(65, "0")}}
+    live_cluster.hold(lenient, queue(), runtime(), runtime(stage(resources=padded), name="padded"))
+    answers(train_job(2))
+    answers(train_job(40, padded), "limit-resources")
+    answers(train_job(40, {}, runtimeRef={"name": "padded"}), "limit-resources")
+
+
+def test_a_mistyped_queue_is_told_of_a_near_miss_and_of_no_other(live_cluster):
+    live_cluster.hold(runtime(), queue("research"), queue("merger-with-acme"))
+
+    def said(name):
+        return live_cluster.try_out(train_job(annotations={QUEUE_KEY: name})).body["message"]
+
+    def holds():
+        assert 'Did you mean "research"?' in said("reserch")
+        assert "does not exist" in said("x")
+        assert "acme" not in said("reserch") + said("x")
+
+    eventually(holds)
