@@ -142,7 +142,7 @@ def _complete(under_way: _Review) -> Completion | None:
     obj = context.request.object
     if not (complete and context.policy.mutates):
         return None
-    if under_way.owner and not is_completed(under_way.handler, under_way.owner, context):
+    if under_way.owner and not is_completed(under_way.handler, context):
         return None
     if is_being_deleted(obj) or under_way.fields > MOST_FIELDS:
         return None

@@ -16,11 +16,12 @@ from webhook.rules.limits import LIMIT_RESOURCES, UNSTATED_OFFENDER, most_pods, 
 from webhook.structs import replace
 
 
-def is_completed(handler: Handler, owner: Owner, context: Context) -> bool:
-    """A child gets no defaults. A TrainJob's PodGroup needs them, and so its job needs a record."""
+def is_completed(handler: Handler, context: Context) -> bool:
+    """A child gets no defaults. A PodGroup still gets its totals, and a TrainJob its record."""
     registry = context.registry
-    job = owner.handler.kind if handler.kind in registry.group_kinds else handler.kind
-    return any(each.kind is job and each.completes_pod_group for each in registry.adapters)
+    if handler.kind in registry.group_kinds:
+        return handler.scope.of_controllers == "warned"  # These expect a controller's groups.
+    return any(each.kind is handler.kind and each.completes_pod_group for each in registry.adapters)
 
 
 def under_owners_policies(context: Context, owner: Owner | None) -> Context:
