@@ -75,17 +75,16 @@ def train_job(nodes=2, resources=None, annotations=None, labels=None, name="trai
 def pod_group(members=2, per_pod=None, annotations=None, owner=None, name="train", **spec):
     stated = {"gangkeeper.dev/pod-resources": json.dumps(per_pod)} if per_pod else {}
     metadata = {"namespace": "team-a", "annotations": stated | (annotations or {}) or None}
-    if owner:
-        identity = {"name": owner["metadata"]["name"], "uid": owner["metadata"].get("uid", "1")}
-        reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], **identity}
-        metadata["ownerReferences"] = [{**reference, "controller": True}]
-    return make(
-        "scheduling.volcano.sh/v1beta1",
-        "PodGroup",
-        name,
-        metadata,
-        spec={"minMember": members, **spec},
-    )
+    spec = {"minMember": members, **spec}
+    group = make("scheduling.volcano.sh/v1beta1", "PodGroup", name, metadata, spec=spec)
+    return owned_by(group, owner) if owner else group
+
+
+def owned_by(obj, owner):
+    identity = {"name": owner["metadata"]["name"], "uid": owner["metadata"].get("uid", "1")}
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], **identity}
+    references = {"ownerReferences": [{**reference, "controller": True}]}
+    return {**obj, "metadata": obj["metadata"] | references}
 
 
 def queue(name="default", state=None, **spec):

@@ -45,7 +45,7 @@ class Context(Struct, frozen=True):
 
     @property
     def is_by_controller(self) -> bool:
-        """Trust comes from the requesting user alone, since anyone can write an owner reference."""
+        """Return whether a listed account sent the request, whatever its object's owner."""
         user, stated = self.request.user, self.settings.controller_users
         return user in (self.registry.controller_users if stated is None else stated)
 
@@ -138,7 +138,8 @@ class Scope(Struct, frozen=True):
     # What becomes of a controller's request. Usually it is skipped, since the object was made of
     # one that has been judged. Where the controller also makes the kind of something that nobody
     # reviews, such as a cron job, only its updates are. "warned" completes it, and denies nothing.
-    of_controllers: Literal["skipped", "skipped-on-update", "warned"] = "skipped"
+    # "limited" holds it to the limits, since it is made of a template that may have grown.
+    of_controllers: Literal["skipped", "skipped-on-update", "warned", "limited"] = "skipped"
     fails_closed: bool = False  # The API server refuses the object while gangkeeper is down.
 
 
@@ -184,6 +185,7 @@ class Adapter(Struct, frozen=True):
     scope: Scope = Scope()
     pod_label: str = ""  # It names the workload on pods whose owners are kinds that we do not read.
     marks: tuple[tuple[str, ...], ...] = ()  # If it has any: see `Pair.marks`.
+    scheduler_name_path: tuple[str, ...] = ()  # A gang scheduler's name there is a mark too.
     follows_size: tuple[Path, ...] = ()  # What we wrote under these is recomputed on a resize.
 
 
@@ -283,6 +285,7 @@ class Scheduler(Integration, frozen=True, kw_only=True, eq=False):
     config_maps: ConfigMaps | None = None
     preempts_daemons: bool = True  # False: it evicts only the pods of its own groups.
     admits_upstream: bool = False  # It admits workloads, and leaves placing their pods to another.
+    reads_owner: bool = False  # It takes an owned job's queue and level from the top owner.
     # A job waits in the queue that this label names, and its templates can change until it starts.
     queue_label: str = ""
     waiting: Waiting | None = None

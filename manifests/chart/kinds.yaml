@@ -192,19 +192,36 @@ workloads: [hyperpodpytorchjobs.sagemaker.amazonaws.com, jaxjobs.kubeflow.org, j
 madeUnreviewed: [jobs.batch.volcano.sh, leaderworkersets.leaderworkerset.x-k8s.io, rayjobs.ray.io]
 conditions:
   jobs.batch: |-
+    [object, oldObject].exists(object, object != null && (
     object.?metadata.?annotations[?"gangkeeper.dev/topology-required"].hasValue()
     || object.?metadata.?annotations[?"gangkeeper.dev/topology-preferred"].hasValue()
     || object.?metadata.?annotations[?"scheduling.volcano.sh/group-min-member"].hasValue()
+    || object.?metadata.?annotations[?"scheduling.volcano.sh/queue-name"].hasValue()
     || object.?spec.?template.?metadata.?annotations[?"scheduling.k8s.io/group-name"].hasValue()
     || object.?spec.?template.?metadata.?annotations[?"scheduling.volcano.sh/group-name"].hasValue()
+    || object.?spec.?template.?metadata.?annotations[?"scheduling.volcano.sh/queue-name"].hasValue()
     || object.?spec.?template.?metadata.?labels[?"scheduling.x-k8s.io/pod-group"].hasValue()
     || object.?metadata.?annotations[?"kai.scheduler/batch-min-member"].hasValue()
+    || object.?metadata.?labels[?"kai.scheduler/queue"].hasValue()
+    || object.?spec.?template.?metadata.?labels[?"kai.scheduler/queue"].hasValue()
     || object.?metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue()
     || object.?metadata.?annotations[?"kueue.x-k8s.io/queue-name"].hasValue()
     || object.?metadata.?annotations[?"yunikorn.apache.org/task-groups"].hasValue()
+    || object.?metadata.?labels[?"yunikorn.apache.org/queue"].hasValue()
+    || object.?metadata.?annotations[?"yunikorn.apache.org/queue"].hasValue()
     || object.?spec.?template.?metadata.?annotations[?"yunikorn.apache.org/task-groups"].hasValue()
+    || object.?spec.?template.?metadata.?labels[?"yunikorn.apache.org/queue"].hasValue()
+    || object.?spec.?template.?metadata.?annotations[?"yunikorn.apache.org/queue"].hasValue()
     || object.?spec.?template.?spec[?"workloadRef"].hasValue()
     || object.?spec.?template.?spec[?"schedulingGroup"].hasValue()
+    || object.?spec.?template.?spec[?"schedulerName"].orValue("") in ["kai-scheduler", "scheduler-plugins-scheduler", "volcano", "yunikorn"]
+    || object.spec.?completionMode.orValue("") == "Indexed"
+    && object.spec.?completions.orValue(1) > 1
+    && object.spec.?completions.orValue(1) <= object.spec.?parallelism.orValue(1)
+    && [object.spec.template.spec].exists(pod, size(pod.?resourceClaims.orValue([])) > 0
+      || [pod.?containers.orValue([]), pod.?initContainers.orValue([])].exists(cs,
+        size(cs) > 64 || cs.map(c, c.?resources.?limits.orValue({})).exists(limits,
+          size(limits) > 64 || limits.exists(k, k.contains("/") && limits[k] != "0"))))))
   rayclusters.ray.io: |-
     oldObject == null || !(
     oldObject.?spec.?enableInTreeAutoscaling.orValue(false)
@@ -212,9 +229,13 @@ conditions:
     && object.metadata.?annotations == oldObject.metadata.?annotations
     && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
     && has(object.spec)
+    && size(object.spec) <= 32 && size(oldObject.spec) <= 32
     && object.spec.all(k, k in ["workerGroupSpecs"] || (k in oldObject.spec && object.spec[k] == oldObject.spec[k]))
     && oldObject.spec.all(k, k in ["workerGroupSpecs"] || k in object.spec)
-    && object.spec.?workerGroupSpecs.orValue([]).map(g, g.groupName) == oldObject.spec.?workerGroupSpecs.orValue([]).map(g, g.groupName)
-    && object.spec.?workerGroupSpecs.orValue([]).all(g, oldObject.spec.?workerGroupSpecs.orValue([]).all(o, g.groupName != o.groupName || (
-    g.all(k, k in ["replicas", "scaleStrategy"] || (k in o && g[k] == o[k]))
+    && size(object.spec.?workerGroupSpecs.orValue([])) == size(oldObject.spec.?workerGroupSpecs.orValue([]))
+    && size(object.spec.?workerGroupSpecs.orValue([])) <= 32
+    && [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31].all(i, i >= size(object.spec.?workerGroupSpecs.orValue([]))
+    || [object.spec.?workerGroupSpecs.orValue([])[i]].all(g, [oldObject.spec.?workerGroupSpecs.orValue([])[i]].all(o,
+    size(g) <= 32 && size(o) <= 32
+    && g.all(k, k in ["replicas", "scaleStrategy"] || (k in o && g[k] == o[k]))
     && o.all(k, k in ["replicas", "scaleStrategy"] || k in g)))))

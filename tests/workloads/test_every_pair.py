@@ -125,7 +125,7 @@ def test_a_limit_binds_whatever_the_scheduler(pair):
         (Pair("JobSet", "native", FLAG), ("completionMode",), "NonIndexed"),
     ],
 )
-def test_a_limit_binds_the_pods_beside_the_jobs_that_are_gangs(pair, path, value):
+def test_a_limit_binds_a_jobset_as_a_whole_where_its_jobs_are_gangs(pair, path, value):
     job, cluster = pair.build(limits={"maxPods": 4})
     (gang, _), at = job["spec"]["replicatedJobs"], ("spec", "replicatedJobs")
     others = put({**gang, "name": "others"}, ("template", "spec", *path), value)
@@ -133,8 +133,8 @@ def test_a_limit_binds_the_pods_beside_the_jobs_that_are_gangs(pair, path, value
     def denials(replicas, *rest):
         return errors(reviewed(put(job, at, [{**gang, "replicas": replicas}, *rest]), *cluster))
 
-    assert denials(8) == denials(8, others) == []
-    assert denials(1, {**others, "replicas": 2}) == ["limit-pods"]
+    assert denials(2) == denials(1, others) == []
+    assert denials(3) == denials(1, {**others, "replicas": 2}) == ["limit-pods"]
 
 
 @pytest.mark.parametrize(

@@ -16,10 +16,16 @@ def is_being_deleted(*versions: Json | None) -> bool:
 
 def is_bookkeeping(old: Json, new: Json) -> bool:
     """Whether nothing changes but `suspend`, status, finalizers or the API server's own fields."""
+    is_same = all(_metadata(old, key) == _metadata(new, key) for key in _METADATA_WE_READ)
+    return is_same and is_same_spec(old, new)
+
+
+def is_same_spec(old: Json, new: Json) -> bool:
+    """Whether nothing in the spec changes but `suspend`."""
     old_spec, new_spec = old.get("spec") or {}, new.get("spec") or {}
     if not isinstance(old_spec, dict) or not isinstance(new_spec, dict):
         return False
-    return all(_metadata(old, key) == _metadata(new, key) for key in _METADATA_WE_READ) and all(
+    return all(
         _same(key, old_spec.get(key), new_spec.get(key))
         for key in old_spec.keys() | new_spec.keys()
         if key != "suspend"

@@ -29,6 +29,7 @@ class Rule(Struct, frozen=True, order=True):
     needs_job: bool = False
     is_limit: bool = False  # Its problems name a policy, which alone decides what follows.
     is_fixed: bool = False  # It has weighed the policies itself, so none changes its severity.
+    hides_amount: bool = False  # What it finds may ask for resources that no limit can count.
     raised_by: str = ""  # A policy setting that makes it an error.
 
 

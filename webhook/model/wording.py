@@ -43,12 +43,18 @@ def closest(name: str, known: Iterable[str], alike: float = 0.7) -> str | None:
     return by_folded[close[0]] if close else None
 
 
+def near_miss(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A hint for a name that does not exist, among names that may be other teams'."""
+    close = closest(name, sorted(known))
+    return f'Did you mean "{close}"?' if close else otherwise
+
+
 def suggestion(name: str, known: Iterable[str], otherwise: str = "") -> str:
-    """A hint for a name that does not exist."""
+    """A hint for a name that does not exist, among names that are no secret from the reader."""
     names = sorted(known)
-    if close := closest(name, names):
-        return f'Did you mean "{close}"?'
-    return f"{otherwise} Known: {listed(names)}.".lstrip() if names else otherwise
+    return near_miss(
+        name, names, f"{otherwise} Known: {listed(names)}.".lstrip() if names else otherwise
+    )
 
 
 def amount_text(nanos: int, resource: str) -> str:

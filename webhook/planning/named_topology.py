@@ -8,7 +8,7 @@ from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind
 from webhook.model.named_topology import NamedTopology
 from webhook.model.topology import LevelChoice, Objection, Topology, TopologySupport
-from webhook.model.wording import listed, quoted
+from webhook.model.wording import quoted
 from webhook.planning.levels import LevelLabels, levels_of, policy_levels
 from webhook.planning.topology_request import request_of
 from webhook.rules.references import not_known
@@ -49,7 +49,7 @@ def _why_unusable(kind: Kind, name: str, context: Context) -> str:
     if name:
         return f"{kind.name} {quoted(name)} does not exist" if objects.complete else ""
     if len(objects.objects) > 1:
-        return f"there are several {kind.name} objects ({listed(sorted(objects.names()))})"
+        return f"there are several {kind.name} objects"
     is_open = context.policy.levels and not objects.complete
     return f"the name of the cluster's {kind.name} is not known" if is_open else ""
 

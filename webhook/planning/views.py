@@ -105,11 +105,8 @@ def _views(
         )
         siblings = Siblings(whole, pairing.is_per_replica, context)
         for seen in _per_replica(whole) if pairing.is_per_replica else [whole]:
-            is_apart = pairing.is_per_replica and pairing.is_gang
-            limited = _with_ungrouped(seen, whole, workload) if is_apart else workload
-            view = _view(seen, pair, pairing, siblings, context)
-            views.append(replace(view, gang=_with_largest_size(view.gang, limited)))
-    return views
+            views.append(_view(seen, pair, pairing, siblings, context))
+    return _with_largest_size(views, workload)
 
 
 def _per_replica(workload: Workload) -> list[Workload]:
@@ -126,25 +123,14 @@ def _per_replica(workload: Workload) -> list[Workload]:
     ] or [workload]
 
 
-def _with_ungrouped(replica: Workload, grouped: Workload, workload: Workload) -> Workload:
-    """Pods that are in none of these gangs count with each, or no limit would bind them."""
-    taken, own = ({role.name for role in each.roles} for each in (grouped, replica))
-    roles = (
-        replace(role, replicas=1) if role.name in own else role
-        for role in workload.roles
-        if role.name in own or role.name not in taken
-    )
-    return replace(replica, roles=tuple(roles))
-
-
-def _with_largest_size(gang: Gang, workload: Workload) -> Gang:
-    """Limits count the pods that the workload can have, whichever of them a scheduler counts."""
-    if workload.is_gang_by_kind:
-        return gang
+def _with_largest_size(views: list[View], workload: Workload) -> list[View]:
+    """Limits count all the pods that the workload can have, however a scheduler groups them."""
+    if workload.is_gang_by_kind or not views:
+        return views
     growing = [role for role in workload.roles if role.maximum and role.most > role.pods]
     most = max(growing, key=lambda role: role.most, default=None)
-    grows_at = most.maximum.at if most and most.maximum else ABSENT
-    return replace(gang, at_most=at_most(workload), grows_at=grows_at)
+    grows_at, pods = most.maximum.at if most and most.maximum else ABSENT, at_most(workload)
+    return [replace(v, gang=replace(v.gang, at_most=pods, grows_at=grows_at)) for v in views]
 
 
 def _objecting(gang: Gang, objection: Objection) -> Gang:

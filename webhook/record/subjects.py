@@ -38,7 +38,7 @@ def subject_of(workload: Workload, views: list[View], record: Record, context: C
     gangs = [effective_gang(view, record, context) for view in views]
     is_edited = record.digest not in ("", workload.template_digest)
     if is_edited and workload.keeps_template and context.request.old_object is not None:
-        gangs = [_as_snapshot(gang, record) for gang in gangs]
+        gangs = [as_snapshot(gang, record) for gang in gangs]
     parts = [*workload.parts, workload, *_pods_and_classes(workload)]
     for index, view in enumerate(views):
         doubt, of_view = view.pairing.doubt, (*view.parts, *view.pairing.parts)
@@ -106,7 +106,7 @@ def _as_certain_as_known(gang: Gang, view: View, views: list[View]) -> Gang:
     return replace(gang, doubt=doubt) if doubt else gang
 
 
-def _as_snapshot(gang: Gang, record: Record) -> Gang:
+def as_snapshot(gang: Gang, record: Record) -> Gang:
     """The controller goes on using the template as it was, of which only the record knows."""
     if record.totals is None:
         return replace(

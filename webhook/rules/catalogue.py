@@ -84,6 +84,7 @@ CHECKS: tuple[Check[Any], ...] = (
 # The engine and the commands report these by themselves.
 RULES_WITHOUT_CHECKS = (
     size.TOO_LARGE,
+    size.FIT_SKIPPED,
     values.STRUCTURE_INVALID,
     manifests.KIND_MISTYPED,
     manifests.KEY_DUPLICATED,

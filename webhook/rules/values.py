@@ -33,6 +33,7 @@ QUANTITY_INVALID = Rule(
     "never-starts",
     summary="A quantity is negative, or cannot be decoded.",
     remedy='Write a quantity such as 8, "500m" or "64Gi".',
+    hides_amount=True,
 )
 QUANTITY_SUSPICIOUS = Rule(
     "quantity-suspicious",

@@ -126,7 +126,7 @@ def test_of_several_topologies_only_policy_can_pick_one():
     job = train_job(annotations={REQUIRED: "rack"})
     cluster = [kai_runtime(), kai_topology("a"), kai_topology("b")]
     unpicked = reviewed(job, *cluster)
-    assert "(a, b)" in finding(unpicked, "topology-not-applied").message
+    assert "several Topology objects" in finding(unpicked, "topology-not-applied").message
     assert seen_by_kai(unpicked.object) == {}
     picked = reviewed(job, *cluster, policy(topology={"name": "b"}))
     assert seen_by_kai(picked.object) == {NAME: "b", HARD: RACK}

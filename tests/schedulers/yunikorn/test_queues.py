@@ -320,7 +320,8 @@ REFUSED = {
 def test_a_configuration_that_yunikorn_would_refuse_denies_nothing(words):
     result = submitted(job_in("a"), REFUSED[words])
     assert result.allowed
-    assert words in finding(result, "yunikorn-config-invalid").message
+    assert words not in finding(result, "yunikorn-config-invalid").message
+    assert words in dict(result.skipped)["yunikorn-config-invalid"]
     assert groups(result)
 
 

@@ -61,6 +61,7 @@ def result_json(checked: Checked) -> Json:
         "file": manifest.file or None,
         "line": manifest.line or None,
         "allowed": result.allowed,
+        "reviewed": not result.is_passed_over,
         "object": result.object,
         "patch": result.patch,
         "findings": [

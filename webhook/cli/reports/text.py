@@ -26,6 +26,7 @@ _MORE_STATE = (
 )
 
 
+_NOT_REVIEWED = "gangkeeper does not review it, so it gets no defaults and no limit binds it."
 _FULLER_STATE = "To enable them, the state must have those objects, or an empty list of them."
 
 
@@ -91,7 +92,10 @@ def _impacted(checked: Checked) -> Iterator[str]:
 
 
 def _object(checked: Checked) -> Iterator[str]:
-    yield _heading(checked, "admitted", "denied")
+    yield _heading(
+        checked, "passed over" if checked.result.is_passed_over else "admitted", "denied"
+    )
+    yield from [_row("note", _NOT_REVIEWED)] if checked.result.is_passed_over else ()
     yield from checked.summary
     for finding in checked.result.findings:
         yield from finding_lines(checked, finding)
@@ -183,8 +187,10 @@ def remarks(run: Run) -> Iterator[str]:
         yield style(", ".join(f"{count} {what}" for what, count in run.totals.items()), bold=True)
         return
     would = "would be " if run.is_audit else ""
-    counts = [f"{len(run.checked) - run.denied} {would}admitted", f"{run.denied} {would}denied"]
+    unreviewed = sum(each.result.is_passed_over and each.result.allowed for each in run.checked)
+    admitted, passed_over = len(run.checked) - run.denied - unreviewed, run.passed_over + unreviewed
+    counts = [f"{admitted} {would}admitted", f"{run.denied} {would}denied"]
     counts.append(counted(run.count("warning"), "warning"))
-    counts += [f"{run.passed_over} passed over"] if run.passed_over else []
+    counts += [f"{passed_over} passed over"] if passed_over else []
     counts += [counted(len(run.errors), "input error")] if run.errors else []
     yield style(", ".join(counts), bold=True)

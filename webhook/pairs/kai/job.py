@@ -7,6 +7,7 @@ from webhook.model.workload import Bound, Workload, stated_pods
 from webhook.pairs.shared.minimums import UnreadableMinimum, minimum_unreadable
 from webhook.schedulers.kai.integration import KAI
 from webhook.schedulers.kai.keys import MIN_MEMBER
+from webhook.schedulers.kai.kinds import QUEUE_LABEL
 from webhook.schedulers.kai.pairing import KaiPairing
 from webhook.structs import replace
 from webhook.workloads.job.integration import JOB
@@ -32,5 +33,9 @@ PAIR = Pair(
     KAI,
     _pairing,
     checks=(minimum_unreadable,),
-    marks=(("metadata", "annotations", MIN_MEMBER),),
+    marks=(
+        ("metadata", "annotations", MIN_MEMBER),
+        ("metadata", "labels", QUEUE_LABEL),
+        ("spec", "template", "metadata", "labels", QUEUE_LABEL),
+    ),
 )

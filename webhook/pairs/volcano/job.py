@@ -70,6 +70,10 @@ PAIR = Pair(
     checks=(minimum_unreadable, minimum_without_scheduler),
     marks=(
         ("metadata", "annotations", MIN_MEMBER_ANNOTATION),
-        *(("spec", "template", "metadata", "annotations", key) for key in GROUP_ANNOTATIONS),
+        ("metadata", "annotations", QUEUE_ANNOTATION),
+        *(
+            ("spec", "template", "metadata", "annotations", key)
+            for key in (*GROUP_ANNOTATIONS, QUEUE_ANNOTATION)
+        ),
     ),
 )

@@ -20,7 +20,7 @@ GPU = "nvidia.com/gpu"
 _FRACTION, _MEMORY, _DEVICES = "gpu-fraction", "gpu-memory", "gpu-fraction-num-devices"
 _MEMORY_LABEL = "nvidia.com/gpu.memory"
 _MIB = 2**20
-_WHOLE_NUMBER = re.compile(r"[0-9]{1,19}")
+_WHOLE_NUMBER = re.compile(r"0*([0-9]{1,19})")
 _DECIMAL = re.compile(r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 
@@ -41,7 +41,7 @@ def gpus(thousandths: int) -> Quantity:
 
 def _number(text: str) -> int:
     """Return 0 for one that is absent or unusable."""
-    return int(text) if _WHOLE_NUMBER.fullmatch(text) else 0
+    return int(number[1]) if (number := _WHOLE_NUMBER.fullmatch(text)) else 0
 
 
 def _fraction(text: str) -> float:

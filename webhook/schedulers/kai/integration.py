@@ -62,6 +62,7 @@ KAI = Scheduler(
         ),
     ),
     scheduler_names=frozenset([SCHEDULER_NAME]),
+    reads_owner=True,
     is_used_by=is_used_by,
     read=read,
     plain_pairing=KaiPairing(),

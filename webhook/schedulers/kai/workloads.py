@@ -66,7 +66,13 @@ def _queue(keys: Keys, context: Context) -> QueueRef | None:
         )
         source = "native" if workload.is_own(project) else "runtime"
         return queue_ref(name, project, source, context)
-    return queue_ref(DEFAULT_QUEUE, keys.get("labels", QUEUE_LABEL), "default", context)
+    at = keys.get("labels", QUEUE_LABEL)
+    return queue_ref(DEFAULT_QUEUE, at, "default", context, not _is_owned(workload))
+
+
+def _is_owned(workload: Workload) -> bool:
+    """KAI takes the queue from the top owner, which may name one. Any owner reference counts."""
+    return bool(workload.obj["metadata", "ownerReferences"].each())
 
 
 def _queues_of_pods(keys: Keys, context: Context) -> Iterator[QueueRef]:
@@ -220,7 +226,7 @@ def inject(view: View, context: Context) -> Injection:
     workload, gang = view.workload, view.chosen
     keys = Keys(workload, lifts=True)
     queue = keys.own("labels", QUEUE_LABEL).text()
-    if not (_label(keys, QUEUE_LABEL) or _label(keys, PROJECT_LABEL).text()):
+    if not (_label(keys, QUEUE_LABEL) or _label(keys, PROJECT_LABEL).text() or _is_owned(workload)):
         queue = context.policy.default_queue
 
     def strands(name: str) -> bool:

@@ -13,7 +13,7 @@ from webhook.kube.resources import read_resources
 from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang
 from webhook.model.queue import QueueRef
-from webhook.model.wording import amount_text, listed, quoted
+from webhook.model.wording import amount_text, counted, quoted
 from webhook.rules.references import not_known
 from webhook.schedulers.volcano.configuration import configuration_of
 from webhook.schedulers.volcano.kinds import NAME, QUEUE
@@ -108,7 +108,7 @@ def guaranteed_to_others(gang: Gang, context: Context) -> Iterator[Problem]:
             yield Problem(
                 gang.at,
                 f"the gang needs {amount_text(need, resource)} {resource}, but the guarantee of "
-                f"{listed(sorted(others))} leaves queue {quoted(ref.name)} only "
+                f"{counted(len(others), 'other queue')} leaves queue {quoted(ref.name)} only "
                 f"{amount_text(left, resource)}",
                 offender=f"{ref.name} {resource}",
                 excess=need - left,

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from webhook.contracts import Context, Subject, check
-from webhook.kube.fields import Field
+from webhook.kube.fields import ABSENT, Field
+from webhook.kube.kinds import controller_of, group_and_kind
 from webhook.kube.resources import read_resources, times
 from webhook.kube.selectors import Requirement, is_satisfiable, read_label_selector
 from webhook.model.finding import Effect, Problem, Rule
@@ -27,6 +28,7 @@ from webhook.structs import Part, replace
 class _Spec(Part, frozen=True):
     at: Field
     min_member: int
+    is_of_volcano_job: bool
 
 
 def crd_tier(context: Context) -> int | None:
@@ -95,7 +97,8 @@ def read_volcano_group(obj: Field, context: Context) -> Subject:
     )
     gang = replace(constrained_gang(group, _owner(group, context), context), queue=queue)
     policies = spec["subGroupPolicy"].each()
-    parts = [*pod_group_parts(group, 0), _Spec(spec, group.min_member)]
+    is_of_job = group_and_kind((controller_of(obj) or ABSENT).value) == ("batch.volcano.sh", "Job")
+    parts = [*pod_group_parts(group, 0), _Spec(spec, group.min_member, is_of_job)]
     parts.append(PriorityClassName(spec["priorityClassName"], certain=False))
     parts += (Count(at, 0) for at in spec["minTaskMember"].entries().values())
     for policy in policies:
@@ -127,7 +130,8 @@ MIN_MEMBER_BELOW_TASKS = Rule(
 def min_member_below_tasks(spec: _Spec, _: Context) -> Iterator[Problem]:
     at = spec.at["minTaskMember"]
     tasks = sum(each.integer(0) for each in at.entries().values())
-    if tasks > max(spec.min_member, 0):
+    # Volcano's controller lists every task of a Job, whatever the Job's minAvailable.
+    if tasks > max(spec.min_member, 0) and not spec.is_of_volcano_job:
         message = (
             f"minTaskMember adds up to {tasks}, but minMember is {spec.min_member}, "
             "so Volcano would ignore it altogether"

@@ -45,6 +45,7 @@ TASK_GROUPS_INVALID = Rule(
     "runs-otherwise",
     summary="YuniKorn cannot use the task groups, and would run the job without a gang.",
     remedy="Give each group a name, a minMember and a minResource, or remove the annotation.",
+    hides_amount=True,
 )
 
 

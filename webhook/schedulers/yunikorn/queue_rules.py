@@ -8,7 +8,7 @@ from webhook.kube.fields import Field
 from webhook.kube.resources import exceeding, largest, times, total
 from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang
-from webhook.model.wording import amount_text, quoted, suggestion
+from webhook.model.wording import amount_text, near_miss, quoted
 from webhook.rules.queues import QUEUE_TOO_SMALL
 from webhook.schedulers.yunikorn.application import Application
 from webhook.schedulers.yunikorn.placement import Placement, may_hide_amounts
@@ -92,7 +92,7 @@ def queue_not_used(application: Application, _: Context) -> Iterator[Problem]:
         config, hint = application.installation.config, ""
         if config and any(each.name == "provided" for each in config.rules) and placement.misses:
             leaves = [queue.name for queue in config.queues.values() if not queue.is_parent]
-            hint = suggestion(placement.misses[0].queue, leaves, "Name an existing leaf.")
+            hint = near_miss(placement.misses[0].queue, leaves, "Name an existing leaf.")
         yield Problem(named, message, hint)
 
 
@@ -164,8 +164,9 @@ YUNIKORN_CONFIG_INVALID = Rule(
 def config_invalid(application: Application, _: Context) -> Iterator[Problem]:
     installation = application.installation
     if installation.is_refused:
-        yield Problem(_queue_at(application.gang), installation.unknown)
-    elif installation.config is None:
+        # The fault may name another team's queue, so only `check` shows it, as what was skipped.
+        yield Problem(_queue_at(application.gang), "YuniKorn would refuse its configuration")
+    if installation.config is None:
         raise Unknown(installation.unknown)
 
 
