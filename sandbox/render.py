@@ -1,5 +1,6 @@
 """`make manifests`: the chart's tables from the code, and the kustomize files from the chart."""
 
+import json
 import re
 import subprocess
 from collections import defaultdict
@@ -8,14 +9,15 @@ from pathlib import Path
 
 import yaml
 
+from sandbox.chart_values import defaults_of, values_schema
 from sandbox.programs import program
 from webhook.cli.uncovered import UNCOVERED_KINDS
 from webhook.cluster.crds import CRD
-from webhook.kube.fields import Json
+from webhook.kube.fields import Json, dotted
 from webhook.kube.kinds import Kind
 from webhook.live.listing import KEPT_KINDS
 from webhook.live.selections import names_to_read
-from webhook.policy.schema import policy_crd
+from webhook.policy.schema import GANG_POLICY, policy_crd
 from webhook.registry import BUILT_IN
 from webhook.structs import replace
 
@@ -47,6 +49,10 @@ def generated_files() -> Iterator[tuple[Path, str]]:
     """The chart's own come first, and must be written before the others are rendered."""
     yield CHART / "kinds.yaml", _document(_kinds(), "webhook/registry.py")
     yield CHART / "crd/gangpolicies.yaml", _document(policy_crd(), "webhook/policy/schema.py")
+    values = yaml.safe_load((CHART / "values.yaml").read_text())
+    yield CHART / "defaults.yaml", _document(defaults_of(values), "values.yaml")
+    note = {"$comment": _HEADER.format("values.yaml").strip("# \n")}
+    yield CHART / "values.schema.json", json.dumps(note | values_schema(values), indent=2) + "\n"
     for name, setting in _RENDERED.items():
         template = f"templates/{Path(name).name}"
         text = helm_template(f"--show-only={template}", f"--set={setting}")
@@ -67,9 +73,12 @@ def _document(content: Json, source: str) -> str:
 def _kinds() -> Json:
     core = [each for each in BUILT_IN.handlers.values() if each.scope.of_controllers == "warned"]
     others = [each for each in BUILT_IN.handlers.values() if each not in core]
-    closed = [each for each in core if each.scope.fails_closed]
+    gangs = [each for each in core if each.kind.group != GANG_POLICY.group]
     scaled = (each.kind for each in others if each.kind.scale_path)
     scales = [replace(kind, plural=f"{kind.plural}/scale") for kind in scaled]
+    # Any gang can be the owner by which a child is judged.
+    owners = {kind for kind in BUILT_IN.gang_kinds if kind not in KEPT_KINDS}
+    looked_up = [kind for kind in BUILT_IN.kinds.values() if kind.is_looked_up or kind in owners]
     return {
         "watched": _rules(KEPT_KINDS, versioned=False),
         "read": _rules(
@@ -80,12 +89,11 @@ def _kinds() -> Json:
             versioned=False,
             named=False,
         ),
-        "lookedUp": _rules(
-            (k for k in BUILT_IN.kinds.values() if k.is_looked_up or k.scale_path), versioned=False
-        ),
-        "completed": _rules(each.kind for each in closed if each.complete),
-        "validated": _rules(each.kind for each in closed),
-        "failOpen": _rules(each.kind for each in core if each not in closed),
+        "lookedUp": _rules(looked_up, versioned=False),
+        "completed": _rules(each.kind for each in gangs if each.complete),
+        "validated": _rules(each.kind for each in gangs),
+        # Our own kinds, and the groups that KAI and Grove generate, which nothing completes.
+        "failOpen": _rules(each.kind for each in core if not each.complete),
         "workloadsCompleted": _rules(each.kind for each in others if each.complete),
         "workloadsValidated": _rules([*(each.kind for each in others), *scales]),
         "workloads": sorted(each.kind.resource for each in others),
@@ -93,6 +101,11 @@ def _kinds() -> Json:
             e.kind.resource for e in others if e.scope.of_controllers == "skipped-on-update"
         ),
         "conditions": {e.kind.resource: e.scope.condition for e in others if e.scope.condition},
+        "suspendedAt": {
+            kind.resource: dotted(kind.suspend_path)
+            for kind in sorted(BUILT_IN.job_kinds, key=lambda kind: kind.resource)
+            if kind.suspend_path not in ((), ("spec", "suspend"))
+        },
     }
 
 

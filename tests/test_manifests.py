@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 from functools import cache
 
@@ -45,7 +46,7 @@ def test_the_generated_files_are_current():
     [
         ("manifests", ""),
         ("manifests/overlays/fail-open", "failurePolicy=Ignore"),
-        ("manifests/overlays/fail-closed", "workloads.failurePolicy=Fail"),
+        ("manifests/overlays/fail-closed", ""),
         ("manifests/overlays/production", EVERYTHING),
         ("certs/cert-manager", "certManager.enabled=true"),
     ],
@@ -71,6 +72,31 @@ def test_another_namespace_is_followed_everywhere():
     assert "gangkeeper-system" not in text + helm_template("--namespace=platform")
 
 
+def test_a_missing_value_gets_its_default_and_an_empty_or_removed_one_stays():
+    """Helm drops a value that is null, which is how one from an older release's values looks."""
+    defaults = yaml.safe_load((CHART / "defaults.yaml").read_text())
+    assert helm_template(*(f"--set={key}=null" for key in defaults)) == helm_template()
+    settings = "releaseReservations=false,podSecurityContext.runAsUser=null,nodeSelector=null"
+    text = helm_template(f"--set={settings}", "--set-json=controllers.kuberay=[]")
+    assert "--no-release-reservations" in text
+    assert not re.search("runAsUser|nodeSelector|kuberay-operator", text)
+
+
+def test_every_template_that_reads_values_fills_them_first():
+    for template in (CHART / "templates").glob("[!_]*"):
+        text = template.read_text()
+        assert ".Values" not in text or text.startswith('{{- include "gangkeeper.fillValues" .')
+
+
+def test_an_image_is_named_once_for_all_overlays(tmp_path):
+    for folder in ("manifests", "certs/cert-manager"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    base = tmp_path / "manifests/base/kustomization.yaml"
+    base.write_text(base.read_text().replace("newName: gangkeeper", "newName: example.com/gk"))
+    for folder in ("manifests", "manifests/overlays/fail-open", "certs/cert-manager"):
+        assert f"image: example.com/gk:{__version__}" in kustomized(tmp_path / folder)
+
+
 def test_the_charts_settings_reach_the_pod():
     settings = {
         "image": {"repository": "example.com/gk", "digest": "sha256:ab", "pullSecrets": ["pull"]},
@@ -92,7 +118,13 @@ def test_the_charts_settings_reach_the_pod():
 
 
 @pytest.mark.parametrize(
-    "setting", ["failurePolicy=ignore", "replicaCount=3", "workloads.excluded={job.batch}"]
+    "setting",
+    [
+        "failurePolicy=ignore",
+        "replicaCount=3",
+        "workloads.excluded={job.batch}",
+        "policies.caps.limits.maxPod=4",
+    ],
 )
 def test_a_mistyped_setting_is_refused(setting):
     with pytest.raises(subprocess.CalledProcessError):
@@ -104,7 +136,7 @@ def test_the_chart_has_the_codes_version_and_controllers():
     assert chart["version"] == chart["appVersion"] == __version__
     controllers = yaml.safe_load((CHART / "values.yaml").read_text())["controllers"]
     assert {user for users in controllers.values() for user in users} == BUILT_IN.controller_users
-    assert controllers["trainer"] == [TRAINER_USER]
+    assert TRAINER_USER in controllers["trainer"]
 
 
 def test_every_kind_is_validated_once_and_mutated_if_it_has_defaults():
@@ -117,7 +149,9 @@ def test_every_kind_is_validated_once_and_mutated_if_it_has_defaults():
     handlers = BUILT_IN.handlers.values()
     validated = resources("validate", "validate-fail-open", "validate-workloads")
     scales = [f"{h.kind.plural}/scale.{h.kind.group}" for h in handlers if h.kind.scale_path]
-    assert validated == sorted([*(h.kind.resource for h in handlers), *scales])
+    # These go to one webhook from their generators, and to another from everyone else.
+    generated = ["podgangs.scheduler.grove.io", "podgroups.scheduling.run.ai"]
+    assert validated == sorted([*(h.kind.resource for h in handlers), *scales, *generated])
     mutated = resources("mutate", "mutate-workloads")
     assert mutated == sorted(h.kind.resource for h in handlers if h.complete)
 

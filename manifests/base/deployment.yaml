@@ -50,7 +50,7 @@ spec:
         kubernetes.io/os: linux
       containers:
       - name: gangkeeper
-        image: gangkeeper:0.2.0
+        image: gangkeeper:0.3.0
         imagePullPolicy: IfNotPresent
         args:
         - serve
@@ -59,14 +59,20 @@ spec:
         - --bind=:8443
         - --shutdown-delay=10s
         - --controller-user=system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager
+        - --controller-user=system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager
         - --controller-user=system:serviceaccount:grove-system:grove-operator
         - --controller-user=system:serviceaccount:kai-scheduler:pod-grouper
         - --controller-user=system:serviceaccount:kai-scheduler:scheduler
         - --controller-user=system:serviceaccount:kueue-system:kueue-controller-manager
+        - --controller-user=system:serviceaccount:openshift-kueue-operator:kueue-controller-manager
         - --controller-user=system:serviceaccount:volcano-system:volcano-controllers
         - --controller-user=system:serviceaccount:volcano-system:volcano-scheduler
+        - --controller-user=system:serviceaccount:jobset-system:jobset-controller
         - --controller-user=system:serviceaccount:jobset-system:jobset-controller-manager
         - --controller-user=system:serviceaccount:kube-system:job-controller
+        - --controller-user=system:serviceaccount:kubeflow-system:jobset-controller
+        - --controller-user=system:serviceaccount:kubeflow-system:jobset-controller-manager
+        - --controller-user=system:serviceaccount:kubeflow:jobset-controller-manager
         - --controller-user=system:serviceaccount:kubeflow:training-operator
         - --controller-user=system:serviceaccount:lws-system:lws-controller-manager
         - --controller-user=system:serviceaccount:mpi-operator:mpi-operator

@@ -10,3 +10,7 @@ resources:
 - deployment.yaml
 - disruption-budget.yaml
 - registrations.yaml
+# No image is published. Build and push one (docs/install.md), and name it here, for all overlays.
+images:
+- name: gangkeeper
+  newName: gangkeeper

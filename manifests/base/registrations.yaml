@@ -45,10 +45,15 @@ webhooks:
       !(request.userInfo.username in [
         "system:serviceaccount:kai-scheduler:scheduler",
         "system:serviceaccount:kueue-system:kueue-controller-manager",
+        "system:serviceaccount:openshift-kueue-operator:kueue-controller-manager",
         "system:serviceaccount:volcano-system:volcano-controllers",
         "system:serviceaccount:volcano-system:volcano-scheduler",
+        "system:serviceaccount:jobset-system:jobset-controller",
         "system:serviceaccount:jobset-system:jobset-controller-manager",
         "system:serviceaccount:kube-system:job-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+        "system:serviceaccount:kubeflow:jobset-controller-manager",
         "system:serviceaccount:kubeflow:training-operator",
         "system:serviceaccount:lws-system:lws-controller-manager",
         "system:serviceaccount:mpi-operator:mpi-operator",
@@ -65,22 +70,26 @@ webhooks:
   - name: changes-something-we-read
     expression: |-
       oldObject == null
-      || has(object.spec) != has(oldObject.spec)
-      || has(object.spec) && !(
-        object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
-        && oldObject.spec.all(key, key == "suspend" || key in object.spec))
       || object.metadata.?labels != oldObject.metadata.?labels
-      || [object, oldObject].exists(each, each.metadata.?annotations.orValue({}).exists(key,
-        key != "kubectl.kubernetes.io/last-applied-configuration"
-        && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && [object, oldObject].exists(each, size(each.metadata.?annotations.orValue({})) > 1000
+        || each.metadata.?annotations.orValue({}).exists(key,
+          key != "kubectl.kubernetes.io/last-applied-configuration"
+          && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || request.resource.resource == "podgroups"
       && request.userInfo.username in [
-        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
+        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+        "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager"
       ]
-# The kinds in `workloads` of kinds.yaml, which have a failurePolicy of their own.
+      || (
+        [object, oldObject].exists(each, size(each) > 1000 || each.exists(key,
+          !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
+        || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
+          !(key in ["suspend"]) && object[?"spec"][?key] != oldObject[?"spec"][?key])))
+# The kinds in `workloads` of kinds.yaml, which can have a failurePolicy of their own.
 - name: mutate-workloads.gangkeeper.dev
-  failurePolicy: Ignore
+  failurePolicy: Fail
   timeoutSeconds: 10
   reinvocationPolicy: IfNeeded
   admissionReviewVersions: [v1]
@@ -137,14 +146,20 @@ webhooks:
     expression: |-
       !(request.userInfo.username in [
         "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+        "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager",
         "system:serviceaccount:grove-system:grove-operator",
         "system:serviceaccount:kai-scheduler:pod-grouper",
         "system:serviceaccount:kai-scheduler:scheduler",
         "system:serviceaccount:kueue-system:kueue-controller-manager",
+        "system:serviceaccount:openshift-kueue-operator:kueue-controller-manager",
         "system:serviceaccount:volcano-system:volcano-controllers",
         "system:serviceaccount:volcano-system:volcano-scheduler",
+        "system:serviceaccount:jobset-system:jobset-controller",
         "system:serviceaccount:jobset-system:jobset-controller-manager",
         "system:serviceaccount:kube-system:job-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+        "system:serviceaccount:kubeflow:jobset-controller-manager",
         "system:serviceaccount:kubeflow:training-operator",
         "system:serviceaccount:lws-system:lws-controller-manager",
         "system:serviceaccount:mpi-operator:mpi-operator",
@@ -222,19 +237,37 @@ webhooks:
   - name: changes-something-we-read
     expression: |-
       oldObject == null
-      || has(object.spec) != has(oldObject.spec)
-      || has(object.spec) && !(
-        object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
-        && oldObject.spec.all(key, key == "suspend" || key in object.spec))
       || object.metadata.?labels != oldObject.metadata.?labels
-      || [object, oldObject].exists(each, each.metadata.?annotations.orValue({}).exists(key,
-        key != "kubectl.kubernetes.io/last-applied-configuration"
-        && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && [object, oldObject].exists(each, size(each.metadata.?annotations.orValue({})) > 1000
+        || each.metadata.?annotations.orValue({}).exists(key,
+          key != "kubectl.kubernetes.io/last-applied-configuration"
+          && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || request.resource.resource == "podgroups"
       && request.userInfo.username in [
-        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
+        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+        "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager"
       ]
+      || (
+        request.resource.resource + "." + request.resource.group in [
+          "jaxjobs.kubeflow.org",
+          "mpijobs.kubeflow.org",
+          "paddlejobs.kubeflow.org",
+          "pytorchjobs.kubeflow.org",
+          "tfjobs.kubeflow.org",
+          "xgboostjobs.kubeflow.org"
+        ]
+        ? [object, oldObject].exists(each, size(each) > 1000 || each.exists(key,
+            !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
+          || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
+            !(key in ["runPolicy"]) && object[?"spec"][?key] != oldObject[?"spec"][?key]))
+          || [object, oldObject].exists(each, size(each[?"spec"][?"runPolicy"].orValue({})) > 1000 || each[?"spec"][?"runPolicy"].orValue({}).exists(key,
+            !(key in ["suspend"]) && object[?"spec"][?"runPolicy"][?key] != oldObject[?"spec"][?"runPolicy"][?key])) :
+        [object, oldObject].exists(each, size(each) > 1000 || each.exists(key,
+          !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
+        || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
+          !(key in ["suspend"]) && object[?"spec"][?key] != oldObject[?"spec"][?key])))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -261,6 +294,14 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [podcliquesets]
     operations: [CREATE, UPDATE]
+  - apiGroups: [scheduler.grove.io]
+    apiVersions: [v1alpha1]
+    resources: [podgangs]
+    operations: [CREATE, UPDATE]
+  - apiGroups: [scheduling.run.ai]
+    apiVersions: [v2alpha2]
+    resources: [podgroups]
+    operations: [CREATE, UPDATE]
   - apiGroups: [scheduling.volcano.sh]
     apiVersions: [v1beta1]
     resources: [podgroups]
@@ -280,10 +321,15 @@ webhooks:
       !(request.userInfo.username in [
         "system:serviceaccount:kai-scheduler:scheduler",
         "system:serviceaccount:kueue-system:kueue-controller-manager",
+        "system:serviceaccount:openshift-kueue-operator:kueue-controller-manager",
         "system:serviceaccount:volcano-system:volcano-controllers",
         "system:serviceaccount:volcano-system:volcano-scheduler",
+        "system:serviceaccount:jobset-system:jobset-controller",
         "system:serviceaccount:jobset-system:jobset-controller-manager",
         "system:serviceaccount:kube-system:job-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+        "system:serviceaccount:kubeflow:jobset-controller-manager",
         "system:serviceaccount:kubeflow:training-operator",
         "system:serviceaccount:lws-system:lws-controller-manager",
         "system:serviceaccount:mpi-operator:mpi-operator",
@@ -300,19 +346,23 @@ webhooks:
   - name: changes-something-we-read
     expression: |-
       oldObject == null
-      || has(object.spec) != has(oldObject.spec)
-      || has(object.spec) && !(
-        object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
-        && oldObject.spec.all(key, key == "suspend" || key in object.spec))
       || object.metadata.?labels != oldObject.metadata.?labels
-      || [object, oldObject].exists(each, each.metadata.?annotations.orValue({}).exists(key,
-        key != "kubectl.kubernetes.io/last-applied-configuration"
-        && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && [object, oldObject].exists(each, size(each.metadata.?annotations.orValue({})) > 1000
+        || each.metadata.?annotations.orValue({}).exists(key,
+          key != "kubectl.kubernetes.io/last-applied-configuration"
+          && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || request.resource.resource == "podgroups"
       && request.userInfo.username in [
-        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
+        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+        "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager"
       ]
+      || (
+        [object, oldObject].exists(each, size(each) > 1000 || each.exists(key,
+          !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
+        || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
+          !(key in ["suspend"]) && object[?"spec"][?key] != oldObject[?"spec"][?key])))
 # For what must go on without us: the groups that KAI and Grove generate, and repairs to policies.
 - name: validate-fail-open.gangkeeper.dev
   failurePolicy: Ignore
@@ -347,10 +397,15 @@ webhooks:
       !(request.userInfo.username in [
         "system:serviceaccount:kai-scheduler:scheduler",
         "system:serviceaccount:kueue-system:kueue-controller-manager",
+        "system:serviceaccount:openshift-kueue-operator:kueue-controller-manager",
         "system:serviceaccount:volcano-system:volcano-controllers",
         "system:serviceaccount:volcano-system:volcano-scheduler",
+        "system:serviceaccount:jobset-system:jobset-controller",
         "system:serviceaccount:jobset-system:jobset-controller-manager",
         "system:serviceaccount:kube-system:job-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+        "system:serviceaccount:kubeflow:jobset-controller-manager",
         "system:serviceaccount:kubeflow:training-operator",
         "system:serviceaccount:lws-system:lws-controller-manager",
         "system:serviceaccount:mpi-operator:mpi-operator",
@@ -359,27 +414,39 @@ webhooks:
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
+  - name: our-own-or-generated
+    expression: |-
+      request.resource.group == "gangkeeper.dev"
+      || request.userInfo.username in [
+        "system:serviceaccount:grove-system:grove-operator",
+        "system:serviceaccount:kai-scheduler:pod-grouper"
+      ]
   - name: not-being-deleted
     expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
   # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
       oldObject == null
-      || has(object.spec) != has(oldObject.spec)
-      || has(object.spec) && !(
-        object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
-        && oldObject.spec.all(key, key == "suspend" || key in object.spec))
       || object.metadata.?labels != oldObject.metadata.?labels
-      || [object, oldObject].exists(each, each.metadata.?annotations.orValue({}).exists(key,
-        key != "kubectl.kubernetes.io/last-applied-configuration"
-        && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && [object, oldObject].exists(each, size(each.metadata.?annotations.orValue({})) > 1000
+        || each.metadata.?annotations.orValue({}).exists(key,
+          key != "kubectl.kubernetes.io/last-applied-configuration"
+          && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || request.resource.resource == "podgroups"
       && request.userInfo.username in [
-        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
+        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+        "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager"
       ]
+      || (
+        [object, oldObject].exists(each, size(each) > 1000 || each.exists(key,
+          !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
+        || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
+          !(key in ["suspend"]) && object[?"spec"][?key] != oldObject[?"spec"][?key])))
+# Trainer's JobSets come here, since a runtime can grow after its TrainJob was reviewed.
 - name: validate-workloads.gangkeeper.dev
-  failurePolicy: Ignore
+  failurePolicy: Fail
   timeoutSeconds: 10
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -438,20 +505,24 @@ webhooks:
   - name: not-from-a-skipped-controller
     expression: |-
       !(request.userInfo.username in [
-        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
-        "system:serviceaccount:grove-system:grove-operator",
-        "system:serviceaccount:kai-scheduler:pod-grouper",
         "system:serviceaccount:kai-scheduler:scheduler",
         "system:serviceaccount:kueue-system:kueue-controller-manager",
+        "system:serviceaccount:openshift-kueue-operator:kueue-controller-manager",
         "system:serviceaccount:volcano-system:volcano-controllers",
         "system:serviceaccount:volcano-system:volcano-scheduler",
+        "system:serviceaccount:jobset-system:jobset-controller",
         "system:serviceaccount:jobset-system:jobset-controller-manager",
         "system:serviceaccount:kube-system:job-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+        "system:serviceaccount:kubeflow:jobset-controller-manager",
         "system:serviceaccount:kubeflow:training-operator",
         "system:serviceaccount:lws-system:lws-controller-manager",
         "system:serviceaccount:mpi-operator:mpi-operator",
         "system:serviceaccount:kuberay-system:kuberay-operator",
-        "system:serviceaccount:ray-system:kuberay-operator"
+        "system:serviceaccount:ray-system:kuberay-operator",
+        "system:serviceaccount:grove-system:grove-operator",
+        "system:serviceaccount:kai-scheduler:pod-grouper"
       ])
       || oldObject == null
       && request.resource.resource + "." + request.resource.group in [
@@ -518,22 +589,43 @@ webhooks:
         size(g) <= 32 && size(o) <= 32
         && g.all(k, k in ["replicas", "scaleStrategy"] || (k in o && g[k] == o[k]))
         && o.all(k, k in ["replicas", "scaleStrategy"] || k in g))))))
+  - name: not-scaling-down
+    expression: |-
+      request.kind.kind != "Scale" || object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
   - name: not-being-deleted
     expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
   # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
       oldObject == null
-      || has(object.spec) != has(oldObject.spec)
-      || has(object.spec) && !(
-        object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
-        && oldObject.spec.all(key, key == "suspend" || key in object.spec))
       || object.metadata.?labels != oldObject.metadata.?labels
-      || [object, oldObject].exists(each, each.metadata.?annotations.orValue({}).exists(key,
-        key != "kubectl.kubernetes.io/last-applied-configuration"
-        && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && [object, oldObject].exists(each, size(each.metadata.?annotations.orValue({})) > 1000
+        || each.metadata.?annotations.orValue({}).exists(key,
+          key != "kubectl.kubernetes.io/last-applied-configuration"
+          && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
       || request.resource.resource == "podgroups"
       && request.userInfo.username in [
-        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
+        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+        "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager"
       ]
+      || (
+        request.resource.resource + "." + request.resource.group in [
+          "jaxjobs.kubeflow.org",
+          "mpijobs.kubeflow.org",
+          "paddlejobs.kubeflow.org",
+          "pytorchjobs.kubeflow.org",
+          "tfjobs.kubeflow.org",
+          "xgboostjobs.kubeflow.org"
+        ]
+        ? [object, oldObject].exists(each, size(each) > 1000 || each.exists(key,
+            !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
+          || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
+            !(key in ["runPolicy"]) && object[?"spec"][?key] != oldObject[?"spec"][?key]))
+          || [object, oldObject].exists(each, size(each[?"spec"][?"runPolicy"].orValue({})) > 1000 || each[?"spec"][?"runPolicy"].orValue({}).exists(key,
+            !(key in ["suspend"]) && object[?"spec"][?"runPolicy"][?key] != oldObject[?"spec"][?"runPolicy"][?key])) :
+        [object, oldObject].exists(each, size(each) > 1000 || each.exists(key,
+          !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
+        || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
+          !(key in ["suspend"]) && object[?"spec"][?key] != oldObject[?"spec"][?key])))

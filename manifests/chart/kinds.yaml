@@ -83,8 +83,22 @@ read:
 - group: workload.codeflare.dev
   resources: [appwrappers]
 lookedUp:
+- group: batch
+  resources: [jobs]
+- group: batch.volcano.sh
+  resources: [jobs]
+- group: jobset.x-k8s.io
+  resources: [jobsets]
 - group: kubeflow.org
   resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+- group: leaderworkerset.x-k8s.io
+  resources: [leaderworkersets]
+- group: ray.io
+  resources: [rayclusters, rayjobs, rayservices]
+- group: scheduler.grove.io
+  resources: [podgangs]
+- group: scheduling.run.ai
+  resources: [podgroups]
 - group: scheduling.volcano.sh
   resources: [podgroups]
 - group: scheduling.x-k8s.io
@@ -106,6 +120,12 @@ validated:
 - group: grove.io
   resources: [podcliquesets]
   versions: [v1alpha1]
+- group: scheduler.grove.io
+  resources: [podgangs]
+  versions: [v1alpha1]
+- group: scheduling.run.ai
+  resources: [podgroups]
+  versions: [v2alpha2]
 - group: scheduling.volcano.sh
   resources: [podgroups]
   versions: [v1beta1]
@@ -239,3 +259,6 @@ conditions:
     size(g) <= 32 && size(o) <= 32
     && g.all(k, k in ["replicas", "scaleStrategy"] || (k in o && g[k] == o[k]))
     && o.all(k, k in ["replicas", "scaleStrategy"] || k in g)))))
+suspendedAt: {jaxjobs.kubeflow.org: spec.runPolicy.suspend, mpijobs.kubeflow.org: spec.runPolicy.suspend,
+  paddlejobs.kubeflow.org: spec.runPolicy.suspend, pytorchjobs.kubeflow.org: spec.runPolicy.suspend, tfjobs.kubeflow.org: spec.runPolicy.suspend,
+  xgboostjobs.kubeflow.org: spec.runPolicy.suspend}

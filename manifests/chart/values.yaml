@@ -6,25 +6,30 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []  # Names.
 
-# For TrainJobs, their runtimes, PodGroups and PodCliqueSets.
-# Fail: while gangkeeper is down, none can be created. Ignore: they are admitted as written.
+# Fail: while gangkeeper is down, no gang can be created. Plain Jobs still can.
+# Ignore: gangs are then admitted as written, and no limit binds them.
 failurePolicy: Fail
 
-# All other kinds: JobSets, Jobs, Ray, MPIJobs, PyTorchJobs and the rest.
+# JobSets, Jobs, Ray, MPIJobs and the rest: all but TrainJobs, runtimes, PodGroups and PodCliqueSets.
 workloads:
-  failurePolicy: Ignore  # Fail makes a policy's limits hold while gangkeeper is down too.
+  failurePolicy: ""  # Default: the failurePolicy above.
   excluded: []  # Kinds that are never reviewed, such as jobs.batch. kinds.yaml lists the names.
   indexedJobs: false  # true: also send Indexed Jobs, for the feature gate WorkloadWithJob.
+
+# GangPolicies: each key is a name, and its value is that policy's spec. false removes one.
+#   observe-only: {priority: 1000, builtinMode: audit, mutate: false}
+policies: {}
 
 # Never reviewed, beside kube-system and gangkeeper's own namespace.
 excludedNamespaces: []
 
-# The identities of controllers, none of which is ever denied. Edit those that you installed
-# under another name.
+# The accounts of controllers, which then need not wait for gangkeeper. Edit those that you installed
+# under another name. To empty a list write [], since null gives the default.
 controllers:
-  # Its PodGroups are completed, so it is never skipped.
+  # Its PodGroups are completed and its JobSets are held to the limits, so it is never skipped.
   trainer:
   - system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager
+  - system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager
   # Warned about through the webhook that fails open, and skipped by the others.
   generators:
   - system:serviceaccount:grove-system:grove-operator
@@ -33,12 +38,17 @@ controllers:
   skipped:
   - system:serviceaccount:kai-scheduler:scheduler
   - system:serviceaccount:kueue-system:kueue-controller-manager
+  - system:serviceaccount:openshift-kueue-operator:kueue-controller-manager
   - system:serviceaccount:volcano-system:volcano-controllers
   - system:serviceaccount:volcano-system:volcano-scheduler
   # What these make of a job is not sent either, since the job was reviewed.
   operators:
+  - system:serviceaccount:jobset-system:jobset-controller
   - system:serviceaccount:jobset-system:jobset-controller-manager
   - system:serviceaccount:kube-system:job-controller
+  - system:serviceaccount:kubeflow-system:jobset-controller
+  - system:serviceaccount:kubeflow-system:jobset-controller-manager
+  - system:serviceaccount:kubeflow:jobset-controller-manager
   - system:serviceaccount:kubeflow:training-operator
   - system:serviceaccount:lws-system:lws-controller-manager
   - system:serviceaccount:mpi-operator:mpi-operator

@@ -23,6 +23,23 @@ annotations:
 {{- end }}
 {{- end }}
 
+{{/*
+Whether an update changes more than metadata, status and the field at this dotted path.
+Each mapping on the way to that field is compared, apart from the key that leads on.
+One with very many keys counts as changed, since a loop over it would exceed CEL's cost limit.
+*/}}
+{{- define "gangkeeper.changesMoreThan" -}}
+{{- $at := "" }}
+{{- $apart := list "metadata" "status" }}
+{{- range splitList "." . }}
+{{- $each := empty $at | ternary "each" (print "each" $at ".orValue({})") }}
+{{ if $at }}|| {{ end }}[object, oldObject].exists(each, size({{ $each }}) > 1000 || {{ $each }}.exists(key,
+  !(key in {{ append $apart . | toJson }}) && object{{ $at }}[?key] != oldObject{{ $at }}[?key]))
+{{- $at = printf "%s[?%s]" $at (toJson .) }}
+{{- $apart = list }}
+{{- end }}
+{{- end }}
+
 {{/* What all webhooks share. Takes root, path, rules (a key of kinds.yaml) and skipped (users). */}}
 {{- define "gangkeeper.webhook" -}}
 {{- $namespace := include "gangkeeper.namespace" .root -}}
@@ -80,21 +97,39 @@ matchConditions:
   expression: |-
     !(request.userInfo.username in {{ include "gangkeeper.celList" (concat .skipped $collectors) | indent 4 | trim }})
 {{- end }}
+{{- if eq .rules "workloadsValidated" }}
+- name: not-scaling-down
+  expression: |-
+    request.kind.kind != "Scale" || object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
+{{- end }}
+{{- if eq .rules "failOpen" }}
+- name: our-own-or-generated
+  expression: |-
+    request.resource.group == "gangkeeper.dev"
+    || request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.generators | indent 4 | trim }}
+{{- end }}
 - name: not-being-deleted
   expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
 # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
 - name: changes-something-we-read
   expression: |-
     oldObject == null
-    || has(object.spec) != has(oldObject.spec)
-    || has(object.spec) && !(
-      object.spec.all(key, key == "suspend" || key in oldObject.spec && object.spec[key] == oldObject.spec[key])
-      && oldObject.spec.all(key, key == "suspend" || key in object.spec))
     || object.metadata.?labels != oldObject.metadata.?labels
-    || [object, oldObject].exists(each, each.metadata.?annotations.orValue({}).exists(key,
-      key != "kubectl.kubernetes.io/last-applied-configuration"
-      && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
     || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+    || object.metadata.?annotations != oldObject.metadata.?annotations
+    && [object, oldObject].exists(each, size(each.metadata.?annotations.orValue({})) > 1000
+      || each.metadata.?annotations.orValue({}).exists(key,
+        key != "kubectl.kubernetes.io/last-applied-configuration"
+        && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
     || request.resource.resource == "podgroups"
     && request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.trainer | indent 4 | trim }}
+    || (
+      {{- $suspendedAt := hasPrefix "workloads" .rules | ternary $kinds.suspendedAt dict }}
+      {{- range $path := values $suspendedAt | uniq | sortAlpha }}
+      {{- $names := list }}
+      {{- range $name, $at := $suspendedAt }}{{ if eq $at $path }}{{ $names = append $names $name }}{{ end }}{{ end }}
+      {{ $resource }} in {{ include "gangkeeper.celList" $names | indent 6 | trim }}
+      ? {{ include "gangkeeper.changesMoreThan" $path | indent 8 | trim }} :
+      {{- end }}
+      {{ include "gangkeeper.changesMoreThan" "spec.suspend" | indent 6 | trim }})
 {{- end }}

@@ -1,3 +1,4 @@
+{{- include "gangkeeper.fillValues" . -}}
 {{- if .Values.autoscaling.enabled }}
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler

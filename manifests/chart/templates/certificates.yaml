@@ -1,3 +1,4 @@
+{{- include "gangkeeper.fillValues" . -}}
 {{- if .Values.certManager.enabled }}
 apiVersion: cert-manager.io/v1
 kind: Issuer

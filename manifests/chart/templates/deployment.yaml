@@ -1,3 +1,4 @@
+{{- include "gangkeeper.fillValues" . -}}
 {{- $image := .Values.image }}
 apiVersion: apps/v1
 kind: Deployment

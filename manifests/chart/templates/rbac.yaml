@@ -1,3 +1,4 @@
+{{- include "gangkeeper.fillValues" . -}}
 {{- define "gangkeeper.binding" -}}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ .name }}}
 subjects:

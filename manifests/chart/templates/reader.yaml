@@ -1,3 +1,4 @@
+{{- include "gangkeeper.fillValues" . -}}
 {{- $kinds := .Files.Get "kinds.yaml" | fromYaml -}}
 # All that gangkeeper's commands read. It is bound to nobody: see docs/install.md.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,3 +1,4 @@
+{{- include "gangkeeper.fillValues" . -}}
 {{- range .Values.workloads.excluded }}
 {{- $known := ($.Files.Get "kinds.yaml" | fromYaml).workloads }}
 {{- if not (has . $known) }}
@@ -7,6 +8,7 @@
 {{- $controllers := include "gangkeeper.controllers" . | fromJsonArray }}
 {{- $skipped := concat .Values.controllers.skipped .Values.controllers.operators .Values.controllers.kuberay }}
 {{- $allButTrainer := concat $skipped .Values.controllers.generators }}
+{{- $ofWorkloads := .Values.workloads.failurePolicy | default .Values.failurePolicy }}
 # There is no caBundle here: it is published at run time, and applying this again leaves it alone.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -18,9 +20,9 @@ webhooks:
   timeoutSeconds: 10
   reinvocationPolicy: IfNeeded
   {{- include "gangkeeper.webhook" (dict "root" . "path" "/mutate" "rules" "completed" "skipped" $allButTrainer) | nindent 2 }}
-# The kinds in `workloads` of kinds.yaml, which have a failurePolicy of their own.
+# The kinds in `workloads` of kinds.yaml, which can have a failurePolicy of their own.
 - name: mutate-workloads.gangkeeper.dev
-  failurePolicy: {{ .Values.workloads.failurePolicy }}
+  failurePolicy: {{ $ofWorkloads }}
   timeoutSeconds: 10
   reinvocationPolicy: IfNeeded
   {{- include "gangkeeper.webhook" (dict "root" . "path" "/mutate" "rules" "workloadsCompleted" "skipped" $controllers) | nindent 2 }}
@@ -39,7 +41,8 @@ webhooks:
   failurePolicy: Ignore
   timeoutSeconds: 5
   {{- include "gangkeeper.webhook" (dict "root" . "path" "/validate" "rules" "failOpen" "skipped" $skipped) | nindent 2 }}
+# Trainer's JobSets come here, since a runtime can grow after its TrainJob was reviewed.
 - name: validate-workloads.gangkeeper.dev
-  failurePolicy: {{ .Values.workloads.failurePolicy }}
+  failurePolicy: {{ $ofWorkloads }}
   timeoutSeconds: 10
-  {{- include "gangkeeper.webhook" (dict "root" . "path" "/validate" "rules" "workloadsValidated" "skipped" $controllers) | nindent 2 }}
+  {{- include "gangkeeper.webhook" (dict "root" . "path" "/validate" "rules" "workloadsValidated" "skipped" $allButTrainer) | nindent 2 }}

@@ -1,3 +1,4 @@
+{{- include "gangkeeper.fillValues" . -}}
 {{- if not .Values.certManager.enabled }}
 # The replicas fill it. It is shipped because RBAC cannot limit `create` to one name.
 apiVersion: v1

@@ -1,6 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
-# While gangkeeper is down, no gang of any kind can be created. Other Jobs still can.
+# The base already fails closed. After fail-open, this is the chart's workloads.failurePolicy=Fail.
 patches:
 - target: {kind: MutatingWebhookConfiguration, name: gangkeeper}
   patch: |

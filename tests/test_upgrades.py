@@ -1,0 +1,151 @@
+"""Real Helm installs each release's chart as its manual said, upgrades it, and rolls it back.
+
+A release's chart is kept as `git archive --prefix=gangkeeper/ -o chart.tgz COMMIT:manifests/chart`.
+"""
+
+import tarfile
+from base64 import b64encode
+
+import pytest
+import yaml
+
+from sandbox.control_plane import ControlPlane
+from sandbox.helm import helm
+from sandbox.processes import wait_for
+from sandbox.render import CHART
+from sandbox.shipped import shipped
+from tests.reference import objects_in
+from tests.support import EXAMPLES, ROOT, policy
+from webhook.policy.schema import policy_crd
+from webhook.version import __version__
+
+pytestmark = pytest.mark.slow
+
+IMAGE = "registry.example.com/gangkeeper"
+INSTALL = ("--create-namespace", f"--set=image.repository={IMAGE}")
+BUNDLE = b64encode(b"published by a replica").decode()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("upgrades")) as plane:
+        yield plane
+
+
+@pytest.fixture
+def cluster(server):
+    """An API server on which gangkeeper was never installed."""
+    yield server
+    helm(server, "uninstall", "--ignore-not-found")
+    crds = server.collection(policy_crd())
+    for crd in server.call("GET", crds).body["items"]:
+        server.call("DELETE", f"{crds}/{crd['metadata']['name']}")
+    wait_for(lambda: not server.call("GET", crds).body["items"], "the CRDs to go")
+
+
+def stored(cluster, obj):
+    return cluster.call("GET", cluster.path(obj)).body
+
+
+def image_of(cluster):
+    deployment = stored(cluster, shipped("deployment")[0])
+    return deployment["spec"]["template"]["spec"]["containers"][0]["image"]
+
+
+def hooks_of(cluster):
+    both = (stored(cluster, each) for each in shipped("registrations"))
+    return {hook["name"].split(".")[0]: hook for each in both for hook in each["webhooks"]}
+
+
+def failing_closed(cluster):
+    return {name for name, hook in hooks_of(cluster).items() if hook["failurePolicy"] == "Fail"}
+
+
+def publish_bundle(cluster):
+    """A replica does this, and so becomes a manager of the registrations beside Helm."""
+    for each in shipped("registrations"):
+        registration = stored(cluster, each)
+        for hook in registration["webhooks"]:
+            hook["clientConfig"]["caBundle"] = BUNDLE
+        assert cluster.call("PUT", cluster.path(each), registration).ok
+
+
+def has_todays_crd(cluster):
+    return stored(cluster, policy_crd())["spec"]["versions"] == policy_crd()["spec"]["versions"]
+
+
+def policies_of(cluster):
+    items = cluster.call("GET", cluster.collection(policy())).body["items"]
+    return {each["metadata"]["name"]: each["spec"] for each in items}
+
+
+def chart_of(release):
+    return ROOT / f"tests/data/release-{release}/chart.tgz"
+
+
+@pytest.mark.parametrize(
+    ("release", "flags", "is_closed"),
+    [
+        ("0.1.0", ["--reuse-values"], True),
+        ("0.2.0", [], True),
+        ("0.2.0", ["--reuse-values"], False),
+    ],
+)
+def test_a_release_is_upgraded_and_rolled_back(cluster, release, flags, is_closed):
+    helm(cluster, "install", chart_of(release), *INSTALL)
+    publish_bundle(cluster)
+    before = hooks_of(cluster)
+
+    notes = helm(cluster, "upgrade", CHART, *flags)
+    assert image_of(cluster) == f"{IMAGE}:{__version__}"
+    assert has_todays_crd(cluster)
+    assert all(hooks_of(cluster)[name]["clientConfig"]["caBundle"] == BUNDLE for name in before)
+    # What 0.2 had by default cannot be told from a choice, so it is kept, and the notes say so.
+    assert ("validate-workloads" in failing_closed(cluster)) == is_closed
+    assert ("workloads.failurePolicy is Ignore" in notes) != is_closed
+
+    publish_bundle(cluster)
+    helm(cluster, "rollback")
+    assert image_of(cluster) == f"{IMAGE}:{release}"
+    assert hooks_of(cluster) == before
+
+
+def test_a_release_whose_crd_came_from_kubectl_is_upgraded(cluster):
+    release = "0.1.0"
+    with tarfile.open(chart_of(release)) as chart:
+        crd = chart.extractfile("gangkeeper/crd/gangpolicies.yaml").read().decode()
+    assert cluster.kubectl("apply", "--filename=-", stdin=crd).returncode == 0
+    rollout = ("--set=failurePolicy=Ignore", "--take-ownership")
+    helm(cluster, "install", chart_of(release), *INSTALL, *rollout)
+
+    notes = helm(cluster, "upgrade", CHART)
+    assert image_of(cluster) == f"{IMAGE}:{__version__}"
+    assert not failing_closed(cluster)
+    examples = objects_in(*(EXAMPLES / "policies").glob("*.yaml"))
+    for example in (each for each in examples if each["kind"] == "GangPolicy"):
+        assert cluster.put(example)["spec"] == example["spec"]
+
+    (command,) = (line.split() for line in notes.splitlines() if "kubectl apply" in line)
+    assert cluster.kubectl(*command[1:-1], ROOT / command[-1]).returncode == 0
+    assert has_todays_crd(cluster)
+    helm(cluster, "rollback")
+    assert image_of(cluster) == f"{IMAGE}:{release}"
+
+
+def test_policies_come_with_the_first_install_and_then_follow_the_values(cluster, tmp_path):
+    def release(action, **policies):
+        values = tmp_path / "values.yaml"
+        values.write_text(yaml.safe_dump({"policies": policies}))
+        helm(cluster, action, CHART, *INSTALL, f"--values={values}")
+        assert policies_of(cluster) == policies
+
+    def uid_of(name):
+        return stored(cluster, policy(name))["metadata"]["uid"]
+
+    caps = {"limits": {"maxPods": 4}}
+    release("install", kept=caps, dropped=caps, changed={"builtinMode": "audit", "mutate": False})
+    uid = uid_of("kept")
+    release("upgrade", kept=caps, changed={"builtinMode": "warn"}, added=caps)
+    assert uid_of("kept") == uid  # Its limit never lapsed.
+    helm(cluster, "upgrade", CHART, "--reuse-values", "--set=policies.changed=false")
+    assert policies_of(cluster) == {"kept": caps, "added": caps}
