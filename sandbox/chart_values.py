@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from webhook.definitions.schema import gang_kind_schema
 from webhook.kube.fields import Json, Path
 from webhook.policy.schema import policy_schema
 
@@ -20,6 +21,7 @@ def _narrower() -> dict[Path, Json]:
         ("workloads", "failurePolicy"): {"enum": ["", "Fail", "Ignore"]},
         ("replicas",): {"minimum": 1},
         ("policies",): {"additionalProperties": policy | or_removed},
+        ("kinds",): {"items": gang_kind_schema()["properties"]["spec"]},
     }
 
 

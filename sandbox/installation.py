@@ -2,6 +2,8 @@
 
 from itertools import count
 
+import yaml
+
 from sandbox.control_plane import ControlPlane
 from sandbox.relay import Relay
 from sandbox.shipped import MANIFESTS, registrations, shipped
@@ -14,11 +16,16 @@ _ACCOUNT = "/api/v1/namespaces/gangkeeper-system/serviceaccounts/gangkeeper"
 class Installation:
     """Replicas reach the API server through `network`, and it reaches them through `service`."""
 
-    def __init__(self, plane: ControlPlane, service: Relay, network: Relay) -> None:
+    def __init__(
+        self, plane: ControlPlane, service: Relay, network: Relay, *, by_helm: bool = False
+    ) -> None:
+        """With `by_helm`, it takes the release that is installed, and applies nothing."""
         self.plane, self.service, self.network = plane, service, network
-        applied = plane.kubectl("apply", "--kustomize", MANIFESTS)
-        if applied.returncode or applied.stderr:
-            raise RuntimeError(applied.stderr)
+        self._rendered = yaml.safe_dump_all(self.stored("registrations")) if by_helm else ""
+        if not by_helm:
+            applied = plane.kubectl("apply", "--kustomize", MANIFESTS)
+            if applied.returncode or applied.stderr:
+                raise RuntimeError(applied.stderr)
         self.register()
         asked = {"spec": {"expirationSeconds": 86400}}
         token = plane.call("POST", f"{_ACCOUNT}/token", asked).body["status"]["token"]
@@ -27,7 +34,7 @@ class Installation:
 
     def register(self) -> None:
         """With no caBundle, as shipped."""
-        for registration in registrations(self.service.port):
+        for registration in registrations(self.service.port, rendered=self._rendered):
             self.plane.put(registration)
 
     def replica(self, *more_arguments: str) -> Webhook:

@@ -13,11 +13,12 @@ from sandbox.chart_values import defaults_of, values_schema
 from sandbox.programs import program
 from webhook.cli.uncovered import UNCOVERED_KINDS
 from webhook.cluster.crds import CRD
+from webhook.definitions.schema import OWN_KINDS, gang_kind_crd
 from webhook.kube.fields import Json, dotted
 from webhook.kube.kinds import Kind
 from webhook.live.listing import KEPT_KINDS
 from webhook.live.selections import names_to_read
-from webhook.policy.schema import GANG_POLICY, policy_crd
+from webhook.policy.schema import policy_crd
 from webhook.registry import BUILT_IN
 from webhook.structs import replace
 
@@ -49,6 +50,7 @@ def generated_files() -> Iterator[tuple[Path, str]]:
     """The chart's own come first, and must be written before the others are rendered."""
     yield CHART / "kinds.yaml", _document(_kinds(), "webhook/registry.py")
     yield CHART / "crd/gangpolicies.yaml", _document(policy_crd(), "webhook/policy/schema.py")
+    yield CHART / "crd/gangkinds.yaml", _document(gang_kind_crd(), "webhook/definitions/schema.py")
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     yield CHART / "defaults.yaml", _document(defaults_of(values), "values.yaml")
     note = {"$comment": _HEADER.format("values.yaml").strip("# \n")}
@@ -73,7 +75,7 @@ def _document(content: Json, source: str) -> str:
 def _kinds() -> Json:
     core = [each for each in BUILT_IN.handlers.values() if each.scope.of_controllers == "warned"]
     others = [each for each in BUILT_IN.handlers.values() if each not in core]
-    gangs = [each for each in core if each.kind.group != GANG_POLICY.group]
+    gangs = [each for each in core if each.kind not in OWN_KINDS]
     scaled = (each.kind for each in others if each.kind.scale_path)
     scales = [replace(kind, plural=f"{kind.plural}/scale") for kind in scaled]
     # Any gang can be the owner by which a child is judged.

@@ -13,6 +13,7 @@ from sandbox.programs import program
 from sandbox.render import CHART, generated_files, helm_template
 from sandbox.shipped import shipped
 from tests.support import ROOT, TRAINER_USER, make
+from webhook.definitions.schema import gang_kind_crd
 from webhook.policy.schema import policy_crd
 from webhook.registry import BUILT_IN
 from webhook.version import __version__
@@ -53,9 +54,10 @@ def test_the_generated_files_are_current():
 )
 def test_kustomize_and_helm_give_the_same_objects(directory, settings):
     from_helm = by_name(helm_template(f"--set={settings}"))
-    crd = from_helm["CustomResourceDefinition", "gangpolicies.gangkeeper.dev"]
-    assert crd["metadata"].pop("annotations") == {"helm.sh/resource-policy": "keep"}
-    assert crd == policy_crd()
+    for expected in (policy_crd(), gang_kind_crd()):
+        crd = from_helm["CustomResourceDefinition", expected["metadata"]["name"]]
+        assert crd["metadata"].pop("annotations") == {"helm.sh/resource-policy": "keep"}
+        assert crd == expected
     assert by_name(kustomized(directory)) == from_helm
 
 
@@ -129,6 +131,22 @@ def test_the_charts_settings_reach_the_pod():
 def test_a_mistyped_setting_is_refused(setting):
     with pytest.raises(subprocess.CalledProcessError):
         helm_template(f"--set={setting}")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"resource": "*"}, "resource"),
+        ({"role": []}, "role"),
+        ({"group": "ray.io", "resource": "rayjobs"}, "rayjobs.ray.io, which is built in"),
+    ],
+)
+def test_a_faulty_kind_is_refused_with_no_webhook_up(change, message, capfd):
+    kind = {"group": "example.com", "versions": ["v1"], "kind": "Sweep", "resource": "sweeps"}
+    kind["roles"] = [{"template": "spec.template"}]
+    with pytest.raises(subprocess.CalledProcessError):
+        helm_template(f"--set-json=kinds={json.dumps([kind | change])}")
+    assert message in capfd.readouterr().err
 
 
 def test_the_chart_has_the_codes_version_and_controllers():

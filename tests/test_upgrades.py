@@ -1,21 +1,27 @@
-"""Real Helm installs each release's chart as its manual said, upgrades it, and rolls it back.
+"""Real Helm installs the chart, and upgrades to it from each release's, and rolls that back.
 
 A release's chart is kept as `git archive --prefix=gangkeeper/ -o chart.tgz COMMIT:manifests/chart`.
 """
 
+import json
 import tarfile
 from base64 import b64encode
 
 import pytest
 import yaml
 
-from sandbox.control_plane import ControlPlane
+from sandbox.control_plane import USER, ControlPlane
+from sandbox.crds import small_crd
 from sandbox.helm import helm
+from sandbox.installation import Installation
 from sandbox.processes import wait_for
+from sandbox.relay import Relay
 from sandbox.render import CHART
 from sandbox.shipped import shipped
 from tests.reference import objects_in
-from tests.support import EXAMPLES, ROOT, policy
+from tests.support import EXAMPLES, ROOT, make, policy
+from webhook.definitions.schema import gang_kind_crd
+from webhook.kube.kinds import Kind
 from webhook.policy.schema import policy_crd
 from webhook.version import __version__
 
@@ -70,8 +76,9 @@ def publish_bundle(cluster):
         assert cluster.call("PUT", cluster.path(each), registration).ok
 
 
-def has_todays_crd(cluster):
-    return stored(cluster, policy_crd())["spec"]["versions"] == policy_crd()["spec"]["versions"]
+def has_todays_crds(cluster):
+    crds = (policy_crd(), gang_kind_crd())
+    return all(stored(cluster, crd)["spec"]["versions"] == crd["spec"]["versions"] for crd in crds)
 
 
 def policies_of(cluster):
@@ -98,7 +105,7 @@ def test_a_release_is_upgraded_and_rolled_back(cluster, release, flags, is_close
 
     notes = helm(cluster, "upgrade", CHART, *flags)
     assert image_of(cluster) == f"{IMAGE}:{__version__}"
-    assert has_todays_crd(cluster)
+    assert has_todays_crds(cluster)
     assert all(hooks_of(cluster)[name]["clientConfig"]["caBundle"] == BUNDLE for name in before)
     # What 0.2 had by default cannot be told from a choice, so it is kept, and the notes say so.
     assert ("validate-workloads" in failing_closed(cluster)) == is_closed
@@ -127,7 +134,7 @@ def test_a_release_whose_crd_came_from_kubectl_is_upgraded(cluster):
 
     (command,) = (line.split() for line in notes.splitlines() if "kubectl apply" in line)
     assert cluster.kubectl(*command[1:-1], ROOT / command[-1]).returncode == 0
-    assert has_todays_crd(cluster)
+    assert has_todays_crds(cluster)
     helm(cluster, "rollback")
     assert image_of(cluster) == f"{IMAGE}:{release}"
 
@@ -149,3 +156,42 @@ def test_policies_come_with_the_first_install_and_then_follow_the_values(cluster
     assert uid_of("kept") == uid  # Its limit never lapsed.
     helm(cluster, "upgrade", CHART, "--reuse-values", "--set=policies.changed=false")
     assert policies_of(cluster) == {"kept": caps, "added": caps}
+
+
+def test_a_kind_that_is_added_through_the_values_alone_is_denied(cluster):
+    kind = {"group": "example.com", "versions": ["v1"], "kind": "Sweep", "resource": "sweeps"}
+    role = {"name": "worker", "template": "spec.template", "count": "spec.workers"}
+    kind |= {"suspend": "spec.run.paused", "roles": [role]}
+    caps = {"match": {"kinds": ["Sweep"]}, "limits": {"maxPods": 4}}
+    values = (
+        f"--set-json=kinds={json.dumps([kind])}",
+        f"--set-json=policies.caps={json.dumps(caps)}",
+    )
+    cluster.install([small_crd(Kind("example.com", ("v1",), "Sweep", "sweeps", True))])
+    helm(cluster, "install", CHART, *INSTALL, *values)
+
+    def sweep(workers):
+        template = {"spec": {"containers": [{"name": "trial", "image": "trial:1"}]}}
+        return make(
+            "example.com/v1", "Sweep", "lr", spec={"workers": workers, "template": template}
+        )
+
+    def create(workers, *flags):
+        return cluster.kubectl("create", "--filename=-", *flags, stdin=json.dumps(sweep(workers)))
+
+    with Relay() as service, Relay(cluster.port) as network:
+        with Installation(cluster, service, network, by_helm=True).replica() as replica:
+            service.targets = [replica.port]
+            wait_for(lambda: "[limit-pods]" in create(5, "--dry-run=server").stderr, "a denial")
+            assert "the gang has 5 pods, and the limit is 4" in create(5).stderr
+            assert create(4).returncode == 0
+
+        def can_patch(spec):
+            return cluster.call("PATCH", cluster.path(sweep(4)), {"spec": spec}, USER).ok
+
+        # With the replica gone, it fails closed like any other gang.
+        assert (can_patch({"run": {"paused": True}}), can_patch({"workers": 5})) == (True, False)
+
+    for name, verbs in (("gangkeeper", ["get"]), ("gangkeeper-reader", ["get", "list"])):
+        rules = stored(cluster, make("rbac.authorization.k8s.io/v1", "ClusterRole", name))["rules"]
+        assert {"apiGroups": ["example.com"], "resources": ["sweeps"], "verbs": verbs} in rules

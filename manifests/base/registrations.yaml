@@ -251,6 +251,7 @@ webhooks:
       ]
       || (
         request.resource.resource + "." + request.resource.group in [
+          "hyperpodpytorchjobs.sagemaker.amazonaws.com",
           "jaxjobs.kubeflow.org",
           "mpijobs.kubeflow.org",
           "paddlejobs.kubeflow.org",
@@ -612,6 +613,7 @@ webhooks:
       ]
       || (
         request.resource.resource + "." + request.resource.group in [
+          "hyperpodpytorchjobs.sagemaker.amazonaws.com",
           "jaxjobs.kubeflow.org",
           "mpijobs.kubeflow.org",
           "paddlejobs.kubeflow.org",

@@ -11,6 +11,7 @@ workloads:
   excluded: []
   indexedJobs: false
 policies: {}
+kinds: []
 excludedNamespaces: []
 controllers:
   trainer: ['system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager', 'system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager']

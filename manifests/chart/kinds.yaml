@@ -95,6 +95,8 @@ lookedUp:
   resources: [leaderworkersets]
 - group: ray.io
   resources: [rayclusters, rayjobs, rayservices]
+- group: sagemaker.amazonaws.com
+  resources: [hyperpodpytorchjobs]
 - group: scheduler.grove.io
   resources: [podgangs]
 - group: scheduling.run.ai
@@ -259,6 +261,6 @@ conditions:
     size(g) <= 32 && size(o) <= 32
     && g.all(k, k in ["replicas", "scaleStrategy"] || (k in o && g[k] == o[k]))
     && o.all(k, k in ["replicas", "scaleStrategy"] || k in g)))))
-suspendedAt: {jaxjobs.kubeflow.org: spec.runPolicy.suspend, mpijobs.kubeflow.org: spec.runPolicy.suspend,
-  paddlejobs.kubeflow.org: spec.runPolicy.suspend, pytorchjobs.kubeflow.org: spec.runPolicy.suspend, tfjobs.kubeflow.org: spec.runPolicy.suspend,
-  xgboostjobs.kubeflow.org: spec.runPolicy.suspend}
+suspendedAt: {hyperpodpytorchjobs.sagemaker.amazonaws.com: spec.runPolicy.suspend, jaxjobs.kubeflow.org: spec.runPolicy.suspend,
+  mpijobs.kubeflow.org: spec.runPolicy.suspend, paddlejobs.kubeflow.org: spec.runPolicy.suspend, pytorchjobs.kubeflow.org: spec.runPolicy.suspend,
+  tfjobs.kubeflow.org: spec.runPolicy.suspend, xgboostjobs.kubeflow.org: spec.runPolicy.suspend}

@@ -20,6 +20,11 @@ workloads:
 #   observe-only: {priority: 1000, builtinMode: audit, mutate: false}
 policies: {}
 
+# Kinds of your own. Each is a GangKind's spec, and gives that object, its registration and its rights.
+#   - {group: example.com, versions: [v1], kind: Sweep, resource: sweeps,
+#      roles: [{name: worker, template: spec.template, count: spec.workers}]}
+kinds: []
+
 # Never reviewed, beside kube-system and gangkeeper's own namespace.
 excludedNamespaces: []
 

@@ -43,7 +43,7 @@ One with very many keys counts as changed, since a loop over it would exceed CEL
 {{/* What all webhooks share. Takes root, path, rules (a key of kinds.yaml) and skipped (users). */}}
 {{- define "gangkeeper.webhook" -}}
 {{- $namespace := include "gangkeeper.namespace" .root -}}
-{{- $kinds := .root.Files.Get "kinds.yaml" | fromYaml -}}
+{{- $kinds := include "gangkeeper.kinds" .root | fromJson -}}
 {{- $workloads := .root.Values.workloads -}}
 {{- $collectors := list "system:serviceaccount:kube-system:generic-garbage-collector" "system:kube-controller-manager" -}}
 {{- $resource := `request.resource.resource + "." + request.resource.group` -}}

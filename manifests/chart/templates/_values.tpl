@@ -16,3 +16,23 @@ values.yaml behind the installed release's, which lacks the values that were add
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* The tables of kinds.yaml, with the kinds of the value `kinds` added. Returns JSON. */}}
+{{- define "gangkeeper.kinds" -}}
+{{- $tables := .Files.Get "kinds.yaml" | fromYaml }}
+{{- range $kind := .Values.kinds }}
+{{- $name := print .resource "." .group }}
+{{- range concat $tables.watched $tables.lookedUp }}
+{{- if and (eq .group $kind.group) (has $kind.resource .resources) }}
+{{- fail (printf "kinds has %s, which is built in or listed twice" $name) }}
+{{- end }}
+{{- end }}
+{{- $rule := dict "group" .group "resources" (list .resource) "versions" .versions }}
+{{- range list "workloadsCompleted" "workloadsValidated" "lookedUp" "read" }}
+{{- $_ := set $tables . (append (get $tables .) $rule) }}
+{{- end }}
+{{- $_ := set $tables "workloads" (append $tables.workloads $name) }}
+{{- with .suspend }}{{ $_ := set $tables.suspendedAt $name . }}{{ end }}
+{{- end }}
+{{- toJson $tables }}
+{{- end }}

@@ -1,12 +1,13 @@
 {{- include "gangkeeper.fillValues" . -}}
 {{- /*
-The GangPolicies that the values list.
+The GangKinds and GangPolicies that the values list.
 
 Helm cannot read an object whose CRD comes in the same release, unless the object is a hook. So
 that one release makes them in a hook, marked as its own, and the next upgrade adopts them.
 */}}
 {{- $api := "gangkeeper.dev/v1alpha1" }}
-{{- $specs := dict "GangPolicy" .Values.policies }}
+{{- $specs := dict "GangKind" dict "GangPolicy" .Values.policies }}
+{{- range .Values.kinds }}{{ $_ := set $specs.GangKind (print .resource "." .group) . }}{{ end }}
 {{- $areServed := true }}
 {{- range keys $specs }}
 {{- $areServed = and $areServed ($.Capabilities.APIVersions.Has (print $api "/" .)) }}
@@ -58,6 +59,8 @@ metadata:
     meta.helm.sh/release-name: {{ quote .root.Release.Name }}
     meta.helm.sh/release-namespace: {{ quote .root.Release.Namespace }}
     helm.sh/hook: {{ .hook }}
+    {{- /* A policy may name a GangKind's kind, so that comes first. */}}
+    helm.sh/hook-weight: {{ eq .kind "GangKind" | ternary 0 1 | quote }}
     helm.sh/hook-delete-policy: before-hook-creation{{ if .isDropped }},hook-succeeded{{ end }}
     {{- end }}
 spec:

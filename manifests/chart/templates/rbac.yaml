@@ -1,4 +1,5 @@
 {{- include "gangkeeper.fillValues" . -}}
+{{- $kinds := include "gangkeeper.kinds" . | fromJson -}}
 {{- define "gangkeeper.binding" -}}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ .name }}}
 subjects:
@@ -17,7 +18,7 @@ metadata:
   labels:
     {{- include "gangkeeper.labels" . | nindent 4 }}
 rules:
-{{- range (.Files.Get "kinds.yaml" | fromYaml).watched }}
+{{- range $kinds.watched }}
 - apiGroups: [{{ quote .group }}]
   resources: [{{ join ", " .resources }}]
   {{- with .names }}
@@ -25,7 +26,7 @@ rules:
   {{- end }}
   verbs: [get, list, watch]
 {{- end }}
-{{- range (.Files.Get "kinds.yaml" | fromYaml).lookedUp }}
+{{- range $kinds.lookedUp }}
 - apiGroups: [{{ quote .group }}]
   resources: [{{ join ", " .resources }}]
   verbs: [get]

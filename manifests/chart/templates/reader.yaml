@@ -1,5 +1,5 @@
 {{- include "gangkeeper.fillValues" . -}}
-{{- $kinds := .Files.Get "kinds.yaml" | fromYaml -}}
+{{- $kinds := include "gangkeeper.kinds" . | fromJson -}}
 # All that gangkeeper's commands read. It is bound to nobody: see docs/install.md.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,6 +1,6 @@
 {{- include "gangkeeper.fillValues" . -}}
 {{- range .Values.workloads.excluded }}
-{{- $known := ($.Files.Get "kinds.yaml" | fromYaml).workloads }}
+{{- $known := (include "gangkeeper.kinds" $ | fromJson).workloads }}
 {{- if not (has . $known) }}
 {{- fail (printf "workloads.excluded has %q, which is none of: %s" . (join ", " $known)) }}
 {{- end }}
