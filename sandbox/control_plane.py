@@ -87,6 +87,8 @@ class ControlPlane:
             f"--service-account-signing-key-file={self.directory / 'accounts.key'}",
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-cluster-ip-range=10.96.0.0/16",
+            # A call to a Service then fails at once, for want of endpoints, and dials nothing.
+            "--enable-aggregator-routing",
             f"--disable-admission-plugins={self._disabled_plugin}",
         ]
         command = [program("kube-apiserver"), *flags, *more_flags]

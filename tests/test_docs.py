@@ -91,7 +91,9 @@ def test_the_commands_for_installing_run_in_their_order(shell, tmp_path_factory)
         assert len(commands(INSTALL)) > 5
         for line in commands(INSTALL):
             # The page gives alternatives, which would refuse to install over each other.
-            line = line.replace("helm install", "helm install --take-ownership --force-conflicts")
+            line = re.sub(
+                r"helm (install|upgrade)", r"\g<0> --take-ownership --force-conflicts", line
+            )
             done = shell(
                 line.replace("kubectl delete", "kubectl delete --ignore-not-found --wait=false"),
                 plane,

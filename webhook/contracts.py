@@ -140,7 +140,6 @@ class Scope(Struct, frozen=True):
     # reviews, such as a cron job, only its updates are. "warned" completes it, and denies nothing.
     # "limited" holds it to the limits, since it is made of a template that may have grown.
     of_controllers: Literal["skipped", "skipped-on-update", "warned", "limited"] = "skipped"
-    fails_closed: bool = False  # The API server refuses the object while gangkeeper is down.
 
 
 class Handler(Struct, frozen=True):

@@ -5,13 +5,12 @@ from contextlib import contextmanager
 import pytest
 
 from sandbox.control_plane import USER
-from sandbox.processes import Process, wait_for
-from sandbox.programs import program
+from sandbox.processes import wait_for
 from sandbox.render import helm_template
 from sandbox.shipped import registrations
 from tests.live_cluster import eventually, rules_in, running_cluster
 from tests.pairs import FLAG, Pair
-from tests.support import QUEUE_KEY, REQUIRED, make, paths, pod_group, policy, queue
+from tests.support import QUEUE_KEY, REQUIRED, paths, pod_group, policy, queue
 from webhook.kube.patch import get, put, update
 
 KUBERAY = "system:serviceaccount:kuberay-system:kuberay-operator"
@@ -43,15 +42,6 @@ def owned(obj, kind):
     return put(obj, ("metadata", "ownerReferences"), [reference])
 
 
-def cron_job(name, job):
-    template = {"metadata": {"annotations": job["metadata"]["annotations"]}, "spec": job["spec"]}
-    spec = {"schedule": "0 0 1 1 *", "jobTemplate": template}
-    # It has missed a run, so the controller does not wait for the next.
-    return make(
-        "batch/v1", "CronJob", name, spec=spec, status={"lastScheduleTime": "2020-06-01T00:00:00Z"}
-    )
-
-
 def denials(answer):
     return set() if answer.ok else {rule for _, rule in rules_in(answer)}
 
@@ -72,45 +62,6 @@ def chart_values(plane, webhook, values, have_applied):
     finally:
         register("")
         wait_for(lambda: not have_applied(), "the defaults to apply")
-
-
-class TestWhileTheWebhookIsDown:
-    @pytest.fixture
-    def create(self, plane, serve):
-        return lambda obj: plane.call("POST", f"{plane.collection(obj)}?dryRun=All", obj, USER)
-
-    @pytest.fixture
-    def cron_controller(self, plane, tmp_path):
-        flags = ["--controllers=cronjob", "--use-service-account-credentials"]
-        flags += ["--secure-port=0", "--leader-elect=false", f"--kubeconfig={plane.kubeconfig}"]
-        process = Process([program("kube-controller-manager"), *flags], tmp_path / "manager.log")
-        yield process
-        process.kill()
-        plane.remove(make("v1", "ServiceAccount", "cronjob-controller"), "kube-system")
-
-    def test_only_the_kinds_that_fail_closed_are_refused(self, create):
-        for obj in (PLAIN_JOB, GANG_JOB, job_of("JobSet"), job_of("RayJob"), job_of("PyTorchJob")):
-            assert create(obj).ok
-        assert "failed calling webhook" in create(job_of("TrainJob")).body["message"]
-
-    def test_a_plain_job_and_a_cron_jobs_job_are_created_even_if_all_fail_closed(
-        self, plane, serve, store, create, cron_controller
-    ):
-        def jobs_made(name):
-            jobs = plane.call("GET", plane.collection(PLAIN_JOB)).body["items"]
-            found = [job for job in jobs if job["metadata"]["name"].startswith(name)]
-            for job in found:
-                plane.remove({**PLAIN_JOB, "metadata": job["metadata"]})
-            return found
-
-        with chart_values(
-            plane, serve(), "workloads.failurePolicy=Fail", lambda: not create(GANG_JOB).ok
-        ):
-            assert create(PLAIN_JOB).ok
-            store(cron_job("nightly", PLAIN_JOB))
-            cron_controller.wait_until(lambda: jobs_made("nightly"), "the CronJob's Job")
-        store(cron_job("weekly", GANG_JOB))
-        cron_controller.wait_until(lambda: jobs_made("weekly"), "the CronJob's gang")
 
 
 class TestWhileItIsUp:

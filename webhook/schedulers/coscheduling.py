@@ -143,7 +143,7 @@ COSCHEDULING = Scheduler(
             _read,
             _complete,
             order=3,
-            scope=Scope(of_controllers="warned", fails_closed=True),
+            scope=Scope(of_controllers="warned"),
         ),
     ),
     plain_pairing=CoschedulingPairing(),

@@ -67,13 +67,14 @@ def read_call(body: bytes) -> Call:
 
 
 def denial_of_unreadable(body: bytes, reason: str, registry: Registry) -> bytes | None:
-    """Return a denial if the body is about a kind whose registration fails open.
+    """Return a denial if the body is about a kind that gangkeeper reviews.
 
-    An HTTP error would admit the job, so nesting one field deeply would get round every limit.
+    Under `failurePolicy: Ignore` an HTTP error would admit the job, so nesting one field deeply
+    would get round every limit.
     """
     head = _HEAD.match(body)
     handler = head and registry.handlers.get((head["group"].decode(), head["kind"].decode()))
-    if not head or not handler or handler.scope.fails_closed:
+    if not head or not handler:
         return None
     status = {"code": 413, "reason": "RequestEntityTooLarge", "message": reason}
     response = {"uid": head["uid"].decode(), "allowed": False, "status": status}

@@ -45,7 +45,7 @@ VOLCANO = Scheduler(
             read_volcano_group,
             complete_volcano_group,
             order=3,
-            scope=Scope(of_controllers="warned", fails_closed=True),
+            scope=Scope(of_controllers="warned"),
         ),
     ),
     config_maps=CONFIG_MAPS,

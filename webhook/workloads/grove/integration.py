@@ -21,7 +21,7 @@ GROVE = Operator(
             inject_constraint,
             restore_constraint,
             keeps_record=False,
-            scope=Scope(of_controllers="warned", fails_closed=True),
+            scope=Scope(of_controllers="warned"),
             pod_label="app.kubernetes.io/part-of",
         ),
     ),

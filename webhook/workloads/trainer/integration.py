@@ -34,7 +34,7 @@ from webhook.workloads.trainer.overrides import (
 from webhook.workloads.trainer.runtime_edits import RuntimeEdit
 from webhook.workloads.trainer.schema import RUNTIME_SCHEMA, TRAIN_JOB_SCHEMA
 
-_SCOPE = Scope(of_controllers="warned", fails_closed=True)
+_SCOPE = Scope(of_controllers="warned")
 
 
 def _read_runtime(obj: Field, context: Context) -> Subject:
