@@ -15,6 +15,7 @@ from webhook.schedulers.native import NATIVE
 from webhook.schedulers.volcano.integration import VOLCANO
 from webhook.schedulers.yunikorn.integration import YUNIKORN
 from webhook.tables import extended, registry_of
+from webhook.workloads.appwrapper.integration import APP_WRAPPERS
 from webhook.workloads.defined.hyperpod import HYPERPOD
 from webhook.workloads.defined.reading import operator_of
 from webhook.workloads.grove.integration import GROVE
@@ -37,6 +38,7 @@ OPERATORS = (
     RAY,
     LWS,
     HYPERPOD,
+    APP_WRAPPERS,
 )
 SCHEDULERS = (
     VOLCANO,

@@ -17,7 +17,6 @@ UNCOVERED_KINDS = tuple(
         ("sparkoperator.k8s.io", ("v1beta2",), "SparkApplication"),
         ("sparkoperator.k8s.io", ("v1beta2",), "ScheduledSparkApplication"),
         ("spark.apache.org", ("v1", "v1beta1"), "SparkApplication"),
-        ("workload.codeflare.dev", ("v1beta2",), "AppWrapper"),
         ("flink.apache.org", ("v1beta1",), "FlinkDeployment"),
         ("kubernetes.dask.org", ("v1",), "DaskCluster"),
         ("kubernetes.dask.org", ("v1",), "DaskJob"),

@@ -7,9 +7,10 @@ from typing import Any
 
 from webhook.contracts import SpecSchema
 from webhook.definitions.model import DefinedKind, Definition, Keys
-from webhook.kube.fields import Field, Json, Malformed
+from webhook.kube.excerpts import excerpt
+from webhook.kube.fields import Field, Json, Malformed, Path
 from webhook.kube.kinds import Endings, Kind, SizeField, pick
-from webhook.kube.patch import get, put
+from webhook.kube.patch import get
 from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 from webhook.schemas import vocabulary as v
 
@@ -38,29 +39,26 @@ def size_fields_in(definition: Definition, obj: Field) -> Iterator[SizeField]:
             yield SizeField(start[paths.count].path, same=most)
 
 
-def _kept_of_spec(definition: Definition, spec: Any) -> Any:
-    """Keep the values that the definition names, each only if it has the type that is expected."""
-    obj, kept = Field({"spec": spec}), dict[str, Any](spec={})
+def _named_values(definition: Definition, obj: Field) -> Iterator[tuple[Path, Any]]:
+    """A value of another type than is expected could hold anything, and is left out."""
 
-    def keep(start: Field, keys: Keys, *types: type) -> None:
-        nonlocal kept
+    def typed(start: Field, keys: Keys, *types: type) -> Iterator[tuple[Path, Any]]:
         if keys and type(value := get(start.value, keys)) in types:
-            part = pick(value, KEPT_OF_TEMPLATE) if dict in types else value
-            before = get(kept, path := (*start.path, *keys))
-            kept = put(kept, path, before | part if isinstance(before, dict) else part)
+            yield (*start.path, *keys), pick(value, KEPT_OF_TEMPLATE)
 
-    keep(obj, definition.suspend, bool)
+    yield from typed(obj, definition.suspend, bool)
     for paths in definition.roles:
-        items = get(obj.value, paths.each)
-        if isinstance(items, list) and get(kept, paths.each) is None:
-            kept = put(kept, paths.each, [{}] * len(items))
         with suppress(Malformed):
             for start in paths.starts(obj):
-                keep(start, paths.template, dict)
-                keep(start, paths.name_at, str)
-                keep(start, paths.count, int, float)
-                keep(start, paths.max_count, int, float)
-    return kept["spec"]
+                yield start.path, {}
+                yield from typed(start, paths.template, dict)
+                yield from typed(start, paths.name_at, str)
+                yield from typed(start, paths.count, int, float)
+                yield from typed(start, paths.max_count, int, float)
+
+
+def _kept_of_spec(definition: Definition, spec: Any) -> Any:
+    return excerpt(_named_values(definition, Field({"spec": spec}))).get("spec", {})
 
 
 def spec_schema(definition: Definition) -> SpecSchema:

@@ -1,0 +1,1 @@
+"""AppWrapper, whose controller creates the objects that it holds once Kueue admits it."""
