@@ -8,7 +8,7 @@ from webhook.contracts import SpecSchema
 from webhook.kube.excerpts import excerpt
 from webhook.kube.fields import Field, Malformed, Path
 from webhook.kube.kinds import Endings, Kind, SizeField, pick, whole
-from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
+from webhook.kube.pod_fields import KEPT_OF_METADATA, KEPT_OF_TEMPLATE
 from webhook.schemas import vocabulary as v
 from webhook.workloads.appwrapper.components import (
     adapter_for,
@@ -46,8 +46,12 @@ def _kept_of_component(component: Field) -> Iterator[tuple[Path, Any]]:
     for pod_set in component["podSets"].each():
         yield pod_set.path, pick(pod_set.mapping(), whole("path replicas"))
     if adapter:
-        own = {"metadata": whole("labels annotations"), "spec": adapter.kind.snapshot_spec or {}}
-        yield obj.path, pick(obj.value, own)
+        kind, spec = adapter.kind, {"spec": obj["spec"].mapping()}
+        yield obj.path, pick(obj.value, {"metadata": KEPT_OF_METADATA})
+        yield (
+            obj.path,
+            kind.trim(spec) if kind.trim else pick(spec, {"spec": kind.snapshot_spec or {}}),
+        )
         return
     for each in pod_sets_of(component):
         yield each.template.path, pick(each.template.mapping(), KEPT_OF_TEMPLATE)

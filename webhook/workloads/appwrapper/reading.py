@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.contracts import Context
-from webhook.kube.fields import Field
+from webhook.kube.fields import Field, Path
 from webhook.kube.kinds import eventual_name, group_and_kind
 from webhook.model.workload import (
     DEFAULT_SCHEDULER,
@@ -41,7 +41,7 @@ class _Component(Struct, frozen=True):
     workload: Workload | None  # None: it is of a kind that we do not read.
 
 
-def template_of(role: Role) -> tuple[object, ...]:
+def template_of(role: Role) -> Path:
     """Return where a role's template is, which for a TrainJob is in another object."""
     return role.spec.origin, *role.spec.path[:-1]
 
