@@ -177,6 +177,21 @@ def test_a_queue_limit_binds_the_wrapper_unless_a_component_names_its_own_schedu
     assert errors(reviewed(wrapper(on_volcano), limit)) == []
 
 
+def test_a_component_is_judged_by_its_wrapper_and_gains_no_more_than_that_has():
+    def made(pods):
+        owner = {"apiVersion": stored["apiVersion"], "kind": "AppWrapper", "name": "train"}
+        metadata = {"ownerReferences": [owner | {"uid": "1", "controller": True}]}
+        spec = {"pytorchReplicaSpecs": {"Worker": {"replicas": pods, "template": pod}}}
+        return make("kubeflow.org/v1", "PyTorchJob", "train", metadata, spec=spec)
+
+    pod, stored = template(name="pytorch"), wrapper()
+    stored = wrapper(made(3), metadata={**QUEUED, "uid": "1"})
+    older = policy(limits={"queues": ["research"], "maxPods": 2}, topology={"required": "rack"})
+    result = reviewed(made(3), stored, older, *kueue_cluster())
+    assert (errors(result), result.patch) == ([], [])
+    assert errors(reviewed(made(4), stored, older, *kueue_cluster())) == ["limit-pods"]
+
+
 def test_a_snapshot_holds_no_secret_of_any_component():
     pod = template(command=[SECRET])
     other = declared(

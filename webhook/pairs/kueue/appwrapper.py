@@ -1,9 +1,13 @@
 """An AppWrapper on Kueue, which knows only the pod sets that are declared or inferred."""
 
 from webhook.contracts import Context, Pair, SchedulerView
+from webhook.kube.fields import Field
+from webhook.kube.kinds import group_and_kind
+from webhook.kube.patch import get
 from webhook.model.gang import Gang
 from webhook.model.topology import Objection, TopologySupport
-from webhook.model.workload import Workload
+from webhook.model.workload import Role, Workload
+from webhook.pairs.kueue.job import runs_in_waves
 from webhook.schedulers.kueue.integration import KUEUE
 from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.structs import replace
@@ -22,6 +26,18 @@ class _WrapperPairing(KueuePairing, frozen=True, kw_only=True):
     is_miscounted: bool
 
 
+def _is_sweep(role: Role, wrapper: Workload) -> bool:
+    """Return whether the role's pods do not need each other."""
+    component, parent = (get(wrapper.obj.value, role.spec.path[:end]) for end in (4, -2))
+    spec = Field(parent, role.spec.path[:-2])
+    match group_and_kind(component):
+        case "batch", "Job":
+            return spec["completionMode"].text() != "Indexed" or runs_in_waves(spec)
+        case "jobset.x-k8s.io", "JobSet":
+            return spec["completionMode"].text("Indexed") != "Indexed" or runs_in_waves(spec)
+    return group_and_kind(component) == ("apps", "Deployment")
+
+
 def _pairing(workload: Workload, _: Context) -> KueuePairing | None:
     counted = {("", *each.template.path): each.pods for each in workload.part(Wrapper).pod_sets}
     known = [(r, counted[template_of(r)]) for r in workload.roles if template_of(r) in counted]
@@ -36,6 +52,7 @@ def _pairing(workload: Workload, _: Context) -> KueuePairing | None:
     return _WrapperPairing(
         roles=tuple(roles),
         checks_groups=False,
+        sweeps=frozenset(role.name for role, _ in known if _is_sweep(role, workload)),
         is_miscounted=any(pods < role.most for role, pods in known),
     )
 

@@ -16,7 +16,7 @@ def _pairing(workload: Workload, _: Context) -> KueuePairing | None:
     if workload.is_estimate:
         return None
     doubt = "" if workload.kind.suspend_path else _MAY_BE_UNMANAGED
-    return KueuePairing(checks_groups=False, doubt=doubt)
+    return KueuePairing(checks_groups=False, first_index=None, doubt=doubt)
 
 
 def pair_of(kinds: Iterable[Kind]) -> Pair:
