@@ -178,6 +178,7 @@ class Adapter(Struct, frozen=True):
     # Given the new object and the old one, puts back what only this kind knows to be ours.
     restore: Callable[[Field, Field, Context], Json] | None = None
     overrides: Overrides | None = None  # None: its templates are edited in place.
+    has_fixed_templates: bool = False  # Its own webhook refuses any update that changes them.
     keeps_record: bool = True
     always_keeps_warnings: bool = False  # Otherwise only beside a record of its totals.
     completes_pod_group: bool = False  # The PodGroups that it owns are completed from its record.

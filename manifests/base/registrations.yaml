@@ -139,6 +139,10 @@ webhooks:
     apiVersions: [v1alpha2]
     resources: [podgroups]
     operations: [CREATE, UPDATE]
+  - apiGroups: [workload.codeflare.dev]
+    apiVersions: [v1beta2]
+    resources: [appwrappers]
+    operations: [CREATE, UPDATE]
   matchConditions:
   # By who is asking, never by an owner or a name, which any user can write.
   # What a controller makes of a cron job has no earlier verdict, so that is sent.
@@ -499,6 +503,10 @@ webhooks:
   - apiGroups: [scheduling.k8s.io]
     apiVersions: [v1alpha2, v1alpha1]
     resources: [workloads]
+    operations: [CREATE, UPDATE]
+  - apiGroups: [workload.codeflare.dev]
+    apiVersions: [v1beta2]
+    resources: [appwrappers]
     operations: [CREATE, UPDATE]
   matchConditions:
   # By who is asking, never by an owner or a name, which any user can write.

@@ -105,6 +105,8 @@ lookedUp:
   resources: [podgroups]
 - group: scheduling.x-k8s.io
   resources: [podgroups]
+- group: workload.codeflare.dev
+  resources: [appwrappers]
 completed:
 - group: grove.io
   resources: [podcliquesets]
@@ -175,6 +177,9 @@ workloadsCompleted:
 - group: scheduling.k8s.io
   resources: [podgroups]
   versions: [v1alpha2]
+- group: workload.codeflare.dev
+  resources: [appwrappers]
+  versions: [v1beta2]
 workloadsValidated:
 - group: batch
   resources: [jobs]
@@ -207,10 +212,14 @@ workloadsValidated:
 - group: scheduling.k8s.io
   resources: [workloads]
   versions: [v1alpha2, v1alpha1]
-workloads: [hyperpodpytorchjobs.sagemaker.amazonaws.com, jaxjobs.kubeflow.org, jobs.batch, jobs.batch.volcano.sh,
-  jobsets.jobset.x-k8s.io, leaderworkersets.leaderworkerset.x-k8s.io, mpijobs.kubeflow.org, paddlejobs.kubeflow.org,
-  podgroups.scheduling.k8s.io, pytorchjobs.kubeflow.org, rayclusters.ray.io, rayjobs.ray.io, rayservices.ray.io,
-  tfjobs.kubeflow.org, workloads.scheduling.k8s.io, xgboostjobs.kubeflow.org]
+- group: workload.codeflare.dev
+  resources: [appwrappers]
+  versions: [v1beta2]
+workloads: [appwrappers.workload.codeflare.dev, hyperpodpytorchjobs.sagemaker.amazonaws.com, jaxjobs.kubeflow.org,
+  jobs.batch, jobs.batch.volcano.sh, jobsets.jobset.x-k8s.io, leaderworkersets.leaderworkerset.x-k8s.io,
+  mpijobs.kubeflow.org, paddlejobs.kubeflow.org, podgroups.scheduling.k8s.io, pytorchjobs.kubeflow.org,
+  rayclusters.ray.io, rayjobs.ray.io, rayservices.ray.io, tfjobs.kubeflow.org, workloads.scheduling.k8s.io,
+  xgboostjobs.kubeflow.org]
 madeUnreviewed: [jobs.batch.volcano.sh, leaderworkersets.leaderworkerset.x-k8s.io, rayjobs.ray.io]
 conditions:
   jobs.batch: |-

@@ -18,7 +18,7 @@ SECRET = "hunter2"
 POD = {"spec": {"containers": [{"name": "main", "image": "train:1"}]}}
 MARKED_POD = {**POD, "metadata": {"labels": {"scheduling.x-k8s.io/pod-group": "group"}}}
 SPARK = make("sparkoperator.k8s.io/v1beta2", "SparkApplication", "etl", spec={})
-APP_WRAPPER = make("workload.codeflare.dev/v1beta2", "AppWrapper", "wrapped", spec={})
+DASK = make("kubernetes.dask.org/v1", "DaskCluster", "frames", spec={})
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -87,7 +87,7 @@ def test_audit_passes_over_plain_jobs_and_children_but_not_a_cron_jobs_gang(run)
     ("obj", "is_named"),
     [
         (SPARK, True),
-        (APP_WRAPPER, True),
+        (DASK, True),
         (make("example.com/v1", "Sweep", "a", spec={"replicas": 4, "template": POD}), True),
         (make("example.com/v1", "Sweep", "a", spec={"driver": POD, "worker": POD}), True),
         (make("apps/v1", "StatefulSet", "a", spec={"template": MARKED_POD}), True),

@@ -6,6 +6,7 @@ import pytest
 
 from tests.pairs import Pair
 from tests.support import policy
+from tests.workloads.defined import gang_kind, sweep, template
 from webhook import environment_of
 from webhook.kube.patch import put
 from webhook.server.reviews import reply_to
@@ -14,16 +15,25 @@ from webhook.server.sources import FixedSource
 JOB = Pair("PyTorchJob", "kai").build(4, has_leader=False)[0]
 
 
-def scaled(replicas, *cluster, route="/validate", resource="pytorchjobs", subresource="scale"):
+def scaled(
+    replicas,
+    *cluster,
+    route="/validate",
+    resource="pytorchjobs",
+    subresource="scale",
+    group="kubeflow.org",
+    before=0,
+):
     spec = {"replicas": replicas} if replicas else {}  # The API server leaves out a 0.
     request = {
         "uid": "1",
         "operation": "UPDATE",
         "namespace": "team-a",
         "name": "train",
-        "resource": {"group": "kubeflow.org", "version": "v1", "resource": resource},
+        "resource": {"group": group, "version": "v1", "resource": resource},
         "subResource": subresource,
         "object": {"apiVersion": "autoscaling/v1", "kind": "Scale", "spec": spec},
+        "oldObject": {"spec": {"replicas": before}},
     }
     body = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
     reply = reply_to(route, json.dumps(body).encode(), FixedSource(environment_of(cluster)))
@@ -36,6 +46,17 @@ def scaled(replicas, *cluster, route="/validate", resource="pytorchjobs", subres
 )
 def test_a_limit_denies_a_size_that_is_over_it_and_larger_than_before(most, replicas, is_allowed):
     assert scaled(replicas, JOB, policy(limits={"maxPods": most}))["allowed"] == is_allowed
+
+
+@pytest.mark.parametrize(
+    ("before", "replicas", "is_allowed"), [(2, 5, True), (2, 6, False), (3, 100, True)]
+)
+def test_of_a_defined_kind_the_count_with_the_old_size_is_scaled(before, replicas, is_allowed):
+    roles = [{"template": "spec.pod", "count": f"spec.{key}"} for key in ("leaders", "workers")]
+    job = sweep(metadata={"namespace": "team-a"}, pod=template(), leaders=1, workers=2, copies=3)
+    cluster = gang_kind(roles=roles), job, policy(limits={"maxPods": 6})
+    response = scaled(replicas, *cluster, resource="sweeps", group="example.com", before=before)
+    assert response["allowed"] == is_allowed
 
 
 def test_other_errors_only_warn():

@@ -11,6 +11,7 @@ from webhook import Request, environment_of, review
 from webhook.kube.patch import changes, get, put, update
 from webhook.model.annotations import RECORD
 from webhook.registry import BUILT_IN
+from webhook.workloads.appwrapper.kinds import APP_WRAPPER
 from webhook.workloads.defined.hyperpod import HYPERPOD_JOB
 
 UNKNOWN = "example.com/unknown"
@@ -66,7 +67,7 @@ def assert_same(actual, expected):
 def test_every_kind_has_a_builder():
     jobs = (Pair(kind, "volcano").build()[0] for kind in KINDS)
     # These pair with Kueue alone, and have test files of their own.
-    apart = {HYPERPOD_JOB}
+    apart = {APP_WRAPPER, HYPERPOD_JOB}
     assert set(map(BUILT_IN.kind_of, jobs)) == set(BUILT_IN.job_kinds) - apart
 
 

@@ -15,6 +15,7 @@ from webhook.registry import BUILT_IN
 FOLDER = EXAMPLES / "kinds"
 PAGE = ROOT / "docs/kinds.md"
 DENIED_BY = {
+    "appwrapper": "controller-refuses",
     "hyperpodpytorchjob": "queue-name-misplaced",
     "jaxjob": "minimum-above-pods",
     "job": "minimum-above-pods",

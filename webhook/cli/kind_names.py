@@ -9,6 +9,7 @@ from webhook.registry import BUILT_IN
 
 # The short names that the kinds' own CRDs give them.
 _SHORT = {
+    "appwrappers.workload.codeflare.dev": ("aw",),
     "jobs.batch.volcano.sh": ("vcjob", "vj"),
     "leaderworkersets.leaderworkerset.x-k8s.io": ("lws",),
     "podcliquesets.grove.io": ("pcs",),

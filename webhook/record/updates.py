@@ -41,7 +41,8 @@ def complete_update(adapter: Adapter, obj: Field, old: Field, context: Context) 
     is_resized = _size(was) != _size(now)
     # Our level was chosen for one queue and one size, and must not keep the job waiting in another.
     is_edited = (is_resized or new != sent) and is_waiting(adapter.kind, obj, context)
-    if (is_edited or context.is_moved(obj)) and not after.is_estimate:
+    can_change = not (after.is_estimate or adapter.has_fixed_templates)
+    if (is_edited or context.is_moved(obj)) and can_change:
         chosen = read_workload(adapter, Field(_chosen_again(adapter, after, context)), context)
         again = with_level_noticed(chosen, after, before, is_resized, context)
         after = read_workload(adapter, Field(again.object), context)

@@ -11,6 +11,7 @@ from webhook.cluster.dra import CLAIM, COMPUTE_DOMAIN, DEVICE_CLASS, MOST_DEVICE
 from webhook.cluster.pod_claims import claims_of
 from webhook.contracts import Context, check
 from webhook.kube.fields import Field
+from webhook.kube.kinds import Kind
 from webhook.kube.nodes import HOSTNAME
 from webhook.kube.pods import Pod
 from webhook.model.finding import Problem, Rule
@@ -43,6 +44,10 @@ def _volume_claims(pod: Pod) -> list[Field]:
     return [at for at in names if at.text()]
 
 
+def _is_made(kind: Kind, name: Field, workload: Workload) -> bool:
+    return (kind.name, name.text()) in workload.made_objects
+
+
 def _jobs_pods(workload: Workload) -> list[Pod]:
     """A runtime is in no namespace yet, or its jobs name other objects."""
     return [] if workload.is_template else [role.pod for role in workload.roles if role.most]
@@ -61,7 +66,7 @@ SERVICE_ACCOUNT_MISSING = Rule(
 def service_account_missing(workload: Workload, context: Context) -> Iterator[Problem]:
     for pod in _jobs_pods(workload):
         at = pod.setting("serviceAccountName") or pod.setting("serviceAccount")
-        if at.text() != "default":
+        if at.text() != "default" and not _is_made(SERVICE_ACCOUNT, at, workload):
             yield from _waiting(
                 missing_reference(SERVICE_ACCOUNT, at, context), "no pod is created"
             )
@@ -79,7 +84,7 @@ VOLUME_CLAIM_MISSING = Rule(
 @check(VOLUME_CLAIM_MISSING, Workload)
 def volume_claim_missing(workload: Workload, context: Context) -> Iterator[Problem]:
     for at in (at for pod in _jobs_pods(workload) for at in _volume_claims(pod)):
-        if at.text() not in workload.made_claims:
+        if at.text() not in workload.made_claims and not _is_made(VOLUME_CLAIM, at, workload):
             yield from _waiting(missing_reference(VOLUME_CLAIM, at, context), "the pods will wait")
 
 
@@ -134,6 +139,8 @@ def resource_claim_missing(workload: Workload, context: Context) -> Iterator[Pro
         for pod in _jobs_pods(workload)
         for each in claims_of(pod, context.namespace, context.cluster)
     ):
+        if _is_made(named.kind, named.name, workload):
+            continue
         if named.claim is None and not context.cluster.state.is_unread(COMPUTE_DOMAIN):
             yield from _waiting(
                 missing_reference(named.kind, named.name, context), "the pods will wait"

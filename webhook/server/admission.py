@@ -46,7 +46,7 @@ class Call(Struct, frozen=True):
     is_scale: bool = False  # The request's object holds only a job's name and its new size.
 
 
-def read_call(body: bytes) -> Call:
+def read_call(body: bytes, registry: Registry) -> Call:
     containers = body.count(b"{") + body.count(b"[")
     if containers > MOST_CONTAINERS and _containers_outside_strings(body) > MOST_CONTAINERS:
         raise NotAReview(f"the body has more than {MOST_CONTAINERS} lists and mappings")
@@ -57,7 +57,7 @@ def read_call(body: bytes) -> Call:
         header = review.mapping()
         if header.get("apiVersion") != API_VERSION or header.get("kind") != "AdmissionReview":
             raise NotAReview(f"the body is not an AdmissionReview of {API_VERSION}")
-        return _call(review["request"])
+        return _call(review["request"], registry)
     except orjson.JSONDecodeError as error:
         raise NotAReview(f"the body is not JSON: {error.msg}, at byte {error.pos}") from None
     except orjson.JSONEncodeError:
@@ -89,13 +89,13 @@ def _containers_outside_strings(body: bytes) -> int:
     return bare.count(b"{") + bare.count(b"[")
 
 
-def _call(request: Field) -> Call:
+def _call(request: Field, registry: Registry) -> Call:
     uid, operation = request.text_at("uid"), request["operation"].text("CREATE")
     if not uid:
         raise NotAReview("the review has no request.uid")
     obj, old = request.value.get("object"), request.value.get("oldObject")
     is_dry_run, user = request["dryRun"].flag(), request["userInfo"]
-    if scaled := scaled_job(request):
+    if scaled := scaled_job(request, registry):
         obj, old = scaled, None
     if (
         operation not in ("CREATE", "UPDATE")

@@ -33,7 +33,7 @@ log = structlog.get_logger()
 def reply_to(route: str, body: bytes, source: Source) -> Reply:
     started = time.perf_counter()
     try:
-        call = read_call(body)
+        call = read_call(body, source.registry())
     except NotAReview as error:
         denial = denial_of_unreadable(body, str(error), source.registry())
         return Reply(200, denial) if denial else refusal(400, str(error))

@@ -6,31 +6,42 @@ changes meanwhile, the API server starts again and asks anew.
 
 from datetime import date
 
+from webhook.contracts import Registry
+from webhook.definitions.model import DefinedKind
 from webhook.engine.admission import Result, validate
 from webhook.engine.environment import Environment
 from webhook.engine.judging import in_order
-from webhook.kube.fields import Field, Json
-from webhook.kube.kinds import group_and_kind, ref_of
+from webhook.kube.fields import Field, Json, Path
+from webhook.kube.kinds import Kind, group_and_kind, ref_of
 from webhook.kube.patch import get, put
 from webhook.model.request import Request
-from webhook.registry import BUILT_IN
 from webhook.structs import replace
 
-_SCALED_KINDS = {kind.resource: kind for kind in BUILT_IN.kinds.values() if kind.scale_path}
+_MOST_PATHS = 8  # Each costs a review.
 
 
-def scaled_job(request: Field) -> Json | None:
+def scaled_job(request: Field, registry: Registry) -> Json | None:
     """Return all that an admission request says of the job that it scales, if it scales one."""
     if request.text_at("subResource") != "scale":
         return None
     resource = request["resource"]
-    kind = _SCALED_KINDS.get(f"{resource['resource'].text()}.{resource['group'].text()}")
-    if kind is None:
+    named = f"{resource['resource'].text()}.{resource['group'].text()}"
+    kind = next((each for each in registry.job_kinds if each.resource == named), None)
+    if kind is None or not (kind.scale_path or isinstance(kind, DefinedKind)):
         return None
     metadata = {"name": request["name"].text()}
-    job = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}
-    scaled: Json = put(job, kind.scale_path, request["object", "spec", "replicas"].integer(0))
-    return scaled
+    sizes = [request[each, "spec", "replicas"].integer(0) for each in ("oldObject", "object")]
+    return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, "sizes": sizes}
+
+
+def _scaled_paths(kind: Kind, job: Json, size: int) -> list[Path]:
+    """A GangKind does not say which count is scaled, so it is any that has the job's size now."""
+    if kind.scale_path:
+        return [kind.scale_path]
+    paths = (path for each in kind.size_fields(Field(job)) for path in (each.path, *each.same))
+    # A CRD's scale path cannot lead through a list.
+    plain = (path for path in paths if all(isinstance(step, str) for step in path))
+    return [path for path in plain if (get(job, path) or 0) == size][:_MOST_PATHS]
 
 
 def validate_scale(request: Request, environment: Environment, today: date) -> Result:
@@ -39,9 +50,16 @@ def validate_scale(request: Request, environment: Environment, today: date) -> R
     ref = ref_of(kind, request.object, request.namespace)
     if (stored := environment.cluster.get(ref)) is None:
         return Result(request.object, [], unresolved=frozenset([ref]))
-    scaled = put(stored.obj, kind.scale_path, get(request.object, kind.scale_path))
-    result = validate(request.about(scaled, stored.obj), environment, today)
-    rules = environment.registry.rules
+    before, size = request.object["sizes"]
+    results = (
+        _on_limits(request.about(put(stored.obj, path, size), stored.obj), environment, today)
+        for path in _scaled_paths(kind, stored.obj, before)
+    )
+    return min(results, key=lambda each: each.allowed, default=Result(stored.obj, []))
+
+
+def _on_limits(update: Request, environment: Environment, today: date) -> Result:
+    result, rules = validate(update, environment, today), environment.registry.rules
     findings = (
         each if rules[each.rule].is_limit else each.as_warning() for each in result.findings
     )
