@@ -18,6 +18,7 @@ from webhook.tables import extended, registry_of
 from webhook.workloads.appwrapper.integration import APP_WRAPPERS
 from webhook.workloads.defined.hyperpod import HYPERPOD
 from webhook.workloads.defined.reading import operator_of
+from webhook.workloads.defined.torchelastic import TORCHELASTIC
 from webhook.workloads.grove.integration import GROVE
 from webhook.workloads.job.integration import JOBS
 from webhook.workloads.jobset.integration import JOBSETS
@@ -38,6 +39,7 @@ OPERATORS = (
     RAY,
     LWS,
     HYPERPOD,
+    TORCHELASTIC,
     APP_WRAPPERS,
 )
 SCHEDULERS = (

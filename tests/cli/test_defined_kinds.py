@@ -2,15 +2,22 @@
 
 import json
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
-from tests.support import GPU, gangkeeper, make, none_of, policy, write
+from tests.support import GPU, TODAY, errors, gangkeeper, make, none_of, policy, write
 from tests.workloads.defined import KUEUE, QUEUED, gang_kind, kueue_cluster, pool, sweep, template
+from webhook import Request, Settings
 from webhook.cli import processes
 from webhook.cli.snapshots import snapshot_documents
+from webhook.engine.admission import validate
 from webhook.engine.environment import state_of
+from webhook.live.cache import Cache
+from webhook.live.client import connect
+from webhook.live.target import Target
 from webhook.registry import ALL_JOB_KINDS
+from webhook.server.sources import LiveSource
 
 SECRET = "hunter2"
 LIMIT = policy(match={"kinds": ["Sweep"]}, limits={"maxResources": {GPU: "8"}})
@@ -130,7 +137,7 @@ def test_impact_shows_what_a_changed_definition_does_to_stored_and_written_jobs(
     assert verdicts(done) == {"written": ["limit-resources"]}
 
 
-def test_a_live_cluster_denies_a_defined_job_at_once_and_commands_read_it(live_cluster, tmp_path):
+def test_commands_read_the_defined_jobs_of_a_live_cluster(live_cluster, tmp_path):
     plane, job = live_cluster.plane, sweep(pool(3, token=SECRET))
     live_cluster.hold(gang_kind(), LIMIT, job)
     answer = live_cluster.try_out(gang_kind("brooms.example.com", resource="brooms"))
@@ -147,3 +154,16 @@ def test_a_live_cluster_denies_a_defined_job_at_once_and_commands_read_it(live_c
         gangkeeper("check", f, "--live", "-n", "team-a", env=env).exit_code for f in (grown, kept)
     ]
     assert codes == [1, 0]
+
+
+def test_a_gang_kind_that_the_cache_has_not_seen_yet_is_read_live(live_cluster):
+    live_cluster.hold(gang_kind())
+    client = connect(Target(kubeconfig=str(live_cluster.plane.kubeconfig)))
+    cache = Cache(client, None, Settings(), 60)  # It is never started, and so stays empty.
+    cache.waiting_for = ""
+
+    def denials(obj):
+        return errors(LiveSource(client, cache).run(partial(validate, Request(obj), today=TODAY)))
+
+    assert denials(LIMIT) == []
+    assert denials(sweep(pool(-1))) == ["count-invalid"]

@@ -65,6 +65,17 @@ def test_a_gang_that_no_cluster_holds_is_denied_unless_it_is_elastic():
     assert reviewed(hyperpod(5, {"minReplicas": 2}), *kueue_cluster()).allowed
 
 
+def test_an_elastic_job_must_fit_at_its_minimum_and_is_limited_at_its_size():
+    def elastic(least):
+        workers = {"Worker": {"replicas": 6, "template": template()}}
+        spec = {"minReplicas": least, "maxReplicas": 100, "replicaSpecs": workers}
+        return make("elastic.pytorch.org/v1alpha1", "ElasticJob", "train", spec=spec)
+
+    assert reviewed(elastic(4), *kueue_cluster()).allowed
+    assert errors(reviewed(elastic(5), *kueue_cluster())) == ["gang-does-not-fit"]
+    assert f"24 {GPU}" in finding(reviewed(elastic(1), AT_MOST_16), "limit-resources").message
+
+
 @pytest.mark.parametrize(("suspend", "severity"), [("spec.suspend", "error"), (None, "warning")])
 def test_kueues_quota_denies_only_a_kind_that_kueue_can_suspend(suspend, severity):
     job = sweep(pool(3), metadata=QUEUED)
