@@ -48,6 +48,8 @@ read:
   resources: [jobs]
 - group: batch.volcano.sh
   resources: [jobs]
+- group: elastic.pytorch.org
+  resources: [elasticjobs]
 - group: flink.apache.org
   resources: [flinkdeployments]
 - group: flux-framework.org
@@ -87,6 +89,8 @@ lookedUp:
   resources: [jobs]
 - group: batch.volcano.sh
   resources: [jobs]
+- group: elastic.pytorch.org
+  resources: [elasticjobs]
 - group: jobset.x-k8s.io
   resources: [jobsets]
 - group: kubeflow.org
@@ -156,6 +160,9 @@ workloadsCompleted:
 - group: batch.volcano.sh
   resources: [jobs]
   versions: [v1alpha1]
+- group: elastic.pytorch.org
+  resources: [elasticjobs]
+  versions: [v1alpha1]
 - group: jobset.x-k8s.io
   resources: [jobsets]
   versions: [v1alpha2]
@@ -187,6 +194,9 @@ workloadsValidated:
 - group: batch.volcano.sh
   resources: [jobs]
   versions: [v1alpha1]
+- group: elastic.pytorch.org
+  resources: [elasticjobs]
+  versions: [v1alpha1]
 - group: jobset.x-k8s.io
   resources: [jobsets]
   versions: [v1alpha2]
@@ -215,8 +225,8 @@ workloadsValidated:
 - group: workload.codeflare.dev
   resources: [appwrappers]
   versions: [v1beta2]
-workloads: [appwrappers.workload.codeflare.dev, hyperpodpytorchjobs.sagemaker.amazonaws.com, jaxjobs.kubeflow.org,
-  jobs.batch, jobs.batch.volcano.sh, jobsets.jobset.x-k8s.io, leaderworkersets.leaderworkerset.x-k8s.io,
+workloads: [appwrappers.workload.codeflare.dev, elasticjobs.elastic.pytorch.org, hyperpodpytorchjobs.sagemaker.amazonaws.com,
+  jaxjobs.kubeflow.org, jobs.batch, jobs.batch.volcano.sh, jobsets.jobset.x-k8s.io, leaderworkersets.leaderworkerset.x-k8s.io,
   mpijobs.kubeflow.org, paddlejobs.kubeflow.org, podgroups.scheduling.k8s.io, pytorchjobs.kubeflow.org,
   rayclusters.ray.io, rayjobs.ray.io, rayservices.ray.io, tfjobs.kubeflow.org, workloads.scheduling.k8s.io,
   xgboostjobs.kubeflow.org]

@@ -278,10 +278,10 @@ def test_our_schemas_refuse_nothing_that_an_upstream_crd_accepts():
     built_in = {name for name in OWN_SPECS if name.endswith((".batch", ".k8s.io"))}
     # These have the shape of a TFJob, and the reference folder lacks their CRDs.
     siblings = {f"{name}jobs.kubeflow.org" for name in ("xgboost", "paddle", "jax")}
-    unpublished = {"hyperpodpytorchjobs.sagemaker.amazonaws.com"}
+    defined = {"hyperpodpytorchjobs.sagemaker.amazonaws.com", "elasticjobs.elastic.pytorch.org"}
     assert {crd["metadata"]["name"] for crd in ours} == set(
         OWN_SPECS
-    ) - built_in - siblings - unpublished
+    ) - built_in - siblings - defined
     for crd in ours:
         for version in crd["spec"]["versions"]:
             theirs = version["schema"]["openAPIV3Schema"]["properties"]["spec"]

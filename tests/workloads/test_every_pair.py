@@ -13,6 +13,7 @@ from webhook.model.annotations import RECORD
 from webhook.registry import BUILT_IN
 from webhook.workloads.appwrapper.kinds import APP_WRAPPER
 from webhook.workloads.defined.hyperpod import HYPERPOD_JOB
+from webhook.workloads.defined.torchelastic import ELASTIC_JOB
 
 UNKNOWN = "example.com/unknown"
 # Any key of these means something.
@@ -66,8 +67,8 @@ def assert_same(actual, expected):
 
 def test_every_kind_has_a_builder():
     jobs = (Pair(kind, "volcano").build()[0] for kind in KINDS)
-    # These pair with Kueue alone, and have test files of their own.
-    apart = {APP_WRAPPER, HYPERPOD_JOB}
+    # These pair with Kueue at most, and have test files of their own.
+    apart = {APP_WRAPPER, ELASTIC_JOB, HYPERPOD_JOB}
     assert set(map(BUILT_IN.kind_of, jobs)) == set(BUILT_IN.job_kinds) - apart
 
 

@@ -16,6 +16,7 @@ FOLDER = EXAMPLES / "kinds"
 PAGE = ROOT / "docs/kinds.md"
 DENIED_BY = {
     "appwrapper": "controller-refuses",
+    "elasticjob": "quantity-invalid",
     "hyperpodpytorchjob": "queue-name-misplaced",
     "jaxjob": "minimum-above-pods",
     "job": "minimum-above-pods",
