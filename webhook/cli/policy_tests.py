@@ -19,7 +19,6 @@ from webhook.kube.resources import amount
 from webhook.live.target import Target
 from webhook.model.request import Settings
 from webhook.model.wording import listed, quoted, suggestion
-from webhook.registry import BUILT_IN
 from webhook.schemas import vocabulary as v
 from webhook.schemas.validation import validator_of
 from webhook.structs import Struct, replace
@@ -38,6 +37,7 @@ _CASE = v.closed(
     object=_OBJECT,
     namespace=v.STRING,
     user=v.STRING,
+    groups=_TEXTS,
     today=v.STRING,
     expect=v.Required(_EXPECT),
 )
@@ -73,6 +73,8 @@ def run_test(test: Manifest) -> Iterator[TestOutcome]:
     environment = load_environment(
         StateOptions(cluster, False, policies, Settings(), Target()), namespace
     )
+    if faults := list(_unknown_rules(spec, environment)):
+        raise BadInput(*(InputError(test.file, test.line_of(at), why) for at, why in faults))
     for case in spec["cases"].each():
         checked = _checked(case, test, environment, case["namespace"].text(namespace))
         failures = [
@@ -84,7 +86,7 @@ def run_test(test: Manifest) -> Iterator[TestOutcome]:
 
 
 def _faults(test: Manifest) -> Iterator[tuple[fields.Path, str]]:
-    """A mistyped key or rule id would make a test that cannot fail."""
+    """A mistyped key would make a test that cannot fail."""
     yield from ((each.path, each.message) for each in duplicate_keys(test))
     errors = list(validator_of(_SCHEMA, refuses_unlisted=True).iter_errors(test.obj))
     for error in errors:
@@ -93,16 +95,22 @@ def _faults(test: Manifest) -> Iterator[tuple[fields.Path, str]]:
     for case in () if errors else Field(test.obj)["cases"].each():
         if bool(case["file"]) == bool(case["object"]):
             yield case.path, "a case needs either a file or an object"
-        for at in (*case["expect", "errors"].each(), *case["expect", "warnings"].each()):
-            if at.value not in BUILT_IN.rules:
-                yield (
-                    at.path,
-                    f"there is no rule {quoted(at.value)}. {suggestion(at.text(), BUILT_IN.rules)}",
-                )
         try:
             date.fromisoformat(case["today"].text(date.max.isoformat()))
         except ValueError:
             yield case["today"].path, "today is not a date such as 2027-01-15"
+
+
+def _unknown_rules(test: Field, environment: Environment) -> Iterator[tuple[fields.Path, str]]:
+    own = (each.name for policy in environment.policies for each in policy.limits.validations)
+    known = {*environment.registry.rules, *own}
+    for case in test["cases"].each():
+        for at in (*case["expect", "errors"].each(), *case["expect", "warnings"].each()):
+            if at.value not in known:
+                yield (
+                    at.path,
+                    f"there is no rule {quoted(at.value)}. {suggestion(at.text(), known)}",
+                )
 
 
 def _checked(
@@ -120,7 +128,8 @@ def _checked(
             raise BadInput(*found.errors)
         manifests = found.manifests
     day = date.fromisoformat(case["today"].text()) if case["today"] else None
-    checked, _ = check_manifests(manifests, environment, namespace, case["user"].text(), day=day)
+    user, groups = case["user"].text(), case["groups"].texts()
+    checked, _ = check_manifests(manifests, environment, namespace, user, groups=groups, day=day)
     if not checked:
         raise BadInput(f"{test.place(case.path)}: the case has nothing that gangkeeper reviews")
     return [each for each in checked if not each.result.subject.is_template] or checked
@@ -133,9 +142,12 @@ def _failures(expect: Field, checked: Checked) -> Iterator[str]:
         why = (each.sentence for each in result.findings if each.severity == "error")
         yield " ".join([f"it is {verdict}, and should be {expect['verdict'].value}.", *why])
     for key, severity in (("errors", "error"), ("warnings", "warning")):
-        got = sorted({each.rule for each in result.findings if each.severity == severity})
-        if expect[key] and got != sorted(set(expect[key].texts())):
-            yield f"its {key} are {listed(got)}, and should be {listed(expect[key].texts())}."
+        wanted = expect[key].texts()
+        found = (each for each in result.findings if each.severity == severity)
+        # A validation goes by its own name, unless the case gives the id that they all share.
+        got = {each.rule if each.rule in wanted else each.validation or each.rule for each in found}
+        if expect[key] and got != set(wanted):
+            yield f"its {key} are {listed(sorted(got))}, and should be {listed(wanted)}."
     if expect["object"]:
         yield from _differences(expect["object"].value, result.object, ())
 

@@ -15,15 +15,27 @@ class Consequence(Struct, frozen=True):
     waived_for: str = ""  # An exception's reason.
 
 
-def of_limit(rule: str, policy_name: str, coverage: Coverage) -> Consequence | None:
-    """Only the policy that sets a limit can soften it, since the limits of all policies apply."""
+def of_limit(
+    rule: str, policy_name: str, coverage: Coverage, validation: str = ""
+) -> Consequence | None:
+    """Only the policy that sets a limit can soften it, since the limits of all policies apply.
+
+    It can name one of its validations wherever it can name a rule.
+    """
     policy = next(policy for policy in coverage.policies if policy.name == policy_name)
     severity = policy.settings.get(f"rules.{rule}", "error")
+    severity = policy.settings.get(f"rules.{validation}", severity)
     if severity == "ignore":
         return None
-    if reason := _waived(rule, policy_name, coverage):
+    if reason := _waived(rule, policy_name, coverage) or _waived(validation, policy_name, coverage):
         return Consequence("info", policy_name, waived_for=reason)
     return _in_mode(Consequence(severity, policy_name), Setting(policy.mode, policy_name))
+
+
+def is_enforced(rule: str, policy_name: str, coverage: Coverage, validation: str = "") -> bool:
+    """Return whether a job is denied for breaking this limit."""
+    outcome = of_limit(rule, policy_name, coverage, validation)
+    return outcome is not None and outcome.severity == "error"
 
 
 def of_builtin(
@@ -34,8 +46,8 @@ def of_builtin(
     if not coverage.policies:
         return Consequence(default, behind)
     for policy, waiver in coverage.waivers:
-        # Users choose their own labels, so these must not buy a way round a built-in rule.
-        if rule in waiver.rules and not policy.object_selector:
+        # Users choose their labels, sizes and queues, so none may buy a way round a built-in rule.
+        if rule in waiver.rules and not policy.is_chosen_by_users:
             return Consequence("info", policy.name, waived_for=waiver.reason)
 
     chosen = Setting(default, behind)
@@ -80,7 +92,7 @@ def expiry_note(rule: str, is_limit: bool, policy_name: str, coverage: Coverage)
     """Return a sentence for a denial that an expired exception used to waive, or nothing."""
     for policy, waiver in coverage.expired:
         is_own = policy.name == policy_name
-        could_waive = is_own or not (is_limit or policy.object_selector)
+        could_waive = is_own or not (is_limit or policy.is_chosen_by_users)
         if could_waive and (rule in waiver.rules if waiver.rules else is_own):
             return f" The exception {quoted(waiver.reason)} expired on {waiver.expires}."
     return ""

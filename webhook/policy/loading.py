@@ -10,7 +10,8 @@ from webhook.policy.validation import policy_problems
 from webhook.structs import replace
 
 # How much of `spec` a fault takes with it, where that is more than the faulty key itself.
-_WHOLE = {"exceptions": 3, "defaults": 3, "topology": 3, "nodePools": 3, "match": 0}
+_WHOLE = dict.fromkeys(("exceptions", "validations", "defaults", "topology", "nodePools"), 3)
+_WHOLE["match"] = 0
 
 
 def load_policies(

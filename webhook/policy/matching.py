@@ -1,6 +1,6 @@
 """Which policies cover an object, and what they say together."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
 from typing import Any
@@ -10,6 +10,7 @@ from webhook.cluster.state import Lookups
 from webhook.kube.fields import EMPTY, Field
 from webhook.kube.kinds import eventual_name, group_and_kind
 from webhook.kube.selectors import matches
+from webhook.model.request import Request
 from webhook.policy.model import Policy, PolicyLevel, Waiver
 from webhook.structs import Struct
 
@@ -49,38 +50,53 @@ class Coverage(Struct, frozen=True):
         """Widest first."""
         return tuple(self.value("topology.levels", ()))
 
+    def narrowed(self, is_kept: Callable[[Policy], bool]) -> "Coverage":
+        policies = tuple(filter(is_kept, self.policies))
+        return Coverage(
+            policies,
+            tuple(filter(is_kept, self.undecided)),
+            tuple(each for each in self.waivers if each[0] in policies),
+            _settings_of(policies),
+            tuple(each for each in self.expired if each[0] in policies),
+        )
+
 
 UNCOVERED = Coverage()
 
 
 def coverage_of(
-    obj: Field, namespace: str, policies: Sequence[Policy], cluster: Lookups, today: date
+    obj: Field,
+    namespace: str,
+    policies: Sequence[Policy],
+    cluster: Lookups,
+    today: date,
+    request: Request,
 ) -> Coverage:
+    """It includes the policies that ask for a size or a queue, until the gang has been read."""
     if not policies:
         return UNCOVERED
     labels = obj["metadata", "labels"].strings()
-    covering, undecided = [], []
-    for policy in (each for each in policies if _matches_kind(each, obj)):
+    covering, undecided, kind = [], [], group_and_kind(obj.value)
+    for policy in (each for each in policies if each.covers_kind(*kind)):
         if _any_match(namespace, policy.namespaces) and matches(policy.object_selector, labels):
             selected = _selects_namespace(policy, namespace, cluster)
             if selected:
                 covering.append(policy)
             elif selected is None:
                 undecided.append(policy)
-    settings = {
-        key: Setting(value, policy.name)
-        for policy in reversed(covering)
-        for key, value in policy.settings.items()
-    }
-    waivers = list(_waivers(covering, namespace, eventual_name(obj)))
+    settings = _settings_of(covering)
+    waivers = list(_waivers(covering, namespace, eventual_name(obj), request))
     expired = [each for each in waivers if (each[1].expires or today) < today]
     current = [each for each in waivers if each not in expired]
     return Coverage(tuple(covering), tuple(undecided), tuple(current), settings, tuple(expired))
 
 
-def _matches_kind(policy: Policy, obj: Field) -> bool:
-    group, name = group_and_kind(obj.value)
-    return not policy.kinds or name in policy.kinds or f"{name}.{group}" in policy.kinds
+def _settings_of(policies: Sequence[Policy]) -> dict[str, Setting]:
+    return {
+        key: Setting(value, policy.name)
+        for policy in reversed(policies)
+        for key, value in policy.settings.items()
+    }
 
 
 def _any_match(name: str, patterns: tuple[str, ...]) -> bool:
@@ -102,9 +118,20 @@ def _selects_namespace(policy: Policy, namespace: str, cluster: Lookups) -> bool
 
 
 def _waivers(
-    policies: Sequence[Policy], namespace: str, name: str
+    policies: Sequence[Policy], namespace: str, name: str, request: Request
 ) -> Iterator[tuple[Policy, Waiver]]:
     for policy in policies:
         for waiver in policy.waivers:
-            if _any_match(namespace, waiver.namespaces) and _any_match(name, waiver.names):
+            is_named = _any_match(namespace, waiver.namespaces) and _any_match(name, waiver.names)
+            if is_named and _is_for_user(waiver, request):
                 yield policy, waiver
+
+
+def _is_for_user(waiver: Waiver, request: Request) -> bool:
+    """An empty list names nobody, so that taking out the last user does not exempt everyone."""
+    if waiver.users is None and waiver.groups is None:
+        return True
+    asked = ((waiver.users, (request.user,)), (waiver.groups, request.groups))
+    return any(
+        _any_match(name, patterns) for patterns, names in asked if patterns for name in names
+    )

@@ -8,6 +8,8 @@ from webhook.kube.fields import Field
 from webhook.kube.resources import Resources, read_resources
 from webhook.kube.selectors import Selector, equal_to, read_label_selector, read_taints
 from webhook.model.pools import NodePool
+from webhook.policy.durations import seconds_in
+from webhook.policy.expressions import words_in
 from webhook.structs import Struct, field
 
 
@@ -25,6 +27,29 @@ class Waiver(Struct, frozen=True):
     rules: tuple[str, ...]
     reason: str
     expires: date | None
+    # If either is given, the request must come from one of these users or groups.
+    users: tuple[str, ...] | None = None
+    groups: tuple[str, ...] | None = None
+
+
+class Validation(Struct, frozen=True):
+    """One entry of `validations`."""
+
+    name: str
+    expression: str
+    message: str
+    words: frozenset[str]  # What the expression does not name need not be worked out for it.
+
+
+class GangMatch(Struct, frozen=True):
+    """The conditions under `match` that only a gang that has been read can answer."""
+
+    min_pods: int
+    min_resources: Resources
+    queues: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return bool(self.min_pods or self.min_resources or self.queues)
 
 
 class Limits(Struct, frozen=True):
@@ -35,12 +60,16 @@ class Limits(Struct, frozen=True):
     levels: tuple[PolicyLevel, ...]  # Its own, so that no other policy can redefine that one.
     queues: tuple[str, ...] | None
     priority_classes: tuple[str, ...] | None
+    max_run_time: str = ""  # As it was written.
+    required_labels: tuple[str, ...] = ()
+    validations: tuple[Validation, ...] = ()
 
     @property
     def are_set(self) -> bool:
         lists = (self.max_pods, self.queues, self.priority_classes)
         amounts = (self.max_resources, self.max_devices, self.widest_level)
-        return any(amounts) or any(each is not None for each in lists)
+        others = (self.max_run_time, self.required_labels, self.validations)
+        return any(amounts) or any(others) or any(each is not None for each in lists)
 
 
 NO_LIMITS = Limits(None, {}, {}, "", (), None, None)
@@ -53,12 +82,30 @@ class Policy(Struct, frozen=True, eq=False):
     namespace_selector: Selector
     object_selector: Selector
     kinds: tuple[str, ...]
+    gang_match: GangMatch
     mode: str
     limits: Limits
     waivers: tuple[Waiver, ...]
     # What it sets of the keys that one policy wins, such as `defaults.queue` or `rules.<id>`.
     settings: Mapping[str, Any] = field(default_factory=dict)
     fault: str = ""  # Why it is not in force as written.
+
+    @property
+    def is_chosen_by_users(self) -> bool:
+        """Return whether a job's author decides, with its labels, size or queue, if it applies."""
+        return bool(self.object_selector or self.gang_match)
+
+    @property
+    def sets_run_time(self) -> bool:
+        return bool(self.limits.max_run_time) or "defaults.maxRunTime" in self.settings
+
+    def covers_kind(self, group: str, name: str) -> bool:
+        return not self.kinds or name in self.kinds or f"{name}.{group}" in self.kinds
+
+    @property
+    def reads_namespaces(self) -> bool:
+        in_rules = (each.words for each in self.limits.validations)
+        return bool(self.namespace_selector) or any("namespaceObject" in each for each in in_rules)
 
 
 def level_word(level: Field) -> str:
@@ -77,6 +124,7 @@ def read_policy(obj: Field, fault: str = "") -> Policy:
         namespace_selector=read_label_selector(spec["match", "namespaceSelector"]),
         object_selector=read_label_selector(spec["match", "objectSelector"]),
         kinds=spec["match", "kinds"].texts(),
+        gang_match=_read_gang_match(spec["match"]),
         mode=spec["mode"].text("enforce"),
         limits=Limits(
             limits["maxPods"].integer(),
@@ -86,11 +134,24 @@ def read_policy(obj: Field, fault: str = "") -> Policy:
             read_levels(spec["topology", "levels"]),
             limits["queues"].texts() if limits["queues"] else None,
             limits["priorityClasses"].texts() if limits["priorityClasses"] else None,
+            limits["maxRunTime"].text(),
+            limits["requiredLabels"].texts(),
+            tuple(map(_read_validation, spec["validations"].each())),
         ),
         waivers=tuple(_read_waiver(item) for item in spec["exceptions"].each()),
         settings=_read_settings(spec),
         fault=fault,
     )
+
+
+def _read_gang_match(match: Field) -> GangMatch:
+    resources = read_resources(match["minResources"])
+    return GangMatch(match["minPods"].integer(0), resources, match["queues"].texts())
+
+
+def _read_validation(item: Field) -> Validation:
+    expression = item["expression"].text()
+    return Validation(item["name"].text(), expression, item["message"].text(), words_in(expression))
 
 
 def _read_waiver(item: Field) -> Waiver:
@@ -101,6 +162,8 @@ def _read_waiver(item: Field) -> Waiver:
         item["rules"].texts(),
         item["reason"].text(),
         date.fromisoformat(expires) if expires else None,
+        item["users"].texts() if item["users"] else None,
+        item["groups"].texts() if item["groups"] else None,
     )
 
 
@@ -135,6 +198,7 @@ def _read_settings(spec: Field) -> dict[str, Any]:
         "defaults.highestTierAllowed": defaults["highestTierAllowed"].integer(),
         "defaults.widenToFit": defaults["widenToFit"].value,
         "defaults.queue": defaults["queue"].value,
+        "defaults.maxRunTime": seconds_in(defaults["maxRunTime"].text()),
         "topology.name": topology["name"].value,
         "topology.levels": read_levels(topology["levels"]) or None,
         "topology.required": level_word(topology["required"]) or None,

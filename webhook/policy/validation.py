@@ -1,5 +1,6 @@
 """Everything that can be wrong with a GangPolicy by itself."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from datetime import date
 from functools import cache
@@ -7,11 +8,14 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from webhook.kube.fields import Field, Malformed, dotted
+from webhook.kube.names import DNS_SUBDOMAIN, LABEL_WORD
 from webhook.kube.pod_validation import is_resource_name
 from webhook.kube.resources import amount, is_quota_key
 from webhook.kube.selectors import read_label_selector
 from webhook.model.finding import Problem
 from webhook.model.wording import quoted, suggestion
+from webhook.policy.durations import seconds_in
+from webhook.policy.expressions import faults_in
 from webhook.policy.model import level_word, read_levels
 from webhook.policy.schema import policy_schema
 from webhook.schemas.validation import validator_of
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 AUTO, NONE = "auto", "none"
+_LABEL_KEY = re.compile(f"({DNS_SUBDOMAIN}/)?{LABEL_WORD}")
 
 
 @cache
@@ -46,7 +51,7 @@ def policy_problems(obj: Field, rule_ids: Collection[str]) -> list[Problem]:
     stored = _without_nulls(obj.value)
     errors = () if _is_sound()(stored) else _validator().iter_errors(stored)
     problems = [problem for error in errors for problem in _explained(error, obj.origin)]
-    for check in (_name, _rule_ids, _quantities, _dates, _levels, _selectors, _relaxations):
+    for check in _CHECKS:
         try:
             problems += check(obj, rule_ids)
         except Malformed as malformed:
@@ -84,9 +89,10 @@ def _rule_ids(obj: Field, rule_ids: Collection[str]) -> Iterator[Problem]:
     named = list(obj["spec", "rules"].entries().items())
     for waiver in obj["spec", "exceptions"].each():
         named += [(item.text(), item) for item in waiver["rules"].each()]
+    own = [item["name"].text() for item in obj["spec", "validations"].each()]
     for rule, at in named:
-        if rule not in rule_ids:
-            hint = suggestion(rule, rule_ids, "`gangkeeper rules` lists the ids.")
+        if rule not in rule_ids and rule not in own:
+            hint = suggestion(rule, (*rule_ids, *own), "`gangkeeper rules` lists the ids.")
             yield Problem(at, f"there is no rule {quoted(rule)}", hint, rule)
 
 
@@ -97,13 +103,46 @@ def _quantities(obj: Field, _: Collection[str]) -> Iterator[Problem]:
                 yield Problem(
                     at, f"{quoted(at.value)} is not an amount of {name}", 'Write 8 or "64Gi".'
                 )
-    for name, at in obj["spec", "limits", "maxResources"].entries().items():
+    yield from _totals(obj["spec", "limits", "maxResources"], "limits", "maxPods")
+    yield from _totals(obj["spec", "match", "minResources"], "matches", "minPods")
+
+
+def _totals(totals: Field, verb: str, for_pods: str) -> Iterator[Problem]:
+    for name, at in totals.entries().items():
         if amount(at.value) is None:
             hint = 'Write a quantity such as 128 or "2Ti".'
             yield Problem(at, f"{quoted(at.value)} is not an amount of {name}", hint)
         elif is_quota_key(name) or not is_resource_name(name):
-            hint = "Use a name from a pod's requests, such as nvidia.com/gpu. For pods, maxPods."
-            yield Problem(at, f"no pod requests {quoted(name)}, so this limits nothing", hint)
+            hint = (
+                f"Use a name from a pod's requests, such as nvidia.com/gpu. For pods, {for_pods}."
+            )
+            yield Problem(at, f"no pod requests {quoted(name)}, so this {verb} nothing", hint)
+
+
+def _run_times(obj: Field, _: Collection[str]) -> Iterator[Problem]:
+    for at in (obj["spec", side, "maxRunTime"] for side in ("defaults", "limits")):
+        if at and seconds_in(at.text()) is None:
+            hint = "Write a duration such as 90m, 1h30m, 72h or 7d, of up to 3650d."
+            yield Problem(at, f"{quoted(at.value)} is not a run time", hint)
+
+
+def _label_keys(obj: Field, _: Collection[str]) -> Iterator[Problem]:
+    for at in obj["spec", "limits", "requiredLabels"].each():
+        if not _LABEL_KEY.fullmatch(at.text()):
+            hint = "Give the key alone, such as cost-center. A validation can check its value."
+            yield Problem(at, f"no label can have the key {quoted(at.value)}", hint)
+
+
+def _validations(obj: Field, rule_ids: Collection[str]) -> Iterator[Problem]:
+    taken = set(rule_ids)
+    for item in obj["spec", "validations"].each():
+        name, at = item["name"].text(), item["expression"]
+        if name in taken:
+            message = f"there is another rule with the name {quoted(name)}"
+            yield Problem(item["name"], message, "Give each validation a name of its own.")
+        taken.add(name)
+        for fault, hint in faults_in(at.text()) if at.text() else ():
+            yield Problem(at, f"the expression of {quoted(name)} {fault}", hint)
 
 
 def _dates(obj: Field, _: Collection[str]) -> Iterator[Problem]:
@@ -154,15 +193,38 @@ def _selectors(obj: Field, _: Collection[str]) -> Iterator[Problem]:
 
 def _relaxations(obj: Field, _: Collection[str]) -> Iterator[Problem]:
     spec = obj["spec"]
-    if not read_label_selector(spec["match", "objectSelector"]):
+    match = spec["match"]
+    is_by_gang = any(match[key].value for key in ("minPods", "minResources", "queues"))
+    if not is_by_gang and not read_label_selector(match["objectSelector"]):
         return
     strictest = [(spec["builtinMode"], "enforce"), (spec["fixedCapacity"], True)]
     strictest += [(spec["operators"], True), (spec["nodePools"], True)]
     strictest += [(at, "error") for at in spec["rules"].entries().values()]
+    message = "a policy with an objectSelector cannot relax rules: anyone can add its label"
+    if is_by_gang:
+        message = "a policy that matches by size or queue cannot relax rules: users choose both"
+        strictest += [(spec[key], True) for key in ("mutate", "volcano", "yunikorn")]
     for at, value in strictest:
         if at and at.value != value:
-            yield Problem(
-                at,
-                "a policy with an objectSelector cannot relax rules: anyone can add its label",
-                "Match by namespace instead, or remove this key.",
-            )
+            yield Problem(at, message, "Match by namespace instead, or remove this key.")
+
+
+def _circular_queue(obj: Field, _: Collection[str]) -> Iterator[Problem]:
+    if obj["spec", "match", "queues"].value and (at := obj["spec", "defaults", "queue"]):
+        message = "a policy that matches by queue cannot choose the queue"
+        yield Problem(at, message, "Put the default queue in a policy of its own.")
+
+
+_CHECKS = (
+    _name,
+    _rule_ids,
+    _quantities,
+    _run_times,
+    _label_keys,
+    _validations,
+    _dates,
+    _levels,
+    _selectors,
+    _relaxations,
+    _circular_queue,
+)

@@ -11,9 +11,11 @@ from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind
 from webhook.kube.selectors import matches
 from webhook.model.finding import Problem, Rule
-from webhook.model.wording import listed, quoted, suggestion
+from webhook.model.wording import listed, near_miss, quoted, suggestion
+from webhook.policy.durations import seconds_in
 from webhook.policy.model import Policy, level_word
 from webhook.policy.validation import NONE
+from webhook.rules.policy_queues import matching, missing_queues, queue_names
 from webhook.structs import Part
 
 _TOPOLOGY_KINDS = ("Topology", "ClusterTopologyBinding")
@@ -44,6 +46,10 @@ def policy_contradicts_itself(sound: SoundPolicy, _: Context) -> Iterator[Proble
             "that names none is refused",
             f"Add it there, or use one of: {listed(allowed)}.",
         )
+    run_time, longest = spec["defaults", "maxRunTime"], policy.limits.max_run_time
+    if longest and (seconds_in(run_time.text()) or 0) > (seconds_in(longest) or 0):
+        message = f"the default run time is above limits.maxRunTime, which is {longest}"
+        yield Problem(run_time, message, "Make it no longer than the limit.")
     yield from _wider_levels(spec, policy)
     if policy.settings.get("mutate") is False:
         written = (spec["defaults"], spec["topology", "required"], spec["topology", "preferred"])
@@ -54,6 +60,9 @@ def policy_contradicts_itself(sound: SoundPolicy, _: Context) -> Iterator[Proble
         and spec["rules", "gang-does-not-fit"].value == "ignore"
     ):
         yield Problem(spec["fixedCapacity"], "fixedCapacity raises a rule that `rules` ignores")
+    if longest and policy.settings.get("mutate") is False:
+        message = "mutate is false, so every job that states no run time breaks this limit"
+        yield Problem(spec["limits", "maxRunTime"], message)
     named = (at for waiver in spec["exceptions"].each() for at in waiver["namespaces"].each())
     for at in named if policy.namespaces else ():
         is_pattern = not set(at.text()).isdisjoint("*?[")
@@ -101,7 +110,7 @@ POLICY_REFERENCE_MISSING = Rule(
 def policy_reference_missing(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
     spec, cluster = sound.spec, context.cluster
     queues = [spec["defaults", "queue"], *spec["limits", "queues"].each()]
-    yield from _missing("queue", queues, _queue_names(context))
+    yield from missing_queues(queues, spec["match", "queues"].each(), context)
     topologies = _names(_kinds(context, _TOPOLOGY_KINDS), context)
     yield from _missing("topology", [spec["topology", "name"]], topologies)
     if cluster[PRIORITY_CLASS].complete:
@@ -119,7 +128,7 @@ def policy_reference_missing(sound: SoundPolicy, context: Context) -> Iterator[P
 def _missing(noun: str, named: list[Field], known: Collection[str] | None) -> Iterator[Problem]:
     for at in named:
         if at and known is not None and at.value not in known:
-            hint = suggestion(at.text(), known)
+            hint = near_miss(at.text(), known)
             yield Problem(at, f"there is no {noun} {quoted(at.value)}", hint, at.text())
 
 
@@ -135,17 +144,6 @@ def _names(kinds: list[Kind], context: Context) -> set[str] | None:
     return {ref.name for kind in kinds for ref in state[kind].objects}
 
 
-def _queue_names(context: Context) -> set[str] | None:
-    trees = [tree for each in context.registry.schedulers for tree in each.queues(context)]
-    if any(tree.queues and not tree.complete for tree in trees):
-        return None
-    in_trees = {name for tree in trees for name in tree.queues}
-    stored = _names(_kinds(context, ("Queue", "LocalQueue", "ClusterQueue")), context)
-    if stored is None and not in_trees:
-        return None
-    return {*(stored or ()), *in_trees, *(name.removeprefix("root.") for name in in_trees)}
-
-
 def _namespaces(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
     spec, policy, stored = sound.spec, sound.policy, context.cluster[NAMESPACE]
     if not stored.complete:
@@ -155,7 +153,7 @@ def _namespaces(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
     homes = (spec["volcano", "namespace"], spec["yunikorn", "namespace"])
     for at in (*spec["match", "namespaces"].each(), *excepted, *filter(None, homes)):
         if not any(fnmatchcase(name, at.text()) for name in names):
-            hint = suggestion(at.text(), names)
+            hint = near_miss(at.text(), names)
             yield Problem(at, f"there is no namespace {quoted(at.value)}", hint, at.text())
     labelled = (
         {"kubernetes.io/metadata.name": ref.name, **each.field["metadata", "labels"].strings()}
@@ -170,7 +168,8 @@ def _namespaces(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
 def _on_nodes(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
     spec, nodes = sound.spec, nodes_in(context.cluster[NODE])
     labelled = [each["nodeLabel"] for each in spec["topology", "levels"].each()]
-    limited = spec["limits", "maxResources"].entries()
+    limited = [(at, "limits") for at in spec["limits", "maxResources"].entries().values()]
+    limited += ((at, "matches") for at in spec["match", "minResources"].entries().values())
     if not nodes or not (labelled or limited):
         return
     pools = [
@@ -188,7 +187,45 @@ def _on_nodes(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
     resources = {name for node in nodes for name in node.room}
     resources |= {name for pool in pools for name in pool.allocatable}
     resources |= {each.extended_name for each in classes_in(context.cluster[DEVICE_CLASS]).values()}
-    for name, at in limited.items():
-        if name not in resources:
-            message = f"no node offers {quoted(name)}, so this limits nothing"
+    for at, verb in limited:
+        if (name := str(at.path[-1])) not in resources:
+            message = f"no node offers {quoted(name)}, so this {verb} nothing"
             yield Problem(at, message, suggestion(name, filter(None, resources)), name)
+
+
+POLICY_RUN_TIME_PARTIAL = Rule(
+    "policy-run-time-partial",
+    "warning",
+    "runs-otherwise",
+    summary="A GangPolicy sets a run time, and covers jobs on which none can be enforced.",
+    remedy="Keep these jobs in Kueue's queues with limits.queues, or leave them out of `match`.",
+)
+
+
+@check(POLICY_RUN_TIME_PARTIAL, SoundPolicy)
+def policy_run_time_partial(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
+    spec, policy = sound.spec, sound.policy
+    at = spec["limits", "maxRunTime"] or spec["defaults", "maxRunTime"]
+    if not at:
+        return
+    registry = context.registry
+    covered = [kind for kind in registry.gang_kinds if policy.covers_kind(kind.group, kind.name)]
+    jobs = [kind for kind in covered if kind.can_end and kind in registry.job_kinds]
+    unbound = [kind.name for kind in jobs if not kind.deadlines.on_pods]
+    if covered and not jobs:
+        message = f"no run time binds {listed(kind.name for kind in covered)}"
+        yield Problem(at, message, "A server or a group runs until it is deleted.")
+    elif unbound and not _is_always_timed(policy, context):
+        message = (
+            f"outside Kueue's queues, no run time can be enforced on {listed(unbound)}: "
+            "they have no deadline that leaves out the time spent waiting"
+        )
+        yield Problem(at, message)
+
+
+def _is_always_timed(policy: Policy, context: Context) -> bool:
+    """Return whether the policy's jobs are in queues, and none is known to lack a clock."""
+    queues = policy.gang_match.queues or policy.limits.queues
+    untimed = (each for each in context.registry.schedulers if not each.run_time_label)
+    names = [name for each in untimed for name in queue_names(each, context) or ()]
+    return queues is not None and not matching(names, queues)

@@ -1,0 +1,82 @@
+"""Policies that match by size or by queue, and so apply only once the gang has been read."""
+
+from webhook.capacity.budget import Budget
+from webhook.contracts import Context, Doubted, Subject
+from webhook.kube.fields import Field, Malformed
+from webhook.kube.quantity import ZERO
+from webhook.kube.resources import Resources
+from webhook.model.gang import Gang
+from webhook.policy.model import GangMatch, Policy
+from webhook.rules.limits import chosen_queues, most_pods
+from webhook.rules.measures import distinct_gangs, peak_with_devices
+from webhook.rules.policy_queues import matching
+from webhook.rules.size import MOST_FIELDS, fields_in
+from webhook.structs import Struct, replace
+
+
+def matched(context: Context, obj: Field) -> Context:
+    """Drop the policies whose size or queue none of the object's gangs has.
+
+    A gang that cannot be measured keeps them all, since such a policy can only be stricter.
+    """
+    coverage = context.policy
+    if not any(each.gang_match for each in (*coverage.policies, *coverage.undecided)):
+        return context
+    others = coverage.narrowed(lambda each: not each.gang_match)
+    handler = context.registry.handler_for(obj.value)
+    if handler is None or not handler.is_limited:
+        return replace(context, policy=others)
+    if fields_in(obj.value) > MOST_FIELDS:
+        return context
+    # The gang is read as limits need it, with none of the settings that are still in question.
+    # No step is spent on fit, since the size and the queue do not depend on it.
+    reading = replace(context, policy=replace(coverage, settings=others.settings), budget=Budget(0))
+    try:
+        subject = handler.read(obj, reading)
+        gangs = [_measured(each, subject, reading) for each in distinct_gangs(subject)]
+    except Malformed:
+        return context
+
+    def is_met(policy: Policy) -> bool:
+        return not policy.gang_match or any(_meets(policy.gang_match, each) for each in gangs)
+
+    return replace(context, policy=coverage.narrowed(is_met))
+
+
+class _Measured(Struct, frozen=True):
+    """What is None cannot be told."""
+
+    pods: int | None
+    resources: Resources | None
+    queues: set[str] | None  # In every spelling.
+
+
+def _measured(gangs: list[Gang], subject: Subject, context: Context) -> _Measured:
+    """`gangs` are one gang, as each of its schedulers sees it."""
+    refs = chosen_queues(gangs)
+    names = {name for ref in refs for name in (ref.name, *ref.aliases)}
+    queues = None if "" in names else names
+    if gangs[0].unknown_reason:
+        return _Measured(None, None, queues or None)
+    peak = peak_with_devices(gangs, subject, context)
+    is_stated = (peak or gangs[0].pod_sets) and not _hides_amount(subject, context)
+    return _Measured(most_pods(gangs), peak if is_stated else None, queues)
+
+
+def _hides_amount(subject: Subject, context: Context) -> bool:
+    parts = (each.part if isinstance(each, Doubted) else each for each in subject.parts)
+    return any(
+        check.rule.hides_amount and list(check(part, context))
+        for part in parts
+        for check in context.registry.checks.get(type(part), ())
+    )
+
+
+def _meets(match: GangMatch, gang: _Measured) -> bool:
+    if gang.pods is not None and gang.pods < match.min_pods:
+        return False
+    if match.min_resources and gang.resources is not None:
+        least = match.min_resources.items()
+        if all(gang.resources.get(name, ZERO) < amount for name, amount in least):
+            return False
+    return not match.queues or gang.queues is None or matching(gang.queues, match.queues)
