@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, live, servers
+from benchmarks import commands, live, policies, servers
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -13,6 +13,7 @@ BENCHMARKS = {
         servers.added_latency,
         servers.review_at_scale,
         servers.dearest_review,
+        policies.own_rules,
         live.live_cluster,
         commands.many_jobs,
         commands.one_file,

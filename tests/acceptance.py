@@ -42,6 +42,11 @@ class Case:
         return next((o for o in self.cluster if identity(o) == identity(self.subject)), None)
 
     @property
+    def flags(self):
+        """The header `as` names the user who submits it."""
+        return ["--as", self.header["as"]] if "as" in self.header else []
+
+    @property
     def needs_alpha_api(self):
         """Native gangs, and devices under an extended name, are behind feature gates."""
         text = json.dumps([*self.cluster, self.subject])

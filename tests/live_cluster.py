@@ -157,9 +157,10 @@ class LiveCluster:
         self.hold(*case.cluster, *([] if has_queues else [queue()]))  # Volcano makes it itself.
         objects = (*self._namespaces.values(), *self._stored.values())
         file, subject = write(self._directory / "cluster.yaml", *objects), self._as_sent(case)
-        offline = check(subject, self._directory, "--cluster", self._bare, "--cluster", file)
+        state, user = ("--cluster", self._bare, "--cluster", file), case.header.get("as", USER)
+        offline = check(subject, self._directory, *state, *case.flags)
         expected = self.try_out(offline["object"], SETUP)
-        eventually(lambda: _assert_same(self.try_out(subject), offline, expected, case))
+        eventually(lambda: _assert_same(self.try_out(subject, user), offline, expected, case))
         return offline
 
 

@@ -36,7 +36,7 @@ def fits_old_versions(file):
 def test_check_gives_the_expected_result(file, tmp_path):
     case = acceptance.load(file)
     state = ["--cluster", write(tmp_path / "cluster.yaml", *case.cluster)] if case.cluster else []
-    assert_result_is_right(case, acceptance.check(case.subject, tmp_path, *state))
+    assert_result_is_right(case, acceptance.check(case.subject, tmp_path, *state, *case.flags))
 
 
 @pytest.mark.parametrize("file", [f for f in SERVED_FILES if not needs_trainer_2_1(f)], ids=case_id)

@@ -63,8 +63,13 @@ class Context(Struct, frozen=True):
         )
 
     def about(self, other: Field) -> "Context":
-        """Switch to the policies that cover another object of the namespace, such as an owner."""
-        covering = coverage_of(other, self.namespace, self.policies, self.cluster, self.today)
+        """Switch to the policies that may cover another object of the namespace, such as an owner.
+
+        `rules.matching.matched` then drops those that ask for another size or queue.
+        """
+        covering = coverage_of(
+            other, self.namespace, self.policies, self.cluster, self.today, self.request
+        )
         return replace(self, policy=covering)
 
 
@@ -289,8 +294,7 @@ class Scheduler(Integration, frozen=True, kw_only=True, eq=False):
     # A job waits in the queue that this label names, and its templates can change until it starts.
     queue_label: str = ""
     waiting: Waiting | None = None
-    # A label with a harmless value. Adding or removing it makes it read a waiting job again.
-    refresh_label: tuple[str, str] | None = None
+    run_time_label: str = ""  # It stops a job that has been admitted for so many seconds.
     queues: Callable[[Context], Iterable[QueueTree]] = lambda _: ()
     explain_queue: Callable[[str, Context], Iterable[Section]] = lambda *_: ()
 

@@ -18,6 +18,7 @@ from conformance.stacks.kueue_objects import (
     add_topology,
     resource_group,
 )
+from conformance.stacks.run_times import kueue_ends_a_job_on_time
 from conformance.stacks.stages import pod_spec, stages_of, with_stage
 from webhook.kube.fields import Json
 from webhook.kube.nodes import HOSTNAME
@@ -179,5 +180,6 @@ STACK = Stack(
         scenes.the_default_queue_gets_a_level_or_a_warning,
         scenes.a_preference_leaves_gpu_nodes_to_gpu_jobs,
         scenes.remedies_start_the_job,
+        kueue_ends_a_job_on_time,
     ),
 )

@@ -9,6 +9,7 @@ from conformance.jobs import USUAL
 from conformance.model import GPU, Draft, Scenario, Stack
 from conformance.programs import Place, Program
 from conformance.stacks import volcano_scenes as scenes
+from conformance.stacks.run_times import pod_deadlines_end_a_job_on_time
 from conformance.stacks.stages import staged_at_random
 from conformance.stacks.volcano_jobs import on_volcano
 from conformance.stage import Stage
@@ -154,6 +155,7 @@ DEFAULT = _stack(
     scenes.idle_jobs_reserve_nothing,
     scenes.idle_jobs_of_other_operators_reserve_nothing,
     scenes.guarantees_of_others_are_out_of_reach,
+    pod_deadlines_end_a_job_on_time,
 )
 WITH_TOPOLOGY = _stack(
     "volcano-topology",

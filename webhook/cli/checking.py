@@ -65,6 +65,7 @@ def check_manifests(
     namespace: str,
     user: str,
     *,
+    groups: tuple[str, ...] = (),
     as_new: bool = False,
     day: date | None = None,
     summarise: Callable[[Checked], Iterable[str]] | None = None,
@@ -88,7 +89,7 @@ def check_manifests(
         obj, old = manifest.obj, None if as_new else before.get(ref)
         if ref.kind in schemas:
             uid = "" if ref.name else _uid(item.position, obj)
-            request = Request(obj, old.obj if old else None, namespace, user, uid=uid)
+            request = Request(obj, old.obj if old else None, namespace, user, groups, uid)
             is_unseen = excluded(ref.namespace)
             result = _admit(manifest, is_unseen, request, schemas[ref.kind], environment, on)
         else:
@@ -98,8 +99,8 @@ def check_manifests(
         return replace(result, subject=Subject()), tuple(summarise(Checked(manifest, ref, result)))
 
     # A job may name a PodGroup that is beside it, and that is reviewed after it.
-    groups = ((registry.kind_of(each.obj), each.obj) for each in manifests)
-    named = {ref_of(k, obj, namespace): obj for k, obj in groups if k and k.is_looked_up}
+    kinds_of = ((registry.kind_of(each.obj), each.obj) for each in manifests)
+    named = {ref_of(k, obj, namespace): obj for k, obj in kinds_of if k and k.is_looked_up}
     environment = replace(environment, cluster=before.with_objects(named))
     checked: dict[int, Checked] = {}
     for batch in _in_dependency_order(manifests, namespace, registry):

@@ -18,13 +18,14 @@ from webhook.engine.verdicts import (
     verdict_on,
     with_sound_metadata,
 )
-from webhook.kube.fields import Json, Malformed
+from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.kinds import Ref, group_and_kind
 from webhook.kube.patch import diff, get, update
 from webhook.kube.updates import is_being_deleted
 from webhook.model import annotations
 from webhook.model.finding import Finding, Skipped
 from webhook.model.request import Request
+from webhook.rules.matching import matched
 from webhook.rules.size import MOST_FIELDS, fields_in, steps_for
 from webhook.structs import Struct, replace
 
@@ -72,7 +73,7 @@ def mutate(request: Request, environment: Environment, today: date) -> Result:
     """
     if (under_way := _begin(request, environment, today)) is None:
         return _untouched(request, environment)
-    completion = _complete(under_way)
+    under_way, completion = _complete_as_queued(under_way)
     notes = _as_findings(completion, under_way.context)
     obj, verdict = completion.object if completion else request.object, Verdict()
     if _keeps_warnings(completion, under_way):
@@ -92,7 +93,7 @@ def review(request: Request, environment: Environment, today: date) -> Result:
     """Complete the object and then judge it, as the API server does with both routes."""
     if (under_way := _begin(request, environment, today)) is None:
         return _untouched(request, environment)
-    completion = _complete(under_way)
+    under_way, completion = _complete_as_queued(under_way)
     notes = _as_findings(completion, under_way.context)
     obj, verdict = (
         completion.object if completion else request.object,
@@ -134,6 +135,18 @@ def _begin(request: Request, environment: Environment, today: date) -> _Review |
     if not is_in_scope(handler, context):
         return None
     return _Review(handler, context, environment, fields_in(obj), owner_of(handler, context))
+
+
+def _complete_as_queued(under_way: _Review) -> tuple[_Review, Completion | None]:
+    """The queue that we write decides which policies match, and so which other defaults apply."""
+    completion, context = _complete(under_way), under_way.context
+    if completion and any(each.gang_match.queues for each in context.policies):
+        queued = Field(completion.object)
+        rematched = matched(context.about(queued), queued)
+        if rematched.policy.policies != context.policy.policies:
+            under_way = replace(under_way, context=rematched)
+            return under_way, _complete(under_way)
+    return under_way, completion
 
 
 def _complete(under_way: _Review) -> Completion | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from webhook.contracts import Context, Handler, Subject
 from webhook.engine.judging import in_order, is_unmeasured, weigh
+from webhook.engine.likeness import answered_by_owner, is_within
 from webhook.engine.owners import Owner, admitted_over_limits, read_owner
 from webhook.engine.verdicts import Verdict
 from webhook.kube.fields import Malformed
@@ -51,8 +52,12 @@ def as_child(verdict: Verdict, owner: Owner, context: Context) -> tuple[Finding,
 
 def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tuple[Rule, Problem]]:
     parent, own = read_owner(owner, context), owner.context(context)
+    covering, answered = own.policy.policies, answered_by_owner(child, parent, context)
     # The owner is measured against the child's policies too, and keeps its own exceptions.
-    own = replace(own, policy=replace(own.policy, policies=context.policy.policies))
+    # It answers for none that the child has brought on itself, by another size or queue.
+    is_alike = is_within(child, parent)
+    shared = (p for p in context.policy.policies if is_alike or not p.gang_match or p in covering)
+    own = replace(own, policy=replace(own.policy, policies=tuple(shared)))
     had: dict[tuple[str, str, str], int] = {}
     for rule, problem in admitted_over_limits(parent, own) if parent.gangs else ():
         key = (rule.id, problem.policy, problem.offender)
@@ -60,6 +65,8 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
     gangs = tuple(_as_owned(gang, parent, context) for gang in child.gangs)
     most = max((most_pods([gang]) for gang in parent.gangs), default=-1)
     for rule, problem in over_limits(replace(child, gangs=gangs), context):
+        if rule in answered:
+            continue
         # A group that does not state its resources has those of as many of the owner's pods.
         allowed = most if (rule, problem.offender) == (LIMIT_RESOURCES, UNSTATED_OFFENDER) else -1
         if problem.excess > max(had.get((rule.id, problem.policy, problem.offender), -1), allowed):

@@ -15,6 +15,7 @@ from webhook.policy.matching import UNCOVERED, coverage_of
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
 from webhook.registry import BUILT_IN, registry_in
+from webhook.rules.matching import matched
 from webhook.structs import Struct, field, replace
 
 
@@ -110,10 +111,10 @@ def context_of(request: Request, environment: Environment, today: date) -> Conte
     if handler and handler.kind in OWN_KINDS:  # No policy can relax the checks on these.
         policies = ()
     try:
-        coverage = coverage_of(Field(request.object), namespace, policies, cluster, today)
+        coverage = coverage_of(Field(request.object), namespace, policies, cluster, today, request)
     except Malformed:  # The API server refuses such metadata before it calls a webhook.
         coverage = UNCOVERED
-    return Context(
+    context = Context(
         request,
         namespace,
         cluster,
@@ -124,3 +125,4 @@ def context_of(request: Request, environment: Environment, today: date) -> Conte
         environment.registry,
         Budget(),
     )
+    return matched(context, Field(request.object))

@@ -11,8 +11,9 @@ from webhook.model.finding import Finding, Problem, Rule, Skipped, Unknown
 from webhook.model.gang import Gang
 from webhook.policy import consequences
 from webhook.policy.consequences import Consequence
-from webhook.rules.limits import UNMEASURED, UNSTATED_OFFENDER, unmeasurable
+from webhook.rules.limits import UNMEASURED, UNSTATED_OFFENDER
 from webhook.rules.size import FIT_SKIPPED, NOT_FITTED
+from webhook.rules.unmeasured import unmeasurable
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.structs import Part, Struct, replace
 
@@ -108,7 +109,7 @@ def _finding(rule: Rule, problem: Problem, subject: Subject, context: Context) -
     if rule.is_fixed:
         outcome = Consequence(rule.severity, problem.policy)
     elif rule.is_limit:
-        outcome = consequences.of_limit(rule.id, problem.policy, context.policy)
+        outcome = consequences.of_limit(rule.id, problem.policy, context.policy, problem.validation)
     else:
         outcome = consequences.of_builtin(
             rule.id, rule.severity, problem.policy, rule.raised_by, context.policy
@@ -140,4 +141,5 @@ def _finding(rule: Rule, problem: Problem, subject: Subject, context: Context) -
         problem.excess,
         problem.effect or rule.effect,
         problem.certain,
+        problem.validation,
     )

@@ -13,6 +13,7 @@ from webhook.podgroups.owners import stored_owner
 from webhook.record.annotations import read_record
 from webhook.record.subjects import as_snapshot
 from webhook.rules.limits import is_denied, over_limits
+from webhook.rules.matching import matched
 from webhook.rules.size import MOST_FIELDS, fields_in
 from webhook.structs import Struct, replace
 
@@ -27,7 +28,7 @@ class Owner(Struct, frozen=True):
         """Return the context in which the owner is read. No step is spent on fitting it again."""
         request = child.request.about(self.obj or {}, None)
         own = replace(child, request=request, budget=Budget(0), is_settled=True)
-        return own.about(Field(self.obj))
+        return matched(own.about(Field(self.obj)), Field(self.obj))
 
 
 def reviewed_controller(context: Context) -> tuple[Handler, Field] | None:

@@ -68,6 +68,16 @@ class Endings(Struct, frozen=True):
         return phase if phase in self.phases else ""
 
 
+class Deadlines(Struct, frozen=True):
+    """Which of a kind's activeDeadlineSeconds end it."""
+
+    # The clocks of these two start when the job is created or resumed, and so count waiting.
+    of_job: tuple[str, ...] = ()
+    of_role: tuple[str, ...] = ()  # It starts at the role.
+    # Its controller gives up on pods that fail. A pod's clock starts only once it is on a node.
+    on_pods: bool = False
+
+
 class SizeField(Struct, frozen=True):
     """A count that sets the size of a job, and the fields that must change with it."""
 
@@ -99,6 +109,7 @@ class Kind(Struct, frozen=True, eq=False):
     size_fields: Callable[[Field], Iterable[SizeField]] = lambda _: ()
     suspend_path: Path = ()
     endings: Endings = Endings()
+    deadlines: Deadlines = Deadlines()
     # What a snapshot keeps of the `spec` of a gang. The rest may hold commands and secrets.
     snapshot_spec: Mask | Callable[[Any], Any] | None = None
 
@@ -113,6 +124,11 @@ class Kind(Struct, frozen=True, eq=False):
     @property
     def api_version(self) -> str:
         return f"{self.group}/{self.versions[0]}" if self.group else self.versions[0]
+
+    @property
+    def can_end(self) -> bool:
+        """Return False for a server, which runs until it is deleted."""
+        return bool(self.endings.conditions or self.endings.phases)
 
     def is_suspended(self, obj: Json | None) -> bool:
         return bool(self.suspend_path) and get(obj, self.suspend_path) is True

@@ -10,7 +10,7 @@ from webhook.kube.kinds import Mask, pick, whole
 
 _CONTAINER_LISTS = ("initContainers", "containers")
 # Rules read these.
-_READ_OF_CONTAINER = ("name", "resources", "restartPolicy", "ports", "securityContext")
+_READ_OF_CONTAINER = ("name", "image", "resources", "restartPolicy", "ports", "securityContext")
 _READ_OF_POD = [
     "activeDeadlineSeconds",
     "affinity",
@@ -43,7 +43,6 @@ _IDLE_OF_CONTAINER = [
     "command",
     "env",
     "envFrom",
-    "image",
     "imagePullPolicy",
     "lifecycle",
     "livenessProbe",

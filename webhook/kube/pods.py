@@ -74,6 +74,7 @@ class Container(Struct, frozen=True):
     is_sidecar: bool = False
     at: Field = ABSENT
     ports: tuple[Port, ...] = ()
+    image: str = ""
 
     @property
     def runs_on(self) -> bool:
@@ -146,6 +147,7 @@ def read_pod(spec: Field) -> Pod:
             is_sidecar=key == "initContainers" and item["restartPolicy"].value == "Always",
             at=item,
             ports=tuple(map(_read_port, item["ports"].each())),
+            image=item.text_at("image"),
         )
         for key in ("initContainers", "containers")
         for item in spec[key].each()

@@ -45,6 +45,7 @@ class Problem(Struct, frozen=True):
     certain: bool = True  # False: it rests on something we cannot see, so it never denies.
     policy: str = ""
     effect: Effect | None = None  # None: the rule's.
+    validation: str = ""  # The name of the policy's own rule that found it.
 
 
 class Note(Struct, frozen=True):
@@ -69,6 +70,7 @@ class Finding:
     excess: int = 0
     effect: Effect = "runs-otherwise"
     certain: bool = True  # False: the effect rests on something that cannot be seen.
+    validation: str = ""
 
     def as_warning(self) -> "Finding":
         """Return it as it is where nothing may be denied."""

@@ -14,6 +14,7 @@ from webhook.planning.views import views_of
 from webhook.record.annotations import Record, Totals, read_record, recorded_constraint
 from webhook.record.subjects import effective_gang
 from webhook.record.written import intact, read_written
+from webhook.rules.matching import matched
 from webhook.structs import Struct
 
 
@@ -63,7 +64,8 @@ def owner_of(group: Field, scheduler: str, context: Context) -> Owner | None:
     if not (controller and adapter and (stored := stored_owner(controller, adapter.kind, context))):
         return None
     try:
-        owner = _owner(adapter, stored.field, scheduler, context.about(stored.field))
+        own = matched(context.about(stored.field), stored.field)
+        owner = _owner(adapter, stored.field, scheduler, own)
     except Malformed:
         return None
     written, gang = group["spec", "minMember"].integer(0), owner.gang
@@ -82,7 +84,7 @@ def stating_owner_of(group: Field, scheduler: str, context: Context) -> Owner | 
         return None
     obj = stored.field
     try:
-        context = context.about(obj)
+        context = matched(context.about(obj), obj)
         workload = read_workload(adapter, obj, context)
         entries = (each for each in read_written(obj) if each.place.path in adapter.follows_size)
         if not (ours := intact(workload, entries)):

@@ -1,5 +1,7 @@
 """Writing the injection and the record on a new workload."""
 
+from collections.abc import Callable
+
 from webhook.contracts import Adapter, Completion, Context, View
 from webhook.kube.fields import Field
 from webhook.kube.patch import update
@@ -9,6 +11,7 @@ from webhook.planning.views import views_of
 from webhook.record.annotations import NO_RECORD, record_annotations
 from webhook.record.first_records import migrated_copy
 from webhook.record.injection import injection_of, read_without_overrides, writer_of
+from webhook.record.run_time import run_time_injection
 from webhook.record.subjects import subject_of
 from webhook.record.written import (
     Written,
@@ -48,9 +51,18 @@ def _listed(
     return list(written_of(workload, shared))
 
 
-def complete_new(adapter: Adapter, obj: Field, context: Context) -> Completion:
+def complete_new(
+    adapter: Adapter,
+    obj: Field,
+    context: Context,
+    also: Callable[[Workload], Injection] | None = None,
+) -> Completion:
     workload, views = _as_submitted(adapter, obj, context)
-    injection = injection_of(adapter, views, context)
+    injection = {
+        **injection_of(adapter, views, context),
+        **run_time_injection(workload, context),
+        **(also(workload) if also else {}),
+    }
     injected = writer_of(adapter).write(workload, injection, context)
     written, notes = injected.object, injected.notes
     for view in views:

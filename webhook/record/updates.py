@@ -1,10 +1,13 @@
 """Keeping what gangkeeper wrote through an UPDATE, and choosing again where the job changes."""
 
+from collections.abc import Callable
+from functools import partial
+
 from webhook.contracts import Adapter, Completion, Context, View
 from webhook.kube.fields import Field, Json
 from webhook.kube.patch import update
 from webhook.model import annotations
-from webhook.model.workload import Place, Workload
+from webhook.model.workload import Injection, Place, Workload
 from webhook.planning.pairing import read_workload
 from webhook.planning.views import views_of
 from webhook.record.annotations import read_record, record_annotations, totals_annotations
@@ -43,8 +46,8 @@ def complete_update(adapter: Adapter, obj: Field, old: Field, context: Context) 
     is_edited = (is_resized or new != sent) and is_waiting(adapter.kind, obj, context)
     can_change = not (after.is_estimate or adapter.has_fixed_templates)
     if (is_edited or context.is_moved(obj)) and can_change:
-        chosen = read_workload(adapter, Field(_chosen_again(adapter, after, context)), context)
-        again = with_level_noticed(chosen, after, before, is_resized, context)
+        rewrite = partial(_chosen_again, adapter, after, context)
+        again = with_level_noticed(rewrite, after, before, is_resized, context)
         after = read_workload(adapter, Field(again.object), context)
         entries, now = read_written(after.obj), views_of(after, context)
     new = _resized(adapter, after, entries, context)  # Any edit may make a total unsafe to keep.
@@ -70,12 +73,15 @@ def _with_dropped_values(
     return put_back(edited, old, (each for each in entries if each.place.path[-1] not in theirs))
 
 
-def _chosen_again(adapter: Adapter, workload: Workload, context: Context) -> Json:
+def _chosen_again(
+    adapter: Adapter, workload: Workload, context: Context, also: Callable[[Workload], Injection]
+) -> Workload:
     """Write on a waiting job as on a new one. The rest of its record follows only its size."""
     stored = workload.obj[_ANNOTATIONS].strings()
     kept = set(annotations.RECORD) - {annotations.TOPOLOGY, annotations.WRITTEN}
-    anew = complete_new(adapter, workload.obj, context).object
-    return update(anew, _ANNOTATIONS, {key: stored.get(key) for key in sorted(kept)})
+    anew = complete_new(adapter, workload.obj, context, also).object
+    anew = update(anew, _ANNOTATIONS, {key: stored.get(key) for key in sorted(kept)})
+    return read_workload(adapter, Field(anew), context)
 
 
 def _keys_taken_over(new: Workload, old: Workload, context: Context) -> set[str]:

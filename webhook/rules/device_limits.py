@@ -7,8 +7,8 @@ from webhook.capacity.devices import matches_of
 from webhook.cluster.dra import CLAIM, DEVICE_CLASS, MOST_DEVICES, SLICE, classes_in
 from webhook.cluster.pod_claims import PodClaim, claims_of
 from webhook.contracts import Context, Subject, check
-from webhook.kube.quantity import NANO
-from webhook.kube.resources import total
+from webhook.kube.quantity import NANO, ZERO, Quantity
+from webhook.kube.resources import Resources, total
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang, PodSet
 from webhook.model.needs import DEVICES, DeviceRequest
@@ -42,6 +42,16 @@ def _claimed(pod_sets: list[PodSet], context: Context) -> _Claimed:
                         {n: most * copies for n, most in _at_most(request, context).items()}
                     )
     return _Claimed(devices, unknown)
+
+
+def devices_as_resources(pod_sets: list[PodSet], context: Context) -> Resources | None:
+    """Count devices by their classes' extended resource names. None: a claim is not known."""
+    claimed, counts = _claimed(pod_sets, context), Counter[str]()
+    for name, each in classes_in(context.cluster[DEVICE_CLASS]).items():
+        asked = (s.total.get(DEVICES + name, ZERO).nanos for s in pod_sets)
+        counts[each.extended_name] += claimed.devices[name] * NANO + sum(asked)
+    named = {name: Quantity(nanos) for name, nanos in counts.items() if name and nanos}
+    return None if claimed.unknown else named
 
 
 def _at_most(request: DeviceRequest, context: Context) -> Counter[str]:

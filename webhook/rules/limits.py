@@ -1,17 +1,18 @@
 """A policy's `limits`. Those of every covering policy apply."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from webhook.contracts import Context, Doubted, Subject, check
-from webhook.kube.resources import exceeding, largest, total
+from webhook.kube.resources import Resources, exceeding, largest, total
 from webhook.model.annotations import POD_RESOURCES, TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang, Group, PodSet
+from webhook.model.queue import QueueRef
 from webhook.model.topology import Level, LevelChoice, Topology
 from webhook.model.wording import amount_text, counted, listed, quoted
-from webhook.policy.consequences import of_limit
-from webhook.policy.model import Limits, Policy
+from webhook.policy.consequences import is_enforced
+from webhook.policy.model import Limits
 from webhook.rules.priority import PriorityClassName
 from webhook.structs import Part, replace
 
@@ -21,15 +22,21 @@ UNMEASURED = "the gang cannot be measured against"
 _MOST_OVERLAPS = 4096  # With more, all the stages of a job are taken to run together.
 
 
+def by_name(subject: Subject) -> list[list[Gang]]:
+    """Return each gang, as all of its schedulers see it."""
+    views: dict[str, list[Gang]] = {}
+    for gang in subject.gangs:
+        views.setdefault(gang.name, []).append(gang)
+    return list(views.values())
+
+
 def limited(subject: Subject, context: Context) -> Iterator[tuple[str, Limits, list[Gang]]]:
     """Each policy with each gang, as all of that gang's schedulers see it."""
     if subject.is_template or not (context.policy.policies or context.policy.undecided):
         return
-    views: dict[str, list[Gang]] = {}
-    for gang in subject.gangs:
-        views.setdefault(gang.name, []).append(gang)
+    views = by_name(subject)
     for policy in context.policy.policies:
-        for gangs in views.values():
+        for gangs in views:
             yield policy.name, policy.limits, gangs
     if undecided := [policy.name for policy in context.policy.undecided]:
         raise Unknown(f"Namespaces are not known, so {listed(undecided)} could not be applied")
@@ -70,6 +77,19 @@ def most_pods(gangs: list[Gang]) -> int:
     """`gangs` are one gang, as each of its schedulers sees it."""
     pods = max(sum(each.pods for each in sets) for sets in at_one_time(gangs))
     return max(pods, gangs[0].min_member) if gangs[0].can_grow or not pods else pods
+
+
+def peak_of(gangs: list[Gang], subject: Subject) -> Resources:
+    """The minimum of an elastic gang is less than all that it will hold."""
+    sums = (total(each.total for each in sets) for sets in at_one_time(gangs))
+    stated = (part.group.at_least for part in _parts(subject) if isinstance(part, Gang))
+    return largest([gangs[0].min_resources, *sums, *stated])
+
+
+def chosen_queues(gangs: Iterable[Gang]) -> list[QueueRef]:
+    """Behind Kueue, the scheduler's own default queue is not a choice that anyone made."""
+    refs = [ref for gang in gangs for ref in (gang.queue, *gang.other_queues) if ref]
+    return [ref for ref in refs if ref.source != "default"] or refs
 
 
 def over_limit(gang: Gang, verb: str, what: str, limit: object, policy: str = "") -> Problem:
@@ -120,10 +140,7 @@ def limit_resources(subject: Subject, context: Context) -> Iterator[Problem]:
         gang = gangs[0]
         if not limits.max_resources:
             continue
-        # The minimum of an elastic gang is less than all that it will hold.
-        sums = (total(each.total for each in sets) for sets in at_one_time(gangs))
-        stated = (part.group.at_least for part in _parts(subject) if isinstance(part, Gang))
-        peak = largest([gang.min_resources, *sums, *stated])
+        peak = peak_of(gangs, subject)
         is_unstated = not (peak or gang.pod_sets or gang.unknown_reason)
         # A controller's group is made of a job that was measured. Only a PodGroup can say more.
         can_state = context.request.object["kind"] == "PodGroup" and not context.is_by_controller
@@ -180,7 +197,7 @@ def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
             skipped = gang.unknown_reason or unsettled or f"the level {quoted(word)} is not known"
             continue
         excess, gang = min(excesses, key=lambda item: item[0] or 0)
-        required = _confining_level(gang.group)
+        required = confining_level(gang.group)
         has = f"requires {gang.topology.describe(required)}" if required else "requires no level"
         is_native = gang.constraint.source == "native"
         how = "Make this constraint require" if is_native else f"Set {TOPOLOGY_REQUIRED} to"
@@ -205,17 +222,17 @@ def _is_one_pod(gang: Gang) -> bool:
     return not gang.can_grow and sum(each.pods for each in at_most or gang.pod_sets) == 1
 
 
-def _confining_level(group: Group) -> Level | None:
+def confining_level(group: Group) -> Level | None:
     """The group's required level, or that of a subgroup which is the whole of it."""
     levels = [group.constraint.required]
     if group.is_one_subgroup:
-        levels.append(_confining_level(group.subgroups[0]))
+        levels.append(confining_level(group.subgroups[0]))
     return min(filter(None, levels), key=lambda level: level.rank, default=None)
 
 
 def _levels_too_wide(gang: Gang, limits: Limits) -> int | None:
     """None where it cannot be told."""
-    required = _confining_level(gang.group)
+    required = confining_level(gang.group)
     if required is None:
         return 2**32  # Wider than any tier.
     widest = _widest_level(limits, gang.topology)
@@ -242,12 +259,10 @@ def _by_order_of_policy(required: Level, topology: Topology, limits: Limits) -> 
 
 def widest_allowed(topology: Topology, context: Context) -> Level | None:
     """Return the tightest widestLevel that a job would be denied for."""
-    policies = (each for each in context.policy.policies if each.limits.widest_level)
     levels = (
         _widest_level(each.limits, topology)
-        for each in policies
-        if (outcome := of_limit("limit-level", each.name, context.policy))
-        and outcome.severity == "error"
+        for each in context.policy.policies
+        if each.limits.widest_level and is_enforced(LIMIT_LEVEL.id, each.name, context.policy)
     )
     return min(filter(None, levels), key=lambda level: level.rank, default=None)
 
@@ -276,13 +291,12 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
         if limits.queues is None:
             continue
         hint = f"Use one of: {listed(limits.queues)}."
-        refs = [ref for gang in gangs for ref in (gang.queue, *gang.other_queues) if ref]
+        refs = chosen_queues(gangs)
         if not refs and gangs[0].unknown_reason:
             raise Unknown(gangs[0].unknown_reason)
         if not refs and gangs[0].takes_queue:
             yield Problem(gangs[0].at, "the gang is in no queue", hint, policy=policy)
-        # Behind Kueue, the scheduler's own default queue is not a choice that anyone made.
-        for ref in [ref for ref in refs if ref.source != "default"] or refs:
+        for ref in refs:
             if not ref.name:
                 raise Unknown("the gang's queue is not known")
             if {ref.name, *ref.aliases}.isdisjoint(limits.queues):
@@ -329,26 +343,6 @@ LIMIT_DEVICES = Rule(
 )
 
 
-def unmeasurable(
-    policy: Policy, cause: Problem, *, only_amounts: bool = False
-) -> Iterator[tuple[Rule, Problem]]:
-    """Report each limit of a policy as broken by a gang that cannot be measured."""
-    limits = policy.limits
-    stated = (
-        (LIMIT_PODS, "maxPods", limits.max_pods is not None),
-        (LIMIT_RESOURCES, "maxResources", limits.max_resources),
-        (LIMIT_DEVICES, "maxDevices", limits.max_devices),
-        (LIMIT_LEVEL, "widestLevel", limits.widest_level),
-        (LIMIT_QUEUE, "queues", limits.queues is not None),
-        (LIMIT_PRIORITY_CLASS, "priorityClasses", limits.priority_classes is not None),
-    )
-    for rule, key, is_set in stated:
-        if is_set and (not only_amounts or rule in (LIMIT_RESOURCES, LIMIT_DEVICES)):
-            message = f"{UNMEASURED} limits.{key}: {cause.message}"
-            hint = "Correct that first, since a limit admits only what it can measure."
-            yield rule, Problem(cause.at, message, hint, "unmeasured", policy=policy.name)
-
-
 def over_limits(subject: Subject, context: Context) -> Iterator[tuple[Rule, Problem]]:
     """Run only the limits, and leave out those that cannot be told."""
     for limit in (each for each in context.registry.checks[Subject] if each.rule.is_limit):
@@ -357,8 +351,8 @@ def over_limits(subject: Subject, context: Context) -> Iterator[tuple[Rule, Prob
 
 
 def is_denied(rule: Rule, problem: Problem, context: Context) -> bool:
-    outcome = of_limit(rule.id, problem.policy, context.policy)
-    return problem.certain and outcome is not None and outcome.severity == "error"
+    is_error = is_enforced(rule.id, problem.policy, context.policy, problem.validation)
+    return problem.certain and is_error
 
 
 def breaches(subject: Subject, context: Context) -> Iterator[tuple[str, Problem]]:

@@ -103,7 +103,7 @@ class LiveSource:
 
 def _refuse_without(failures: Mapping[Ref, ApiError], environment: Environment) -> None:
     """No review can do without the runtime or owner that gives the gang, or its policies."""
-    selects_namespaces = any(each.namespace_selector for each in environment.policies)
+    selects_namespaces = any(each.reads_namespaces for each in environment.policies)
     registry = environment.registry
     for ref, error in failures.items():
         is_needed = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from webhook.contracts import Adapter, Context, Operator, Scope, SpecSchema
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Endings, Kind, SizeField, whole
+from webhook.kube.kinds import Deadlines, Endings, Kind, SizeField, whole
 from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 from webhook.model.workload import (
     Bound,
@@ -39,6 +39,7 @@ VOLCANO_JOB = Kind(
         phases=("Completed", "Failed", "Aborted", "Terminated"),
         phase_path=("status", "state", "phase"),
     ),
+    deadlines=Deadlines(on_pods=True),
     snapshot_spec={
         **whole("minAvailable networkTopology priorityClassName queue schedulerName"),
         "tasks": {

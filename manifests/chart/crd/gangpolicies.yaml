@@ -97,6 +97,18 @@ spec:
                       for one, as in Job.batch. Default: all.'
                     type: array
                     items: {type: string, minLength: 1}
+                  minPods: {description: Gangs that can have this many pods or more. Such a policy cannot
+                      relax anything., type: integer, minimum: 1, maximum: 2147483647}
+                  minResources:
+                    description: Gangs that can need this much or more of at least one of these resources.
+                      Such a policy cannot relax anything.
+                    type: object
+                    additionalProperties: {x-kubernetes-int-or-string: true}
+                  queues:
+                    description: 'Queues as jobs name them: on Kueue, LocalQueues. * and ? are wildcards.
+                      Such a policy cannot relax anything.'
+                    type: array
+                    items: {type: string, minLength: 1}
               mode:
                 description: 'What breaking this policy''s limits leads to. Default: enforce.'
                 type: string
@@ -159,6 +171,8 @@ spec:
                   widenToFit: {description: 'Raise that tier where the nodes prove it too small. Default:
                       true.', type: boolean}
                   queue: {description: The queue of a job that names none., type: string, minLength: 1}
+                  maxRunTime: {description: 'The run time of a job that states none, such as 90m, 24h
+                      or 7d. Waiting does not count.', type: string}
               topology:
                 description: The levels, and the constraint for gangs that bring none.
                 type: object
@@ -201,13 +215,36 @@ spec:
                     additionalProperties: {type: integer, minimum: 0, maximum: 2147483647}
                   widestLevel: {description: Gangs must require this level or a tighter one., x-kubernetes-int-or-string: true}
                   queues:
-                    description: The queues that gangs may use.
+                    description: 'The queues that gangs may use, as jobs name them: on Kueue, LocalQueues.'
                     type: array
                     items: {type: string, minLength: 1}
                   priorityClasses:
-                    description: The PriorityClasses that gangs may name.
+                    description: The PriorityClasses, and Kueue's WorkloadPriorityClasses, that gangs
+                      may name.
                     type: array
                     items: {type: string, minLength: 1}
+                  maxRunTime: {description: 'The longest that a job may run, such as 90m, 72h or 7d. Waiting
+                      does not count.', type: string}
+                  requiredLabels:
+                    description: The keys of labels that each job must have, with a value.
+                    type: array
+                    items: {type: string, minLength: 1}
+              validations:
+                description: Limits of your own, in CEL.
+                type: array
+                maxItems: 64
+                items:
+                  description: One rule.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    name: {description: 'Its name in findings, rules and exceptions: lower-case letters,
+                        digits and dashes.', type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'}
+                    expression: {description: 'A condition in CEL that a job must meet, over gang, object,
+                        request.userInfo and namespaceObject.', type: string, minLength: 1, maxLength: 4096}
+                    message: {description: 'What the owner of a job that breaks it should do. Default:
+                        the expression.', type: string, maxLength: 512}
+                  required: [name, expression]
               rules:
                 description: Another severity for a rule, by its id.
                 type: object
@@ -230,8 +267,18 @@ spec:
                       description: 'Object names. * and ? are wildcards. Default: all.'
                       type: array
                       items: {type: string, minLength: 1}
+                    users:
+                      description: Users who submit the job. * and ? are wildcards. With groups, either
+                        is enough.
+                      type: array
+                      items: {type: string, minLength: 1}
+                    groups:
+                      description: Groups of the user who submits the job. * and ? are wildcards.
+                      type: array
+                      items: {type: string, minLength: 1}
                     rules:
-                      description: 'Rule ids. Default: every finding that this policy is behind.'
+                      description: 'Rule ids, and names of this policy''s validations. Default: every
+                        finding that this policy is behind.'
                       type: array
                       items: {type: string, minLength: 1}
                     reason: {description: Why. Shown with each waived finding., type: string, pattern: \S}

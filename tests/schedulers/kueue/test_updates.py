@@ -36,7 +36,7 @@ from tests.support import (
 from webhook import Request, environment_of
 from webhook.engine.admission import validate
 
-REFRESH = "kueue.x-k8s.io/max-exec-time-seconds"
+MAX_EXEC = "kueue.x-k8s.io/max-exec-time-seconds"
 AUTO = policy(topology={"required": "auto"})
 PLAIN_QUEUE = (
     flavor("plain"),
@@ -85,27 +85,41 @@ def test_a_policys_level_follows_a_job_from_queue_to_queue(side):
     assert record(moved, "topology")[side] is None
     back = reviewed(edited(moved.object, "research"), *cluster, old=moved.object)
     assert asked(back.object) == asked(first)
-    labels = [each["metadata"]["labels"] for each in (first, moved.object, back.object)]
-    assert [REFRESH in each for each in labels] == [False, True, False]
+    assert [is_renewed(each) for each in (first, moved.object, back.object)] == [False, True, False]
 
 
-def test_the_label_that_renews_the_workload_stays_until_the_level_changes_again():
+def is_renewed(job):
+    return "gangkeeper.dev/renewed" in str(job["spec"])
+
+
+def test_the_toleration_that_renews_the_workload_stays_until_the_level_changes_again():
     cluster = (*CLUSTER, local_queue("third", clusterQueue="b"), AUTO)
     first = reviewed(batch_job(), *cluster).object
     moved = reviewed(edited(first, "other"), *cluster, old=first).object
     for queue in ("other", "third"):
-        replaced = reviewed(batch_job(queue=queue), *cluster, old=moved).object
-        assert REFRESH in replaced["metadata"]["labels"]
-    assert REFRESH not in reviewed(moved, *cluster).object["metadata"]["labels"]
+        assert is_renewed(reviewed(batch_job(queue=queue), *cluster, old=moved).object)
+    assert not is_renewed(reviewed(moved, *cluster).object)
 
 
-def test_a_jobs_own_time_limit_is_kept_so_its_workload_must_be_renewed_by_hand():
+def test_a_jobs_own_time_limit_and_tolerations_are_kept_as_it_is_renewed():
+    job, own = batch_job(), [{"key": "example.com/reserved", "operator": "Exists"}]
+    job["metadata"]["labels"][MAX_EXEC] = "60"
+    job["spec"]["template"]["spec"]["tolerations"] = own
+    job = reviewed(job, *CLUSTER, AUTO).object
+    for queue, count in (("other", 2), ("research", 1)):
+        result = reviewed(edited(job, queue), *CLUSTER, AUTO, old=job)
+        job = result.object
+        tolerations = job["spec"]["template"]["spec"]["tolerations"]
+        assert (tolerations[:1], len(tolerations)) == (own, count)
+        assert job["metadata"]["labels"][MAX_EXEC] == "60"
+        assert "Workload" not in " ".join(each.hint for each in result.findings)
+
+
+def test_a_job_that_kueue_will_not_read_again_must_be_renewed_by_hand():
     def moved(start, end):
-        job = batch_job(queue=start)
-        job["metadata"]["labels"][REFRESH] = "60"
-        old = reviewed(job, *CLUSTER, AUTO).object
+        old = reviewed(batch_job(queue=start, suspend=False), *CLUSTER, AUTO).object
         result = reviewed(edited(old, end), *CLUSTER, AUTO, old=old)
-        assert (result.object["metadata"]["labels"][REFRESH], on_pods(result.object)) == ("60", {})
+        assert (is_renewed(result.object), on_pods(result.object)) == (False, {})
         return " ".join(each.hint for each in result.findings)
 
     assert "Delete the job's Workload" in moved("research", "other")
@@ -129,7 +143,7 @@ def test_a_job_that_grows_gets_a_wider_level_only_while_its_template_can_change(
     old = reviewed(batch_job(suspend=is_waiting), *CLUSTER, AUTO).object
     result = reviewed(edited(old, parallelism=4), *CLUSTER, AUTO, old=old)
     assert (on_pods(result.object), record(result, "min-member")) == (level, 4)
-    assert REFRESH not in result.object["metadata"]["labels"]
+    assert not is_renewed(result.object)
 
 
 def test_a_level_that_has_come_to_strand_a_waiting_job_is_not_put_back():

@@ -42,6 +42,9 @@ _NOTHING = (
 @namespace_option()
 @report_options("text", "json", "yaml", "diff", "sarif", "junit", "github")
 @option("--as", "user", default="", metavar="USER", help="Review as this user.")
+@option(
+    "--as-group", "groups", multiple=True, metavar="GROUP", help="And in this group. Repeatable."
+)
 @option("--allow-empty", is_flag=True, help="Exit with 0 when there is nothing to check.")
 def check(
     paths: tuple[str, ...],
@@ -51,6 +54,7 @@ def check(
     reports: list[Report],
     fail_on: str,
     user: str,
+    groups: tuple[str, ...],
     allow_empty: bool,
 ) -> None:
     """Show what the cluster would do with the objects in files, folders or standard input (-).
@@ -73,7 +77,9 @@ def check(
     )
     environment, snapshots = loaded.environment, loaded.snapshots
     summarise = summary_lines if writes_text(output, reports) else no_summary
-    checked, applied = check_manifests(manifests, environment, namespace, user, summarise=summarise)
+    checked, applied = check_manifests(
+        manifests, environment, namespace, user, groups=groups, summarise=summarise
+    )
 
     for manifest in manifests:
         if manifest.duplicates and not applied.registry.handler_for(manifest.obj):

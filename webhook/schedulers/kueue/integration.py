@@ -30,8 +30,7 @@ KUEUE = Scheduler(
     exclusive_keys=frozenset(POD_SET_KEYS),
     admits_upstream=True,
     queue_label=QUEUE_LABEL,
-    # Kueue rewrites a Workload if this differs, but not if an annotation does. It is 68 years.
-    refresh_label=(f"{GROUP}/max-exec-time-seconds", str(2**31 - 1)),
+    run_time_label=f"{GROUP}/max-exec-time-seconds",
     checks=(
         podsets.podset_annotation_invalid,
         podsets.podset_annotation_misplaced,

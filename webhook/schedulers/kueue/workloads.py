@@ -17,6 +17,7 @@ from webhook.model.topology import Objection, TopologySupport
 from webhook.model.wording import quoted
 from webhook.model.workload import Injection, Workload
 from webhook.planning.topology_request import request_of
+from webhook.rules.priority import PriorityClassName
 from webhook.rules.topology import NOT_APPLIED
 from webhook.schedulers.kueue.constraints import with_constraints
 from webhook.schedulers.kueue.fitting import OnIdleQueue, attempts
@@ -24,7 +25,7 @@ from webhook.schedulers.kueue.flavors import as_admitted
 from webhook.schedulers.kueue.forecast import QueuedPodSets
 from webhook.schedulers.kueue.injecting import injection, objection_to
 from webhook.schedulers.kueue.keys import misplaced_queue
-from webhook.schedulers.kueue.kinds import ELASTIC_ANNOTATION, QUEUE_LABEL
+from webhook.schedulers.kueue.kinds import ELASTIC_ANNOTATION, PRIORITY_LABEL, QUEUE_LABEL
 from webhook.schedulers.kueue.objects import route_of
 from webhook.schedulers.kueue.podsets import PodSetRequests, read_requests
 from webhook.schedulers.kueue.queues import Queued, queue_ref
@@ -70,7 +71,9 @@ def _queued(workload: Workload, gang: Gang, context: Context) -> QueuedPodSets:
 
 def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     label = workload.metadata.label(QUEUE_LABEL)
-    parts: list[Part] = []
+    # Kueue has classes of its own, which decide a job's place in the queue.
+    classes = (each.label(PRIORITY_LABEL) for each in (workload.child_metadata, workload.metadata))
+    parts: list[Part] = [PriorityClassName(at, is_read=False) for at in classes if at]
     if (misplaced := misplaced_queue(workload)) and misplaced.value != label.value:
         parts.append(_Misplaced(misplaced, label.text()))
     if not label.text():  # Kueue checks the annotations of every job, and places only its own.

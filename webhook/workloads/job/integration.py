@@ -2,7 +2,7 @@
 
 from webhook.contracts import Adapter, Context, Operator, Scope, SpecSchema
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Endings, Kind, eventual_name
+from webhook.kube.kinds import Deadlines, Endings, Kind, eventual_name
 from webhook.model.annotations import TOPOLOGY_REQUESTS
 from webhook.model.gang import read_metadata
 from webhook.model.workload import Workload, read_role, runs_elsewhere
@@ -29,6 +29,7 @@ JOB = Kind(
     size_fields=lambda job: [parallelism_field(job["spec"])],
     suspend_path=("spec", "suspend"),
     endings=Endings(("Complete", "Failed")),
+    deadlines=Deadlines(("spec", "activeDeadlineSeconds"), on_pods=True),
     snapshot_spec=KEPT_OF_JOB,
 )
 

@@ -9,7 +9,7 @@ JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 
 
 KEPT_OF_JOB: Mask = {
-    **whole("parallelism completions completionMode suspend managedBy"),
+    **whole("activeDeadlineSeconds parallelism completions completionMode suspend managedBy"),
     "template": KEPT_OF_TEMPLATE,
 }
 

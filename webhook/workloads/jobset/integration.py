@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from webhook.contracts import Adapter, Context, Operator, Scope, SpecSchema
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Endings, Kind, SizeField, eventual_name, whole
+from webhook.kube.kinds import Deadlines, Endings, Kind, SizeField, eventual_name, whole
 from webhook.kube.pod_fields import KEPT_OF_METADATA
 from webhook.model.gang import read_metadata
 from webhook.model.workload import Workload, runs_elsewhere
@@ -38,6 +38,7 @@ JOBSET = Kind(
     size_fields=_size_fields,
     suspend_path=("spec", "suspend"),
     endings=Endings(("Completed", "Failed")),
+    deadlines=Deadlines(of_role=("template", "spec", "activeDeadlineSeconds"), on_pods=True),
     snapshot_spec={
         **whole("suspend managedBy startupPolicy"),
         "volumeClaimPolicies": {"templates": {"metadata": {"name": True}}},

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Endings, Kind, Mask, SizeField, pick, whole
+from webhook.kube.kinds import Deadlines, Endings, Kind, Mask, SizeField, pick, whole
 from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 from webhook.structs import Struct, replace
 
@@ -37,6 +37,7 @@ def _kind(name: str, specs_key: str, *versions: str, has_scale: bool = False) ->
         size_fields=partial(_size_fields, specs_key),
         suspend_path=("spec", "runPolicy", "suspend"),
         endings=Endings(("Succeeded", "Failed")),
+        deadlines=Deadlines(("spec", "runPolicy", "activeDeadlineSeconds"), on_pods=True),
         snapshot_spec={
             **whole("enableDynamicWorker launcherCreationPolicy runPolicy slotsPerWorker"),
             "elasticPolicy": {**whole("minReplicas maxReplicas"), "metrics": {"type": True}},

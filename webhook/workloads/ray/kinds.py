@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Endings, Kind, Mask, SizeField, whole
+from webhook.kube.kinds import Deadlines, Endings, Kind, Mask, SizeField, whole
 from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 from webhook.structs import replace
 
@@ -12,11 +12,11 @@ _IN_CLUSTER, _IN_JOB, _IN_SERVICE = (
     ("spec", "rayClusterSpec"),
     ("spec", "rayClusterConfig"),
 )
-_RESOURCES = whole("resources")
+_SIDECAR = whole("image resources")
 _CLUSTER: Mask = {
     **whole("enableInTreeAutoscaling managedBy suspend"),
-    "autoscalerOptions": _RESOURCES,
-    "historyServerOptions": {"collectorOptions": _RESOURCES},
+    "autoscalerOptions": _SIDECAR,
+    "historyServerOptions": {"collectorOptions": _SIDECAR},
     "headGroupSpec": {"template": KEPT_OF_TEMPLATE},
     "workerGroupSpecs": {
         **whole("groupName replicas minReplicas maxReplicas numOfHosts suspend"),
@@ -25,6 +25,7 @@ _CLUSTER: Mask = {
 }
 _JOB: Mask = {
     **whole("clusterSelector managedBy shutdownAfterJobFinishes submissionMode suspend"),
+    "activeDeadlineSeconds": True,
     "submitterConfig": whole("backoffLimit"),
     "submitterPodTemplate": KEPT_OF_TEMPLATE,
     "rayClusterSpec": _CLUSTER,
@@ -54,6 +55,7 @@ RAY_CLUSTER = _kind("RayCluster", _IN_CLUSTER, _CLUSTER)
 RAY_JOB = replace(
     _kind("RayJob", _IN_JOB, _JOB),
     endings=Endings(phases=("Complete", "Failed"), phase_path=("status", "jobDeploymentStatus")),
+    deadlines=Deadlines(("spec", "activeDeadlineSeconds")),
 )
 RAY_SERVICE = _kind("RayService", _IN_SERVICE, _SERVICE)
 RAY_KINDS = (RAY_CLUSTER, RAY_JOB, RAY_SERVICE)

@@ -118,9 +118,9 @@ def _submission_mode(kind: Kind, obj: Field) -> str:
     return obj["spec", "submissionMode"].text(JOB_MODE) if kind is RAY_JOB else ""
 
 
-def _added(name: str, at: Field, default: Json) -> Container:
+def _added(name: str, at: Field, default: Json, image: str = "") -> Container:
     """Written resources replace the default as a whole."""
-    return Container(name, read_requirements(at or Field(default, at.path)))
+    return Container(name, read_requirements(at or Field(default, at.path)), image=image)
 
 
 def _submitter_container(obj: Field) -> Container:
@@ -129,7 +129,8 @@ def _submitter_container(obj: Field) -> Container:
 
 def _collector(cluster: Field) -> list[Container]:
     options = cluster["historyServerOptions", "collectorOptions"]
-    return [_added("collector", options["resources"], _COLLECTOR)] if options else []
+    image = options.text_at("image")
+    return [_added("collector", options["resources"], _COLLECTOR, image)] if options else []
 
 
 def _role(name: str, at: Field, template: Field, added: list[Container], context: Context) -> Role:
@@ -142,7 +143,9 @@ def _role(name: str, at: Field, template: Field, added: list[Container], context
 def _head(kind: Kind, obj: Field, cluster: Field, context: Context) -> Role:
     at, added = cluster["headGroupSpec"], _collector(cluster)
     if cluster["enableInTreeAutoscaling"].flag():
-        added.append(_added("autoscaler", cluster["autoscalerOptions", "resources"], _AUTOSCALER))
+        options = cluster["autoscalerOptions"]
+        image = options.text_at("image")
+        added.append(_added("autoscaler", options["resources"], _AUTOSCALER, image))
     if _submission_mode(kind, obj) == SIDECAR_MODE:
         added.append(_submitter_container(obj))
     return _role(HEAD, at, at["template"], added, context)

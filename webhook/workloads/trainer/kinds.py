@@ -4,7 +4,15 @@ from webhook.cluster.crds import spec_fields
 from webhook.cluster.state import Lookups
 from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
-from webhook.kube.kinds import Endings, Kind, Mask, SizeField, keeping, with_read_annotations
+from webhook.kube.kinds import (
+    Deadlines,
+    Endings,
+    Kind,
+    Mask,
+    SizeField,
+    keeping,
+    with_read_annotations,
+)
 from webhook.kube.pod_fields import trim_pod_spec
 from webhook.model.request import Settings
 
@@ -30,7 +38,8 @@ _job_fields = keeping(
     ("uid", "labels", "annotations", "creationTimestamp", "deletionTimestamp"),
     spec={
         **dict.fromkeys(("runtimeRef", "suspend", "managedBy", "labels", "annotations"), True),
-        "trainer": dict.fromkeys(("numNodes", "numProcPerNode", "resourcesPerNode"), True),
+        "activeDeadlineSeconds": True,
+        "trainer": dict.fromkeys(("image", "numNodes", "numProcPerNode", "resourcesPerNode"), True),
         "runtimePatches": {"manager": True, "trainingRuntimeSpec": {"template": _JOBSET}},
         "podTemplateOverrides": {"targetJobs": True, **_POD},
     },
@@ -56,6 +65,7 @@ TRAIN_JOB = Kind(
     size_fields=lambda _: [SizeField(("spec", "trainer", "numNodes"))],
     suspend_path=("spec", "suspend"),
     endings=Endings(("Complete", "Failed")),
+    deadlines=Deadlines(("spec", "activeDeadlineSeconds")),
 )
 RUNTIME = Kind(GROUP, ("v1alpha1",), "TrainingRuntime", "trainingruntimes", True, _trim_runtime)
 CLUSTER_RUNTIME = Kind(

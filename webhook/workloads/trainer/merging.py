@@ -130,6 +130,8 @@ def _roles(
         if resources and _takes_resources(role, runtime, version):
             pod = _resized(pod, resources, version)
             resized.append(role.name)
+        if (image := trainer.text_at("image")) and step_of(role) == TRAINER_STEP:
+            pod = _with_image(pod, image)
         role = replace(role, parallelism=count, pod=pod)
         for override in by_target[role.name]:
             role = overridden(role, override)
@@ -183,6 +185,14 @@ def _takes_resources(role: Role, runtime: Runtime, version: Version) -> bool:
     is_target = step_of(role) == TRAINER_STEP or (runtime.launcher_is_node and role.name == NODE)
     has_container = any(each.name == NODE and not each.is_init for each in role.pod.containers)
     return is_target and has_container and (version < SNAPSHOTS or bool(runtime.ml_policy))
+
+
+def _with_image(pod: Pod, image: str) -> Pod:
+    containers = (
+        replace(each, image=image) if each.name == NODE and not each.is_init else each
+        for each in pod.containers
+    )
+    return replace(pod, containers=tuple(containers))
 
 
 def _resized(pod: Pod, given: Requirements, version: Version) -> Pod:

@@ -15,6 +15,7 @@ from webhook.planning.views import views_of
 from webhook.record.annotations import read_record
 from webhook.record.subjects import subject_of
 from webhook.rules.limits import breaches
+from webhook.rules.matching import matched
 from webhook.structs import Part, replace
 from webhook.workloads.trainer.kinds import (
     CLUSTER_RUNTIME,
@@ -92,7 +93,8 @@ def _followers(runtime: Ref, context: Context) -> list[Stored]:
         coverage = replace(context, namespace=job.ref.namespace).about(job.field).policy
         if limited := [each.name for each in coverage.policies if each.limits.are_set]:
             waived = [waiver for _, waiver in coverage.waivers]
-            distinct.setdefault(repr((job.ref.namespace, limited, waived, job.obj["spec"])), job)
+            alike = (job.ref.namespace, context.queues_in_front(job.obj), job.obj["spec"])
+            distinct.setdefault(repr((*alike, limited, waived)), job)
     return list(distinct.values())
 
 
@@ -105,7 +107,7 @@ def _newly_broken(
     own = own.about(job.field)
 
     def broken(cluster: Lookups) -> list[tuple[str, Problem]]:
-        there = replace(own, cluster=cluster)
+        there = matched(replace(own, cluster=cluster), job.field)
         try:
             workload = paired(read_train_job(job.field, there), there)
             views = views_of(workload, there)
