@@ -46,7 +46,7 @@ def scene(scheduler, job, gpus=1000, others=(), on=()):
 
 
 def holders(answer):
-    return [(each["name"], each["amount"]) for each in answer["holders"]]
+    return [(each["name"], each["amount"]) for each in answer["holders"] if each["sufficient"]]
 
 
 def edited(state, kind, path, value):
@@ -278,7 +278,7 @@ def test_why_says_of_each_acceptance_case_what_becomes_of_it(file):
     effect = case.header.get("effect", "never-starts" if is_faulty else "")
     answer = answer_about(reviewed(case.subject, *case.cluster, old=case.old).object, case.cluster)
     is_stopped = re.match(
-        "It (can|may) never start|Its pods (cannot|may not)", answer.reason.summary
+        "It (can|may) never start|It is held|Its pods (cannot|may not)", answer.reason.summary
     )
     assert bool(is_stopped) == (effect == "never-starts"), answer.reason.summary
     if effect == "hangs":

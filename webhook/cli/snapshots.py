@@ -13,6 +13,7 @@ from webhook.contracts import Registry
 from webhook.definitions.model import is_among
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Mask, keeping, pick
+from webhook.kube.kinds import whole as fields
 from webhook.kube.patch import get, update
 from webhook.live.selections import VERSIONED
 from webhook.model.wording import counted, quoted
@@ -34,18 +35,22 @@ _ENDING: Mask = {"status": {**_STATE, "conditions": {"type": True, "status": Tru
 _CONTAINER: Mask = {"state": {"waiting": {"reason": True}}}
 # What `why` and `capacity` read of the status of any kind.
 _PRESENT: Mask = {
-    "metadata": dict.fromkeys(("uid", "ownerReferences"), True),
+    "metadata": fields("uid ownerReferences"),
+    "spec": {
+        **fields("preemption queueingStrategy deserved reclaimable weight"),
+        **fields("activeDeadlineSeconds maximumExecutionTimeSeconds"),
+    },
     "status": {
         **_STATE,
-        **dict.fromkeys(("phase", "used", "allocated", "allocatedNonPreemptible"), True),
-        **dict.fromkeys(("flavorsReservation", "schedulingConditions"), True),
+        **fields("phase used allocated allocatedNonPreemptible startTime reclaimablePods"),
+        **fields("flavorsReservation schedulingConditions"),
         **dict.fromkeys(("containerStatuses", "initContainerStatuses"), _CONTAINER),
-        "conditions": dict.fromkeys(("type", "status", "reason", "message"), True),
+        "conditions": fields("type status reason message lastTransitionTime"),
         "allocation": {"devices": {"results": True}},
-        "admissionChecks": {"name": True, "state": True},
+        "admissionChecks": fields("name state"),
         "admission": {
             "clusterQueue": True,
-            "podSetAssignments": {"flavors": True, "resourceUsage": True},
+            "podSetAssignments": fields("name count flavors resourceUsage topologyAssignment"),
         },
     },
 }

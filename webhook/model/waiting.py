@@ -1,18 +1,25 @@
-"""What a scheduler says about a gang that it has been given."""
+"""What a scheduler says about a gang that it has been given, and what it makes one wait for."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from webhook.kube.fields import EMPTY, Json
+from webhook.kube.fields import EMPTY, Json, Path
+from webhook.kube.kinds import Ref
+from webhook.kube.patch import get
 from webhook.kube.resources import Resources
-from webhook.structs import Struct
+from webhook.model.gang import Gang
+from webhook.structs import Part, Struct
 
 Cause = Literal[
     "never-starts",
     "quota",
     "fragmented",  # The free room is enough in total, but not in one domain, or not on one node.
     "nodes-full",
+    "behind",  # Its queue lets no job pass an earlier one.
+    "held",  # By a stopped queue, an admission check or a scheduling gate.
     "pods-refused",
     "suspended",
+    "starting",  # It is placed, and does not run yet.
     "running",
     "ended",
     "other",
@@ -26,11 +33,57 @@ class Statement(Struct, frozen=True):
     cause: Cause = "other"
 
 
+class Pin(Struct, frozen=True):
+    """Room that a queue in front has set aside in one domain, whether or not pods are there."""
+
+    labels: Mapping[str, str]  # Of the domain's nodes.
+    amounts: Mapping[str, int]  # In nano-units.
+
+
 class GroupStatus(Struct, frozen=True):
     """A PodGroup, or Kueue's Workload."""
 
     obj: Json
     queue: str = ""  # Whose quota it counts against. Empty where the status does not say.
     word: Statement | None = None  # Why it waits, or that it runs.
-    held: Resources = EMPTY  # The quota that it holds, whether or not its pods exist.
+    held: Resources = EMPTY  # The quota that it has been given, or that its bound pods use.
     is_admitted: bool = False  # A queue in front has let it through.
+    reserved: Resources = EMPTY  # What is kept for it until its pods are bound.
+    requested: Resources = EMPTY  # By all its pods, bound or not.
+    pins: tuple[Pin, ...] = ()
+    priority: int = 0
+
+    @property
+    def turn(self) -> tuple[int, str]:
+        """In one queue, the group with the lower value is tried first."""
+        return -self.priority, str(get(self.obj, ("metadata", "creationTimestamp")) or "")
+
+
+class Applicant(Struct, frozen=True):
+    """A gang that asks to start now."""
+
+    gang: Gang
+    parts: tuple[Part, ...]  # Those that were read with it.
+    groups: Mapping[Ref, GroupStatus]  # Its own. A job that is yet to be made has none.
+
+
+class Edit(Struct, frozen=True):
+    """A field that somebody could set on some stored objects. None removes it."""
+
+    objects: tuple[Ref, ...]
+    path: Path
+    value: Any
+
+
+class Obstacle(Struct, frozen=True):
+    """Something that keeps a gang from starting now. Its words name no other namespace's object."""
+
+    cause: Cause
+    summary: str  # One sentence.
+    help: str = ""
+    limited_by: str = "nodes"  # As `capacity` names it.
+    resource: str = ""  # The one that is lacking.
+    ahead: tuple[Ref, ...] = ()  # The groups that must be admitted first, in their order.
+    edit: Edit | None = None  # What would take it away.
+    # It is a share of the nodes' total, so where they are full too, that is the plainer cause.
+    is_derived: bool = False

@@ -4,31 +4,27 @@ So the answer is what a review would say, with every scheduler's arithmetic and 
 """
 
 import re
-from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import date
 from functools import partial
 
 from webhook.cluster.core import NODE
-from webhook.contracts import Registry
 from webhook.engine.admission import Result, review
 from webhook.engine.environment import Environment
 from webhook.kube.fields import Json
-from webhook.kube.kinds import SizeField
-from webhook.kube.patch import get, update
-from webhook.kube.resources import is_extended
-from webhook.model.annotations import TOPOLOGY_PREFERRED, TOPOLOGY_REQUESTS, TOPOLOGY_REQUIRED
+from webhook.kube.kinds import ref_of
 from webhook.model.finding import Finding
 from webhook.model.gang import Gang
 from webhook.model.request import Request
 from webhook.model.topology import CLUSTER, Level
+from webhook.model.waiting import Obstacle
 from webhook.model.wording import quoted
-from webhook.policy.validation import NONE
+from webhook.policy.model import Policy
+from webhook.questions.answers import new_case
 from webhook.questions.present import FIT_RULE, QUOTA_RULES, Present
 from webhook.questions.probes import PROBE_NAME
-from webhook.questions.variants import resized, size_fields, without_constraint
-from webhook.schedulers.kai.keys import TOPOLOGY_KEYS as KAI_TOPOLOGY_KEYS
+from webhook.questions.trials import NOW, evicting, tried
+from webhook.questions.variants import Sizing, at_level, largest_size, sizing_of, unconfined
 from webhook.structs import Struct, replace
 
 MOST = 100_000  # A Job cannot have more pods.
@@ -37,10 +33,6 @@ _NODE_RULES = (FIT_RULE, "topology-excludes-nodes", "kai-level-above-nodes")
 _SIZE_RULES = (*_NODE_RULES, *QUOTA_RULES, "guaranteed-to-others")
 _TOO_WIDE = "limit-level"
 _IN_THE_PROBE = re.compile(rf" \(in \w+ \S*{PROBE_NAME}\b[^)]*\)")
-
-
-class Unsized(Exception):
-    """No field of the job can be shown to set its size."""
 
 
 class Largest(Struct, frozen=True):
@@ -53,6 +45,7 @@ class AtLevel(Struct, frozen=True):
     name: str
     ever: Largest
     now: Largest | None  # None: the pods that run are not known.
+    with_preemption: Largest | None  # If it takes all that its scheduler would evict for it.
 
 
 class Capacity(Struct, frozen=True):
@@ -63,93 +56,25 @@ class Capacity(Struct, frozen=True):
     counts_all: bool = False  # The count is of all roles together, as a LeaderWorkerSet's size is.
 
 
-class _Sizing(Struct, frozen=True):
-    job: Json
-    field: SizeField
-    role: str
-    per_unit: int  # How many pods each step of that field adds.
-    given: int
-    registry: Registry
-
-    def of_size(self, size: int, level: Level) -> Json:
-        job = resized(
-            self.job, self.field, size, (size - self.given) * self.per_unit, self.registry
-        )
-        asked = {
-            TOPOLOGY_REQUIRED: NONE if level is CLUSTER else level.name,
-            TOPOLOGY_PREFERRED: NONE,
-        }
-        # KAI places no gang that names a topology and no level.
-        nameless = {KAI_TOPOLOGY_KEYS[0]: None} if level is CLUSTER else {}
-        return update(job, ("metadata", "annotations"), asked | nameless)
-
-
 def _reviewed(job: Json, namespace: str, environment: Environment, today: date) -> Result:
     return review(Request(job, namespace=namespace), environment, today)
 
 
-def _unconfined(job: Json, ask: Callable[[Json], Result]) -> Json:
-    """A scheduler's own constraint would win over the level that is being asked about."""
-    bare = update(job, ("metadata", "annotations"), dict.fromkeys(TOPOLOGY_REQUESTS, NONE))
-    for gang in ask(bare).subject.gangs:
-        at = gang.constraint.at
-        is_ours = not at.path or at.path[-1] in TOPOLOGY_REQUESTS
-        if not (is_ours or at.origin) and (cut := without_constraint(job, at.path)) != job:
-            return _unconfined(cut, ask)
-    return job
+def _in_force(policy: Policy) -> Policy:
+    """The answer is that of the policy once it is enforced, whichever modes it is in today.
 
-
-def _sizing(
-    job: Json, ask: Callable[[Json], Result], registry: Registry
-) -> tuple[_Sizing, tuple[Gang, ...]]:
-    """Find, by trying them, the count that sizes the largest role, of those with devices if any."""
-    result = ask(job)
-    if not (gangs := result.subject.gangs) or not gangs[0].pod_sets or gangs[0].unknown_reason:
-        causes = [f.message for f in result.findings if f.severity == "error"]
-        causes += [gang.unknown_reason for gang in gangs if gang.unknown_reason]
-        raise Unsized(next(iter(causes), "it is no gang, or does not say how large its pods are"))
-
-    def pods(at: SizeField, size: int) -> Counter[str]:
-        seen = ask(resized(job, at, size, 0, registry)).subject.gangs[:1]
-        return Counter({each.name: each.pods for gang in seen for each in gang.pod_sets})
-
-    sizes = {each.name: each.pods for each in gangs[0].pod_sets}
-    found = [
-        _Sizing(
-            job, at, role, more, given if type(given := get(job, at.path)) is int else 1, registry
-        )
-        for at in size_fields(job, registry)
-        for role, more in (pods(at, 3) - pods(at, 2)).most_common(1)
-    ]
-    if not found:
-        raise Unsized("no one field of it sets its size")
-    with_devices = {
-        each.name
-        for each in gangs[0].pod_sets
-        if each.needs.devices or any(map(is_extended, each.requests))
-    }
-    return max(
-        found, key=lambda s: (s.role in with_devices, sizes.get(s.role, 0), -s.per_unit)
-    ), gangs
+    What the rules say of size holds for a scheduler even where a policy makes light of it.
+    """
+    dropped = (*(f"rules.{rule}" for rule in _SIZE_RULES), "builtinMode", "mutate")
+    settings = {key: value for key, value in policy.settings.items() if key not in dropped}
+    return replace(policy, settings=settings, mode="enforce")
 
 
 def capacity_of(job: Json, namespace: str, environment: Environment, today: date) -> Capacity:
+    environment = replace(environment, policies=tuple(map(_in_force, environment.policies)))
     present = Present(environment, today)
-    # What the rules say of size holds for a scheduler even where a policy makes light of it.
-    policies = tuple(
-        replace(
-            each,
-            settings={
-                k: v
-                for k, v in each.settings.items()
-                if k.removeprefix("rules.") not in _SIZE_RULES and k != "builtinMode"
-            },
-        )
-        for each in environment.policies
-    )
-    empty = replace(environment, policies=policies)
-    ask = partial(_reviewed, namespace=namespace, environment=empty, today=today)
-    sizing, gangs = _sizing(_unconfined(job, ask), ask, environment.registry)
+    ask = partial(_reviewed, namespace=namespace, environment=environment, today=today)
+    sizing, gangs = sizing_of(unconfined(job, ask), ask, environment.registry)
     placing = max(
         reversed(gangs),
         key=lambda gang: gang.topology.support.required and bool(gang.topology.levels),
@@ -161,30 +86,32 @@ def capacity_of(job: Json, namespace: str, environment: Environment, today: date
         if topology.support.required and each is not topology.root.level
     ]
 
-    def obstacles(size: int, level: Level, on: Environment) -> list[Finding]:
-        result = _reviewed(sizing.of_size(size, level), namespace, on, today)
+    kind = environment.registry.kind_of(job)
+    assert kind
+    ref = replace(ref_of(kind, job, namespace), name=PROBE_NAME)
+
+    def refusals(level: Level, size: int) -> list[Finding]:
+        result = ask(at_level(sizing.of_size(size), level))
         found = [f for f in result.findings if f.severity == "error" or f.rule in _SIZE_RULES]
         return found or list(_moved(gangs, result.subject.gangs))
 
-    def now_obstacles(size: int, level: Level) -> list[Finding]:
-        found = obstacles(size, level, present.busy)
-        return [each for each in found if each.rule in (*_NODE_RULES, *QUOTA_RULES)]
+    def obstacles(level: Level, may_evict: bool, size: int) -> tuple[Obstacle, ...]:
+        case = new_case(ref, ask(at_level(sizing.of_size(size), level)), present)
+        return tried(case, evicting(case) if may_evict else NOW).obstacles
 
     rows: list[AtLevel] = []
     for level in (*levels, CLUSTER):
-        wide = next((f for f in obstacles(2, level, empty) if f.rule == _TOO_WIDE), None)
+        wide = next((f for f in refusals(level, 2) if f.rule == _TOO_WIDE), None)
         if wide and rows:  # The policy lets no gang be wider than the level before this one.
-            capped = replace(rows[-1].ever, limited_by=_binding(wide))
-            now = rows[-1].now
-            rows.append(AtLevel(level.name, capped, now and replace(capped, pods=now.pods)))
+            rows.append(_capped(rows[-1], level, _binding(wide)))
             continue
-        ever = _largest(partial(obstacles, level=level, on=empty), MOST // sizing.per_unit)
-        now = None
+        most = MOST // sizing.per_unit
+        ever, now, evicts = _ever(partial(refusals, level), most), None, None
         if present.knows_pods:
-            most = MOST // sizing.per_unit if ever.pods is None else ever.pods
-            now = _largest(partial(now_obstacles, level=level), most)
-            now = ever if now.pods is None else replace(now, reason="")
-        rows.append(AtLevel(level.name, _in_pods(ever, sizing), now and _in_pods(now, sizing)))
+            now = _at_once(partial(obstacles, level, False), ever, most, 0)
+            evicts = _at_once(partial(obstacles, level, True), ever, most, now.pods or 0)
+        sizes = (each and _in_pods(each, sizing) for each in (now, evicts))
+        rows.append(AtLevel(level.name, _in_pods(ever, sizing), *sizes))
     of_role = sum(each.pods for each in placing.pod_sets if each.name == sizing.role)
     counts_all = of_role < sizing.given * sizing.per_unit == sum(s.pods for s in placing.pod_sets)
     return Capacity(placing, sizing.role, rows, tuple(_unchecked(present)), counts_all)
@@ -198,21 +125,35 @@ def _moved(asked: tuple[Gang, ...], given: tuple[Gang, ...]) -> Iterator[Finding
             yield Finding("queue-too-small", "error", (), message, "", offender=was.queue.name)
 
 
-def _in_pods(largest: Largest, sizing: _Sizing) -> Largest:
+def _in_pods(largest: Largest, sizing: Sizing) -> Largest:
     return replace(largest, pods=largest.pods and largest.pods * sizing.per_unit)
 
 
-def _largest(obstacles: Callable[[int], list[Finding]], most: int) -> Largest:
-    """Double until a size is refused, since small jobs are quicker to ask about, and then halve."""
-    good, bad = 0, 1
-    while bad <= most and not obstacles(bad):
-        good, bad = bad, min(bad * 2, most) if bad < most else most + 1
-    if bad > most:
+def _capped(before: AtLevel, level: Level, limit: str) -> AtLevel:
+    ever = replace(before.ever, limited_by=limit)
+    now = before.now and replace(ever, pods=before.now.pods)
+    return replace(before, name=level.name, ever=ever, now=now)
+
+
+def _ever(refusals: Callable[[int], list[Finding]], most: int) -> Largest:
+    size = largest_size(lambda each: not refusals(each), most)
+    if size == most:
         return Largest(None)
-    size = good + bisect_left(range(good + 1, bad), True, key=lambda each: bool(obstacles(each)))
-    found = obstacles(size + 1)
+    found = refusals(size + 1)
     reason = _IN_THE_PROBE.sub("", found[0].message)
     return Largest(size, " and ".join(dict.fromkeys(map(_binding, found))), reason)
+
+
+def _at_once(
+    obstacles: Callable[[int], tuple[Obstacle, ...]], ever: Largest, most: int, least: int
+) -> Largest:
+    most = most if ever.pods is None else ever.pods
+    size = largest_size(lambda each: not obstacles(each), most, least)
+    if size == most:
+        return ever
+    found = obstacles(size + 1)
+    plain = [each for each in found if not each.is_derived] or found
+    return Largest(size, " and ".join(dict.fromkeys(each.limited_by for each in plain)))
 
 
 def _binding(finding: Finding) -> str:

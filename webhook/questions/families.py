@@ -1,21 +1,34 @@
 """Which pods, groups and events belong to each object that a person submitted."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from webhook.cluster.core import EVENT, POD, holds_room
-from webhook.cluster.state import ClusterState, Stored
+from webhook.cluster.daemons import port_slot
+from webhook.cluster.priorities import priority_of
+from webhook.cluster.state import ClusterState, Lookups, Stored
 from webhook.contracts import Registry, Scheduler
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import get
 from webhook.kube.pods import defaulted, effective_request, read_pod
-from webhook.kube.resources import Resources, largest, total
+from webhook.kube.quantity import NANO
+from webhook.kube.resources import Resources, largest, times, total
 from webhook.model.waiting import GroupStatus
 from webhook.structs import Struct, field, replace
 
 _DEEPEST = 8
+
+Owner = tuple[str, str, str]  # Its namespace, kind and name, whether or not we know the kind.
+
+
+class PodSize(Struct, frozen=True, eq=False):
+    """Equal pods share one of these."""
+
+    requests: Resources
+    ports: tuple[str, ...]
+    takes: Mapping[str, int]  # All that it takes of a node, in nano-units.
 
 
 class LivePod(Struct, frozen=True):
@@ -23,7 +36,7 @@ class LivePod(Struct, frozen=True):
 
     stored: Stored
     node: str
-    requests: Resources
+    size: PodSize
 
 
 class StoredGroup(Struct, frozen=True):
@@ -41,23 +54,63 @@ class Family(Struct):
     def bound(self) -> list[LivePod]:
         return [pod for pod in self.pods if pod.node]
 
+    @property
+    def unbound(self) -> list[LivePod]:
+        return [pod for pod in self.pods if not pod.node]
 
-def _live_pod(stored: Stored, sizes: dict[str, Resources]) -> LivePod | None:
+    @property
+    def queued(self) -> list[StoredGroup]:
+        """Return its groups in a queue in front, other than those that have ended."""
+        in_front = (each for each in self.groups if each.scheduler.admits_upstream)
+        return [each for each in in_front if not each.ref.kind.endings.of(each.status.obj)]
+
+    @property
+    def is_admitted(self) -> bool:
+        return bool(self.queued) and all(each.status.is_admitted for each in self.queued)
+
+
+def requests_of(pods: Iterable[LivePod]) -> Resources:
+    return total(times(size.requests, n) for size, n in Counter(p.size for p in pods).items())
+
+
+def taken_by(pods: Iterable[LivePod]) -> Counter[str]:
+    taken = Counter[str]()
+    for size, count in Counter(pod.size for pod in pods).items():
+        for name, nanos in size.takes.items():
+            taken[name] += nanos * count
+    return taken
+
+
+def _live_pod(stored: Stored, sizes: dict[str, PodSize]) -> LivePod | None:
     obj = stored.obj
     if not holds_room(obj):
         return None
     spec = obj.get("spec") or {}
     containers = [*spec.get("containers", ()), None, *(spec.get("initContainers") or ())]
     # Reading a pod is slow, and most have the size of many others.
-    sized = [each and (each.get("resources"), each.get("restartPolicy")) for each in containers]
-    key = repr((sized, spec.get("resources"), spec.get("overhead")))
+    sized = [c and (c.get("resources"), c.get("restartPolicy"), c.get("ports")) for c in containers]
+    key = repr((sized, spec.get("resources"), spec.get("overhead"), spec.get("hostNetwork")))
     if key not in sizes:
-        sizes[key] = stored.read_if_sound(_requests) or {}
+        sizes[key] = stored.read_if_sound(_size) or PodSize({}, (), {"pods": NANO})
     return LivePod(stored, spec.get("nodeName") or "", sizes[key])
 
 
-def _requests(pod: Field) -> Resources:
-    return effective_request(defaulted(read_pod(pod["spec"]), ()))
+def _size(obj: Field) -> PodSize:
+    pod = defaulted(read_pod(obj["spec"]), ())
+    requests, ports = effective_request(pod), tuple(sorted(set(map(port_slot, pod.host_ports()))))
+    takes = {name: each.nanos for name, each in requests.items()}
+    return PodSize(requests, ports, takes | dict.fromkeys(("pods", *ports), NANO))
+
+
+def owners_of(obj: Json) -> list[Json]:
+    """The controller comes first."""
+    stated = get(obj, ("metadata", "ownerReferences")) or ()
+    owners = [each for each in stated if isinstance(each, dict)]
+    return sorted(owners, key=lambda each: not each.get("controller"))
+
+
+def _as_owner(namespace: str, reference: Json) -> Owner:
+    return namespace, str(reference.get("kind")), str(reference.get("name"))
 
 
 class Families:
@@ -68,7 +121,7 @@ class Families:
         ]
         schedulers = [(each, each.waiting) for each in registry.schedulers if each.waiting]
         self._state, self._tops = state, dict[Ref, Ref]()
-        sizes: dict[str, Resources] = {}
+        sizes: dict[str, PodSize] = {}
         self.pods = [pod for each in state[POD].objects.values() if (pod := _live_pod(each, sizes))]
         self._members: dict[Ref, list[LivePod]] = defaultdict(list)
         for pod in self.pods:
@@ -80,14 +133,32 @@ class Families:
                         pod
                     )
         self.groups = [
-            StoredGroup(scheduler, ref, self._with_pods(ref, status))
+            StoredGroup(scheduler, ref, self._completed(ref, status))
             for scheduler, waiting in schedulers
             for ref, status in state[waiting.group_kind].read_all(waiting.read)[0]
         ]
+        # A Workload stands for a group of plain pods, and for a job of a kind that we do not read.
+        self._adopted = {
+            _as_owner(group.ref.namespace, owner): group.ref
+            for group in self.groups
+            if group.scheduler.admits_upstream and self._stands_alone(group.status.obj)
+            for owner in owners_of(group.status.obj)
+        }
+        self._tops.update({ref: ref for ref in self._adopted.values()})
 
-    def _with_pods(self, group: Ref, status: GroupStatus) -> GroupStatus:
-        bound = total(pod.requests for pod in self._members.get(group, ()) if pod.node)
-        return replace(status, held=largest([status.held, bound]))
+    def _stands_alone(self, workload: Json) -> bool:
+        owners = owners_of(workload)
+        kinds = {self._registry.kind_of(each) for each in owners}
+        is_one_pod = kinds == {POD} and owners[0].get("controller")
+        return kinds <= {None, POD} and not is_one_pod
+
+    def _completed(self, group: Ref, status: GroupStatus) -> GroupStatus:
+        pods, name = self._members.get(group, ()), get(status.obj, ("spec", "priorityClassName"))
+        if get(status.obj, ("spec", "priority")) is None:
+            priority = priority_of(str(name or ""), Lookups(self._state))
+            status = replace(status, priority=priority.value if priority else 0)
+        held = largest([status.held, requests_of(pod for pod in pods if pod.node)])
+        return replace(status, held=held, requested=requests_of(pods))
 
     def top_of(self, ref: Ref, depth: int = 0) -> Ref:
         """Follow the owners up, as far as they are of kinds that we know."""
@@ -98,16 +169,18 @@ class Families:
 
     def _owner(self, ref: Ref) -> Ref | None:
         stored = self._state.get(ref)
-        metadata = stored.obj.get("metadata") or {} if stored else {}
-        owners = [each for each in metadata.get("ownerReferences") or () if isinstance(each, dict)]
-        for owner in sorted(owners, key=lambda each: not each.get("controller")):
+        owners = owners_of(stored.obj) if stored else []
+        for owner in owners:
             if (kind := self._registry.kind_of(owner)) and kind.namespaced:
                 return Ref(kind, ref.namespace, str(owner.get("name")))
+        labels = get(stored.obj, ("metadata", "labels")) or {} if stored else {}
         for label, kind in self._labelled if owners else ():
-            named = Ref(kind, ref.namespace, (metadata.get("labels") or {}).get(label, ""))
+            named = Ref(kind, ref.namespace, labels.get(label, ""))
             if named != ref and self._state.get(named):
                 return named
-        return None
+        candidates = [(ref.namespace, ref.kind.name, ref.name)]
+        candidates += (_as_owner(ref.namespace, each) for each in owners)
+        return next(filter(None, map(self._adopted.get, candidates)), None)
 
     def top_of_group(self, group: Ref) -> Ref:
         """A group that a person wrote belongs to the job whose pods join it."""
@@ -124,6 +197,8 @@ class Families:
             uid = now and get(now.obj, ("metadata", "uid"))
             # It may be about an earlier object of the same name.
             return None if uid and about.get("uid", uid) != uid else self.top_of(ref)
+        if adopter := self._adopted.get(_as_owner(namespace, about)):
+            return adopter
         while name:  # A StatefulSet or a PodClique is named after what it was made for.
             for _, kind in self._labelled:
                 if self._state.get(ref := Ref(kind, namespace, name)):
@@ -132,7 +207,7 @@ class Families:
         return None
 
     @cached_property
-    def _by_top(self) -> Mapping[Ref, Family]:
+    def by_top(self) -> Mapping[Ref, Family]:
         families: dict[Ref, Family] = defaultdict(Family)
         for pod in self.pods:
             families[self.top_of(pod.stored.ref)].pods.append(pod)
@@ -143,14 +218,14 @@ class Families:
         for group in self.groups:
             top = self.top_of_group(group.ref)
             families[top].groups.append(group)
-            if top == group.ref:
+            if top == group.ref and not group.scheduler.admits_upstream:
                 families[top].pods += self._members.get(top, ())
-            elif self.top_of(group.ref) == group.ref:
+            elif top != group.ref == self.top_of(group.ref):
                 families[top].events += families[group.ref].events
         return families
 
     def of(self, top: Ref) -> Family:
-        return self._by_top.get(top) or Family()
+        return self.by_top.get(top) or Family()
 
     @cached_property
     def on_node(self) -> Mapping[str, list[LivePod]]:

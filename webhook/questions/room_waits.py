@@ -1,151 +1,131 @@
-"""A gang that waits for room: where it comes closest, and which pods are in the way."""
+"""A gang that waits for room, and where it comes closest."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
-from webhook.capacity.budget import Budget
 from webhook.capacity.fit import Fit, Room
 from webhook.capacity.supply import Supply, fit_of
-from webhook.cluster.core import DAEMON_SET
-from webhook.engine.admission import Result
-from webhook.engine.environment import Environment, context_of
-from webhook.kube.kinds import Ref
-from webhook.kube.quantity import NANO, ZERO
-from webhook.model.gang import Gang
-from webhook.model.request import Request
-from webhook.model.topology import CLUSTER, Domain, Level
-from webhook.model.wording import amount_text, counted, listed
-from webhook.questions.answers import Case, Details, Reason, largest_holders
-from webhook.questions.present import FIT_RULE
+from webhook.capacity.tree import label_tree
+from webhook.cluster.core import NODE
+from webhook.kube.fields import ABSENT, Field
+from webhook.kube.selectors import ANY_NODE, NodeFilter, read_node_filter
+from webhook.model.gang import Gang, Group, PodSet
+from webhook.model.needs import PORT, Needs
+from webhook.model.topology import CLUSTER, Domain, Level, Topology
+from webhook.model.waiting import Obstacle
+from webhook.model.wording import amount_text, counted
+from webhook.questions.families import LivePod, requests_of
+from webhook.rules.homeless_pods import spoken
 from webhook.structs import Struct, replace
 
+_WAIT = "Wait for other jobs to end, or make it smaller."
+# The scheduler goes about it in a way that the counts do not show.
+UNEXPLAINED = Obstacle(
+    "fragmented",
+    "It waits for room: the free nodes do not hold it as its scheduler places pods.",
+    _WAIT,
+)
 
-class _Miss(Struct, frozen=True):
+
+class Placing(Struct, frozen=True):
+    """One way in which the scheduler tries a gang."""
+
     gang: Gang
     fit: Fit
     level: Level
-    room: Room
+    tied_to: Domain | None  # Some of its pods are in this domain, so the others must be too.
+
+    @property
+    def domains(self) -> list[Domain]:
+        return (
+            [self.tied_to] if self.tied_to else list(self.fit.census.root.within(self.level.rank))
+        )
+
+    @property
+    def holds(self) -> bool:
+        return self.fit.holds(self.tied_to) if self.tied_to else self.fit.holds_at(self.level.rank)
+
+    @property
+    def best_room(self) -> Room | None:
+        return self.fit.room(self.tied_to) if self.tied_to else self.fit.best_room(self.level.rank)
 
 
-def _supply(case: Case, environment: Environment) -> Supply:
-    request = Request(case.job.obj, namespace=case.job.ref.namespace)
-    supply = context_of(request, environment, case.present.today).supply
-    return replace(supply, budget=Budget(math.inf))
-
-
-def _fits(gang: Gang, supply: Supply) -> Iterator[tuple[Fit, Level]]:
+def placings(gang: Gang, supply: Supply, placed: Iterable[LivePod] = ()) -> Iterator[Placing]:
+    taken = {pod.node for pod in placed}
     for attempt in gang.attempts(gang.group):
         if fit := fit_of(attempt.group, attempt.root, supply):
-            yield fit, (gang.constraint.required if attempt.root.children else None) or CLUSTER
+            level = (gang.constraint.required if attempt.root.children else None) or CLUSTER
+            domains = fit.census.root.within(level.rank) if taken and level is not CLUSTER else ()
+            homes = (each for each in domains if any(node.name in taken for node in each.nodes))
+            yield Placing(gang, fit, level, next(homes, None))
 
 
-def room_reasons(case: Case, on_busy: Result) -> Iterator[Reason]:
-    if not any(finding.rule == FIT_RULE for finding in on_busy.findings):
-        return
-    supply = _supply(case, case.present.busy)
-    misses = [
-        _Miss(gang, fit, level, room)
-        for gang in on_busy.subject.gangs
-        for fit, level in _fits(gang, supply)
-        if not fit.holds_at(level.rank) and (room := fit.best_room(level.rank))
-    ]
-    if not misses:  # The scheduler goes about it in a way that the counts do not show.
-        summary = "It waits for room: the free nodes do not hold it as its scheduler places pods."
-        yield Reason("fragmented", summary, "Wait for other jobs to end, or make it smaller.")
-        return
-    miss = max(misses, key=lambda each: each.room.share)
-    yield _reason(case, miss, bool(_supply(case, case.present.empty).pools))
-
-
-def _reason(case: Case, miss: _Miss, may_grow: bool) -> Reason:
-    gang, fit, level, room = miss.gang, miss.fit, miss.level, miss.room
-    resource, root = room.resource, fit.census.root
-    need = fit.demand.amounts.get(resource, 0)
-    loose = replace(fit, demand=replace(fit.demand, parts=()))
-    grow = " An autoscaler may add nodes." if may_grow else ""
-
-    def details() -> Details:
-        return _in_the_way(case, miss)
-
-    if (level is not CLUSTER or fit.demand.parts) and loose.holds_at(CLUSTER.rank):
-        name = "domain" if level is CLUSTER else gang.topology.describe(level)
-        wider = fit.lowest_level([each for each in gang.topology.levels if each.rank > level.rank])
-        instead = f"require {gang.topology.describe(wider)}" if wider else "require no level"
-        best = f": the best, {room.domain.name}, has room for {_share(room)}"
-        return Reason(
-            "fragmented",
-            f"It fits in total, but no {name} has room now{best if room.has < room.needs else ''}.",
-            f"Wait for the pods in the way to end, or create it again and {instead}.{grow}",
-            details,
-        )
-    free = fit.census.total_of(resource) if need else 0
-    # The pods of the job itself that are placed already need no more room.
-    free += sum(pod.requests.get(resource, ZERO).nanos for pod in case.family.bound)
-    amounts = [f"{amount_text(each, resource)} {resource}" for each in (need, free)]
-    if need and free >= need:
-        return Reason(
-            "fragmented",
-            f"It fits in total, but the free {amounts[1]} are spread too thinly: the nodes have "
-            f"room for {_share(fit.measured(root))}.",
-            f"Wait for the pods in the way to end, or use smaller pods.{grow}",
-            details,
-        )
-    lack = f"it needs {amounts[0]}, and the nodes that it may use have {amounts[1]} free"
-    return Reason(
-        "nodes-full",
-        f"It waits for room: {lack if need else f'the nodes have room for {_share(room)}'}.",
-        f"Wait for other jobs to end, or make it smaller.{grow}",
-        details,
+def gang_of_pods(pods: Sequence[LivePod], supply: Supply) -> Gang:
+    """Return pods that exist as a gang. They have all that admission has added to them."""
+    alike = Counter((pod.size, pod.stored.read_if_sound(_node_filter) or ANY_NODE) for pod in pods)
+    pod_sets = tuple(
+        PodSet(str(index), count, size.requests, nodes, needs=Needs(size.ports))
+        for index, ((size, nodes), count) in enumerate(alike.items())
+    )
+    topology = Topology(label_tree(supply.cluster[NODE], ()))
+    return Gang(
+        "", "", ABSENT, len(pods), requests_of(pods), pod_sets, Group("", pod_sets), topology
     )
 
 
-def _share(room: Room) -> str:
+def _node_filter(pod: Field) -> NodeFilter:
+    return read_node_filter(pod["spec"])
+
+
+def room_obstacle(tried: Sequence[Placing], note: str) -> Obstacle | None:
+    """Return None if the gang fits. `note` says how its pods that are placed were counted."""
+    if not tried or any(each.holds for each in tried):
+        return None
+    rooms = [(room, each) for each in tried if (room := each.best_room)]
+    if not rooms:
+        return UNEXPLAINED
+    room, closest = max(rooms, key=lambda each: each[0].share)
+    resource = room.resource or _scarcest(closest.fit)
+    obstacle = _described(closest, room, resource)
+    return replace(obstacle, summary=f"{obstacle.summary}{note}.", resource=resource)
+
+
+def _scarcest(fit: Fit) -> str:
+    return max(fit.demand.amounts, key=lambda name: ("/" in name, name == "cpu"), default="pods")
+
+
+def _described(placing: Placing, room: Room, resource: str) -> Obstacle:
+    gang, fit, level = placing.gang, placing.fit, placing.level
+    need, loose = fit.demand.amounts.get(resource, 0), replace(fit.demand, parts=())
+    is_confined = level is not CLUSTER or bool(fit.demand.parts)
+    if is_confined and replace(fit, demand=loose).holds_at(CLUSTER.rank):
+        name = "domain" if level is CLUSTER else gang.topology.describe(level)
+        lack = f"no {name} has room now"
+        if placing.tied_to:
+            lack = f"its placed pods tie it to {room.domain.name}, which has room for {share(room)}"
+        elif room.has < room.needs:
+            lack += f": the best, {room.domain.name}, has room for {share(room)}"
+        if level is CLUSTER and room.has < room.needs:
+            lack = f"the free nodes have room for {share(room)}"
+        return Obstacle("fragmented", f"It fits in total, but {lack}", _WAIT)
+    free = fit.census.total_of(resource) if need else 0
+    amounts = [f"{amount_text(each, resource)} {spoken(resource)}" for each in (need, free)]
+    if need and free >= need:
+        return Obstacle(
+            "fragmented",
+            f"It fits in total, but the free {amounts[1]} are spread too thinly: the nodes have "
+            f"room for {share(fit.measured(fit.census.root))}",
+            "Wait for other jobs to end, or use smaller pods.",
+        )
+    lack = f"it needs {amounts[0]}, and the nodes that it may use have {amounts[1]} free"
+    if not need:
+        lack = f"the nodes have room for {share(room)}"
+        lack += f", since {spoken(resource)} is taken" if resource.startswith(PORT) else ""
+    return Obstacle("nodes-full", f"It waits for room: {lack}", _WAIT)
+
+
+def share(room: Room) -> str:
     if room.unit in ("pods", "subgroups"):
         return f"{room.has} of its {counted(room.needs, room.unit[:-1])}"
     has, needs = (amount_text(each, room.unit) for each in (room.has, room.needs))
     return f"{has} of its {needs} {room.unit}"
-
-
-def _closest(case: Case, miss: _Miss) -> Domain:
-    """An empty domain that is too small comes closest, and is no use to wait for."""
-    supply = _supply(case, case.present.empty)
-    missed = miss.gang.name, miss.gang.scheduler
-    gangs = [g for g in case.on_empty.subject.gangs if (g.name, g.scheduler) == missed]
-    large_enough = {
-        domain.name
-        for gang in gangs
-        for fit, level in _fits(gang, supply)
-        for domain in fit.census.root.within(level.rank)
-        if fit.holds(domain)
-    }
-    domains = (d for d in miss.fit.census.root.within(miss.level.rank) if d.name in large_enough)
-    return max(domains, key=lambda each: miss.fit.measured(each).share, default=miss.room.domain)
-
-
-def _in_the_way(case: Case, miss: _Miss) -> Details:
-    domain, families = _closest(case, miss), case.present.families
-    resource = miss.fit.room(domain).resource or miss.room.resource
-    filters = miss.fit.demand.filters
-    nodes = [
-        node
-        for node in domain.nodes
-        if any(f.admits(node.name, node.labels, node.taints) for f in filters) or not filters
-    ]
-    amounts, places = [], defaultdict[Ref, list[str]](list)
-    for node in nodes:
-        for pod in families.on_node.get(node.name, ()):
-            top = families.top_of(pod.stored.ref)
-            held = NANO if resource == "pods" else pod.requests.get(resource, ZERO).nanos
-            if held and top != case.job.ref and top.kind is not DAEMON_SET:
-                amounts.append((top, held))
-                places[top].append(node.name)
-    where = {top: f"on {listed(names)}" for top, names in places.items()}
-    holders, more = largest_holders(amounts, resource, where)
-    evidence = []
-    if miss.level is not CLUSTER and domain.name != miss.room.domain.name:
-        room = _share(miss.fit.room(domain))
-        evidence.append(f"Of the domains that are large enough, {domain.name} has room for {room}.")
-    if down := [node.name for node in nodes if node.name in case.present.unavailable]:
-        evidence.append(f"Cordoned or not ready: {listed(down)}.")
-    return Details((*evidence, *more), holders)

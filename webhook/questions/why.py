@@ -2,22 +2,32 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
-from webhook.cluster.core import EVENT, POD
+from webhook.cluster.core import EVENT
 from webhook.cluster.state import Stored
-from webhook.engine.admission import examine
 from webhook.kube.conditions import conditions_of
 from webhook.kube.fields import Json, dotted
 from webhook.kube.patch import get
 from webhook.model.finding import Finding
-from webhook.model.request import Request
-from webhook.model.waiting import Cause, Statement
-from webhook.model.wording import counted, listed
-from webhook.questions.answers import Case, Details, Reason
-from webhook.questions.present import Present
-from webhook.questions.quota_waits import in_namespace, quota_reasons
-from webhook.questions.room_waits import room_reasons
-from webhook.structs import Struct
+from webhook.model.waiting import Cause, Edit, Obstacle, Statement
+from webhook.model.wording import listed
+from webhook.questions.answers import Case, Details, Reason, case_of
+from webhook.questions.details import of_misfit, of_wait
+from webhook.questions.present import FIT_RULE, Present
+from webhook.questions.progress import (
+    foreign_gates,
+    is_placed,
+    on_its_way,
+    placed,
+    runs_in_waves,
+    sees_pods,
+)
+from webhook.questions.quota_waits import in_namespace
+from webhook.questions.remedies import edited
+from webhook.questions.trials import applicants, tried
+from webhook.rules.queues import QUEUE_CLOSED
+from webhook.structs import Struct, replace
 
 _EXCEEDED = re.compile(r"exceeded quota: ([^,]+), requested: ([^=,]+)=")
 _ROOM: tuple[Cause, ...] = ("fragmented", "nodes-full")
@@ -25,6 +35,8 @@ _MEANINGS: dict[Cause, str] = {
     "never-starts": "something that will not pass by itself",
     "quota": "a lack of quota",
     "nodes-full": "a lack of room on the nodes",
+    "behind": "that other jobs come first",
+    "held": "a stopped queue or an admission check",
     "running": "a gang that runs",
     "suspended": "a deactivated job",
 }
@@ -47,18 +59,14 @@ class Answer(Struct, frozen=True):
 def why(job: Stored, present: Present) -> Answer:
     if ending := job.ref.kind.endings.of(job.obj):
         return Answer(job, Reason("ended", f"It is not waiting: it has ended ({ending})."))
-    request = Request(job.obj, namespace=job.ref.namespace)
-    on_empty = examine(request, present.empty, present.today)
-    case = Case(job, present.families.of(job.ref), on_empty, present)
+    case = case_of(job, present)
     said = tuple(dict.fromkeys(_words(case)))
-    if _is_running(case, said):
-        return Answer(job, _running(case))
-    reasons = [*_suspended(case, said), *_refused(case), *_never(case)]
-    if not reasons:
-        on_busy = examine(request, present.busy, present.today)
-        reasons = [*quota_reasons(case, on_busy), *room_reasons(case, on_busy)]
-        # Where both are lacking, the scheduler knows which of them it has run into.
-        reasons.sort(key=lambda each: not any(_agree(each.cause, s.word.cause) for s in said))
+    if is_placed(case, [each.word for each in said]):
+        return Answer(job, placed(case.family))
+    reasons = [*_suspended(case)] or _held(case, said) or [*_refused(case), *_never(case)]
+    if not reasons and (under_way := on_its_way(case)):
+        return Answer(job, under_way)
+    reasons = reasons or _waits(case, said)
     leading = reasons[0] if reasons else _by_word(case, said)
     others = (each.summary for each in reasons[1:] if each.cause != leading.cause)
     also = tuple(dict.fromkeys((*others, *_later_trouble(case))))
@@ -67,14 +75,47 @@ def why(job: Stored, present: Present) -> Answer:
     )
 
 
+def _waits(case: Case, said: tuple[Said, ...]) -> list[Reason]:
+    now = tried(case)
+
+    def rank(obstacle: Obstacle) -> tuple[bool, ...]:
+        # Where both quota and room are lacking, the scheduler knows which it has run into.
+        is_confirmed = any(_agree(obstacle.cause, each.word.cause) for each in said)
+        return obstacle.cause not in ("held", "behind"), obstacle.is_derived, not is_confirmed
+
+    now = replace(now, obstacles=tuple(sorted(now.obstacles, key=rank)))
+    details = partial(of_wait, case, now)
+    return [
+        Reason(o.cause, o.summary, o.help, details, len(o.ahead) + 1 if o.ahead else None)
+        for o in now.obstacles
+    ]
+
+
+def _held(case: Case, said: tuple[Said, ...]) -> list[Reason]:
+    """To a review, a stopped queue is one of the things that keep a job from ever starting."""
+    for each in said if case.family.is_admitted else ():
+        if each.word.cause == "held":
+            help_ = "`kubectl describe workload` shows what each admission check says."
+            return [Reason("held", f"It is held: {each.word.text}.", help_)]
+    if gates := foreign_gates(case.family):
+        summary = f"It is held: its pods have the scheduling gate {listed(gates)}."
+        return [Reason("held", summary, "Whoever set the gate must remove it.")]
+    stopping = _stopping(case)
+    if not stopping or any(each.rule != QUEUE_CLOSED.id for each in stopping):
+        return []
+    reasons = _waits(case, said)
+    return reasons if reasons and reasons[0].cause == "held" else []
+
+
 def _words(case: Case) -> Iterator[Said]:
     """The conditions of its groups and pods, and the newest events that a scheduler wrote."""
     for group in case.family.groups:
         scheduler, ref, status = group.scheduler, group.ref, group.status
         source, word = f"{ref.kind.name} {ref.name}", status.word
         yield from [Said(source, word)] if word else ()
+        is_let_in = status.held or status.reserved or (word and word.cause == "running")
         # Volcano says only in an event why it has not let a group in, and events outlive that.
-        if scheduler.waiting and not status.held and not (word and word.cause == "running"):
+        if scheduler.waiting and not is_let_in:
             about = (e for e in reversed(case.family.events) if e.get("reason") == "Unschedulable")
             texts = (
                 str(e.get("message"))
@@ -96,70 +137,39 @@ def _words(case: Case) -> Iterator[Said]:
                 return
 
 
-def _is_running(case: Case, said: tuple[Said, ...]) -> bool:
-    family, gangs = case.family, case.on_empty.subject.gangs
-    if not family.pods and not _sees_pods(case):
-        is_admitted = any(group.status.is_admitted for group in family.groups)
-        return all(s.word.cause == "running" for s in said) and (is_admitted or bool(said))
-    # The pods that an elastic gang wants beyond its minimum may wait while it runs.
-    is_elastic = len(gangs) == 1 and bool(gangs[0].largest or gangs[0].can_grow)
-    is_queued = any(g.scheduler.admits_upstream and g.status.word for g in family.groups)
-    bound = len(family.bound)
-    return (
-        bound >= max(case.needed, 1) and (bound == len(family.pods) or is_elastic) and not is_queued
-    )
+def _suspended(case: Case) -> Iterator[Reason]:
+    def reason(summary: str, edit: Edit) -> Reason:
+        help_ = f"Set {dotted(edit.path)} to {str(edit.value).lower()} on {edit.objects[0]}."
 
+        def details() -> Details:
+            is_all = case.present.knows_pods and not (_stopping(case) or tried(case).obstacles)
+            return Details(remedies=(edited(edit, help_),) * is_all)
 
-def _sees_pods(case: Case) -> bool:
-    pods = case.present.state[POD]
-    return pods.complete or any(ref.namespace == case.job.ref.namespace for ref in pods.objects)
+        return Reason("suspended", f"It is suspended: {summary}.", help_, details)
 
-
-def _running(case: Case) -> Reason:
-    bound = case.family.bound
-    if not bound:
-        return Reason("running", "It is not waiting: its scheduler has let it start.")
-    starting = [
-        pod.stored.obj for pod in bound if get(pod.stored.obj, ("status", "phase")) == "Pending"
-    ]
-    lists = (
-        get(pod, ("status", key)) or ()
-        for pod in starting
-        for key in ("initContainerStatuses", "containerStatuses")
-    )
-    holds = [
-        str(reason)
-        for each in lists
-        for c in each
-        if (reason := get(c, ("state", "waiting", "reason")))
-    ]
-    summary = f"It is not waiting: it has {counted(len(bound), 'pod')} on nodes"
-    if starting:
-        summary += f", and {len(starting)} of those did not start yet" + (
-            f" ({listed(holds)})" if holds else ""
-        )
-    return Reason("running", f"{summary}.", "`kubectl describe pod` says more." if holds else "")
-
-
-def _suspended(case: Case, said: tuple[Said, ...]) -> Iterator[Reason]:
-    for each in (each for each in said if each.word.cause == "suspended"):
-        summary = f"It is suspended: {each.word.text.partition(': ')[0]}."
-        yield Reason("suspended", summary, f"Set spec.active to true on {each.source}.")
+    for group in case.family.groups:
+        if (word := group.status.word) and word.cause == "suspended":
+            yield reason(word.text.partition(": ")[0], Edit((group.ref,), ("spec", "active"), True))
     # A queue in front suspends each job until its turn.
     names = {gang.scheduler for gang in case.on_empty.subject.gangs}
     names.update(group.scheduler.name for group in case.family.groups)
     schedulers, kind = case.present.empty.registry.schedulers, case.job.ref.kind
     is_queued = any(each.admits_upstream and each.name in names for each in schedulers)
     if kind.is_suspended(case.job.obj) and not is_queued:
-        field = dotted(kind.suspend_path)
-        summary = f"It is suspended: {field} is true, and no queue is in charge of it."
-        yield Reason("suspended", summary, f"Set {field} to false.")
+        summary = f"{dotted(kind.suspend_path)} is true, and no queue is in charge of it"
+        yield reason(summary, Edit((case.job.ref,), kind.suspend_path, False))
 
 
 def _stopping(case: Case) -> list[Finding]:
     """Return the findings that keep it waiting. A hang counts once some of its pods are placed."""
     effects = ("pods-refused", "never-starts", *(["hangs"] if case.family.bound else []))
-    return [each for each in case.on_empty.findings if each.effect in effects]
+    found = [each for each in case.on_empty.findings if each.effect in effects]
+    if case.is_stand_in:  # The names and the like of its pods are not those of the real job.
+        found = [each for each in found if each.effect != "pods-refused"]
+    if case.family.is_admitted:  # What becomes of its queue afterwards does not stop it.
+        is_front_only = all(each.admits_upstream for each, _ in applicants(case))
+        found = [each for each in found if not (is_front_only and each.rule.startswith("queue-"))]
+    return [] if runs_in_waves(case) else found
 
 
 def _later_trouble(case: Case) -> Iterator[str]:
@@ -186,7 +196,19 @@ def _refused(case: Case) -> Iterator[Reason]:
                 "pods-refused", f"Its pods are refused: {cause}.", remedy, lambda: Details((said,))
             )
         elif not findings:
-            yield in_namespace(case, exceeded[1], exceeded[2], said=said)
+            lack = in_namespace(case, exceeded[1], exceeded[2])
+            yield Reason(
+                lack.cause, lack.summary, lack.help, partial(_of_refusal, case, lack, said)
+            )
+
+
+def _of_refusal(case: Case, lack: Obstacle, said: str) -> Details:
+    now = tried(case)
+    return (
+        of_wait(case, replace(now, obstacles=(lack, *now.obstacles)), (said,))
+        if now.obstacles
+        else Details((said,))
+    )
 
 
 def _is_refusal(event: Json) -> bool:
@@ -203,7 +225,7 @@ def _never(case: Case) -> Iterator[Reason]:
     findings = _stopping(case)
 
     def details() -> Details:
-        return Details(tuple(map(_cited, findings)))
+        return of_misfit(case, tuple(map(_cited, findings)))
 
     for first in findings[:1]:
         can = "can" if first.certain else "may"
@@ -212,7 +234,14 @@ def _never(case: Case) -> Iterator[Reason]:
             yield Reason("pods-refused", f"{summary}: {first.message}.", first.hint, details)
         else:
             summary = f"It {can} never start as things are: {first.message}."
-            yield Reason("never-starts", summary, first.hint, details)
+            # A finding may advise a wider level, and does not know that a policy forbids it.
+            is_bound = any(each.limits.widest_level for each in case.present.environment.policies)
+            hint = (
+                "Make the job smaller, or add nodes."
+                if is_bound and first.rule == FIT_RULE
+                else first.hint
+            )
+            yield Reason("never-starts", summary, hint, details)
 
 
 def _cited(finding: Finding) -> str:
@@ -222,15 +251,13 @@ def _cited(finding: Finding) -> str:
 def _by_word(case: Case, said: tuple[Said, ...]) -> Reason:
     """We see nothing in its way, so what others say is all there is."""
     family = case.family
-    if family.bound and len(family.bound) == len(
-        family.pods
-    ):  # An earlier stage runs, or the last.
-        return _running(case)
+    if family.bound and not family.unbound:  # An earlier stage runs, or the last.
+        return placed(family)
     for statement in sorted(said, key=lambda each: each.word.cause == "other")[:1]:
         word = statement.word
         cause = "other" if word.cause == "running" else word.cause
         return Reason(cause, f"Its scheduler holds it back: {word.text.rstrip('.')}.")
-    if not family.pods and not family.groups and _sees_pods(case):
+    if not family.pods and not family.groups and sees_pods(case):
         lines = (
             f"{c.get('type')} is {c.get('status')}: {c.get('message', '')}"
             for c in conditions_of(case.job.obj)
@@ -255,6 +282,8 @@ def _agree(ours: Cause, theirs: Cause) -> bool:
 
 def _difference(leading: Reason, said: tuple[Said, ...], is_ours: bool, case: Case) -> str:
     theirs = [each.word.cause for each in said if each.word.cause != "other"]
+    if len(case.family.groups) > 1:  # One of its groups may run while another waits.
+        theirs = [each for each in theirs if each != "running"]
     if not theirs:
         return ""
     if not is_ours:

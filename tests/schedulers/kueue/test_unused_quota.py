@@ -2,6 +2,7 @@
 
 from tests.support import TODAY, make, train_job
 from webhook import Request, environment_of
+from webhook.capacity.holdings import Holdings
 from webhook.engine.environment import context_of
 from webhook.schedulers.kueue.waiting import unused_quota
 
@@ -21,6 +22,6 @@ def test_flavors_that_share_a_yaml_anchor_are_each_reduced_by_their_own_use():
         status={"flavorsReservation": used},
     )
     context = context_of(Request(train_job()), environment_of([queue]), TODAY)
-    (left,) = unused_quota([], context).values()
+    (left,) = unused_quota(Holdings({}), context).values()
     flavors = left["spec"]["resourceGroups"][0]["flavors"]
     assert [each["resources"][0]["nominalQuota"] for each in flavors] == ["7", "6"]

@@ -16,9 +16,10 @@ from webhook.kube.pod_validation import is_resource_name
 from webhook.kube.resources import Resources, amount
 from webhook.model.request import Request
 from webhook.model.wording import listed, quoted
-from webhook.questions.capacity import Unsized, capacity_of
+from webhook.questions.capacity import capacity_of
 from webhook.questions.present import PRESENT_KINDS
 from webhook.questions.probes import NoSuchQueue, bare_probe, probe_of
+from webhook.questions.variants import Unsized
 from webhook.structs import replace
 from webhook.workloads.trainer.kinds import RUNTIME
 

@@ -11,13 +11,14 @@ from webhook.cli.options import StateOptions, namespace_option, state_options
 from webhook.cli.progress import with_progress
 from webhook.cli.reports.waiting import answers_as_json, as_story, as_table
 from webhook.cli.state import load_state, namespace_for
-from webhook.cli.stored_jobs import submitted
 from webhook.cluster.state import Stored
 from webhook.kube.kinds import Kind, Ref
 from webhook.model.wording import listed, quoted, suggestion
 from webhook.questions import why as question
 from webhook.questions.present import WHY_KINDS, Present
+from webhook.questions.stored_jobs import asked_about
 from webhook.registry import ALL_GANG_KINDS
+from webhook.schedulers.kueue.kinds import WORKLOAD
 from webhook.structs import replace
 
 _EXAMPLES = """\b
@@ -52,8 +53,7 @@ def why(
     within = () if all_namespaces else (namespace,)
     loaded = load_state(state, namespace, (*ALL_GANG_KINDS, *WHY_KINDS), within)
     environment, snapshots = loaded.environment, loaded.snapshots
-    known = environment.registry
-    kinds, name = parse_reference(words, known) if words else (list(known.gang_kinds), "")
+    kinds, name = parse_reference(words, namespace, environment)
     present, cluster = Present(environment, today()), environment.cluster
     if not any(cluster[kind].complete or cluster[kind].objects for kind in kinds):
         noun = kinds[0].plural if words else "jobs"
@@ -63,12 +63,7 @@ def why(
     if name:
         answers = [question.why(_named(name, kinds, here, stored, present), present)]
     else:
-        jobs = submitted(
-            (job for job in here if environment.registry.handler_for(job.obj)), environment
-        )
-        # A group that a job's pods join is spoken of under that job.
-        refs, top_of = {job.ref for job in jobs}, present.families.top_of_group
-        jobs = [job for job in jobs if (top := top_of(job.ref)) == job.ref or top not in refs]
+        jobs = asked_about(present, here)
         answered = (question.why(job, present) for job in with_progress(jobs, "Asking", len(jobs)))
         answers = [each for each in answered if each.reason.cause not in ("running", "ended")]
     now = snapshots[0].taken_at if snapshots else datetime.now(UTC)
@@ -93,7 +88,8 @@ def _named(
         choices = (f"{ref.kind.resource}/{ref.name} -n {ref.namespace}" for ref in tops)
         raise BadInput(f"several objects have that name. Give one of: {listed(choices)}")
     for job in tops.values():
-        if present.empty.registry.handler_for(job.obj) is None:
+        is_queued = present.families.of(job.ref).queued or job.ref.kind is WORKLOAD
+        if not (is_queued or present.empty.registry.handler_for(job.obj)):
             raise BadInput(f"{job.ref} is part of no gang. Try `kubectl describe`")
         return job
     homes = [job.ref.namespace for job in anywhere if job.ref.name == name]

@@ -28,17 +28,21 @@ def capacity_as_text(answer: Capacity, snapshots: Sequence[Snapshot]) -> str:
     title = f"The largest gang of pods with {describe(pod) or 'no requests'}"
     title += f" on {gang.scheduler}" if gang.scheduler else ""
     title += f", in queue {gang.queue.name}" if gang.queue and gang.queue.name else ""
-    rows = [("WITHIN ONE", "PODS EVER", "LIMITED BY", "PODS NOW", "LIMITED BY")]
-    for row in answer.levels:
-        rows.append(
-            (
-                row.name,
-                _size(row.ever, pod),
-                row.ever.limited_by,
-                _size(row.now, pod),
-                row.now.limited_by if row.now else "",
-            )
+    rows = [("WITHIN ONE", "PODS EVER", "LIMITED BY", "PODS NOW", "LIMITED BY", "WITH PREEMPTION")]
+    rows += (
+        (
+            row.name,
+            _size(row.ever, pod),
+            row.ever.limited_by,
+            _size(row.now, pod),
+            row.now.limited_by if row.now else "",
+            _size(row.with_preemption, pod),
         )
+        for row in answer.levels
+    )
+    sizes = ((row.now, row.with_preemption) for row in answer.levels)
+    evicts = any(now and more and more.pods != now.pods for now, more in sizes)
+    table = columns([row if evicts else row[:-1] for row in rows])
     notes = []
     if others := [
         each
@@ -54,9 +58,7 @@ def capacity_as_text(answer: Capacity, snapshots: Sequence[Snapshot]) -> str:
         )
     remarks = [*answer.unchecked, *(each.describe(datetime.now(UTC)) for each in snapshots)]
     closing = [*map(printable, notes), *(style(printable(each), dim=True) for each in remarks)]
-    return "\n".join(
-        [style(printable(title), bold=True), "", *columns(rows), "", *closing]
-    ).rstrip()
+    return "\n".join([style(printable(title), bold=True), "", *table, "", *closing]).rstrip()
 
 
 def capacity_as_json(answer: Capacity) -> str:
@@ -66,6 +68,7 @@ def capacity_as_json(answer: Capacity) -> str:
             "name": row.name,
             "ever": row.ever.pods,
             "now": row.now.pods if row.now else None,
+            "withPreemption": row.with_preemption.pods if row.with_preemption else None,
             "limitedBy": row.ever.limited_by or None,
             "nowLimitedBy": (row.now and row.now.limited_by) or None,
             "reason": row.ever.reason or None,

@@ -7,14 +7,16 @@ from datetime import datetime
 from webhook.cli.kind_names import spoken_kind
 from webhook.cli.reports.data import FORMAT_VERSION, dump_json
 from webhook.cli.reports.text import columns, style
+from webhook.cli.snapshots import timestamp
 from webhook.kube.fields import Json
+from webhook.kube.kinds import Ref
 from webhook.kube.patch import get
 from webhook.model.wording import counted, printable
-from webhook.questions.answers import Details
+from webhook.questions.answers import Details, Holder, Reason, Remedy
 from webhook.questions.why import Answer
 
 _LONGEST_WORD = 600  # A scheduler may list every node.
-_HOLDERS = {"quota": "Who holds it", "fragmented": "In the way", "nodes-full": "In the way"}
+_MOST_HOLDERS = 12
 
 
 def _age(answer: Answer, now: datetime) -> int | None:
@@ -45,6 +47,25 @@ def _one_line(text: str) -> str:
     return text if len(text) <= _LONGEST_WORD else f"{text[:_LONGEST_WORD]}..."
 
 
+def _time_limit(holder: Holder, now: datetime) -> str:
+    if holder.ends_by:
+        return f"ends within {_spoken_age(max(int((holder.ends_by - now).total_seconds()), 0))}"
+    return f"runs for at most {_spoken_age(holder.time_limit)}" if holder.time_limit else ""
+
+
+def _rows(holders: Sequence[Holder], now: datetime) -> list[str]:
+    shown, rest = holders[:_MOST_HOLDERS], len(holders) - _MOST_HOLDERS
+    rows = columns([(str(h.ref), h.amount, h.where, _time_limit(h, now)) for h in shown])
+    return [*rows, f"and {rest} more, which -o json lists"] if rest > 0 else list(rows)
+
+
+def _help(reason: Reason, details: Details) -> list[str]:
+    remedies = [each.text for each in details.remedies]
+    if any(each.action in ("resize", "relevel") for each in details.remedies):
+        remedies.append("To change its size or its level, delete the job and create it again.")
+    return remedies or list(filter(None, [reason.help]))
+
+
 def as_story(answer: Answer, now: datetime) -> str:
     reason, age = answer.reason, _age(answer, now)
     details = reason.details()
@@ -55,13 +76,13 @@ def as_story(answer: Answer, now: datetime) -> str:
         title + ("" if age is None else f", created {_spoken_age(age)} ago"),
         printable(_one_line(reason.summary)),
         *_section(
-            _HOLDERS.get(reason.cause, ""),
-            columns([(str(h.ref), h.amount, h.where) for h in holders]),
+            "It starts once these have ended", _rows([h for h in holders if h.is_needed], now)
         ),
+        *_section("Their end would help", _rows([h for h in holders if not h.is_needed], now)),
         *_section("Evidence", map(_one_line, evidence)),
         *_section("Its scheduler says", [*said, *filter(None, [answer.difference])]),
         *_section("After that", answer.also),
-        *_section("What would help", filter(None, [reason.help])),
+        *_section("What would help", _help(reason, details)),
         *([""] if answer.unseen else []),
         *(style(each, dim=True) for each in answer.unseen),
     ]
@@ -93,6 +114,17 @@ def answers_as_json(answers: Sequence[Answer], now: datetime, *, with_details: b
     return dump_json({"formatVersion": FORMAT_VERSION, "results": results})
 
 
+def _identity(ref: Ref) -> Json:
+    kind = {"apiVersion": ref.kind.api_version, "kind": ref.kind.name}
+    return {**kind, "namespace": ref.namespace, "name": ref.name}
+
+
+def _remedy(remedy: Remedy) -> Json:
+    values = [{"path": list(path), "value": value} for path, value in remedy.values.items()]
+    objects = {"objects": list(map(_identity, remedy.objects))} if remedy.objects else {}
+    return {"action": remedy.action, "text": remedy.text, **remedy.facts, **objects, "set": values}
+
+
 def _as_json(answer: Answer, now: datetime, details: Details) -> Json:
     ref, reason = answer.job.ref, answer.reason
     return {
@@ -104,13 +136,16 @@ def _as_json(answer: Answer, now: datetime, details: Details) -> Json:
         "cause": reason.cause,
         "summary": reason.summary,
         "evidence": list(details.evidence),
+        "position": reason.position,
         "holders": [
             {
-                "kind": holder.ref.kind.name,
-                "namespace": holder.ref.namespace,
-                "name": holder.ref.name,
+                **_identity(holder.ref),
                 "amount": holder.amount,
                 "where": holder.where,
+                "sufficient": holder.is_needed,
+                "waiting": holder.is_waiting,
+                "timeLimitSeconds": holder.time_limit,
+                "endsBy": timestamp(holder.ends_by) if holder.ends_by else None,
             }
             for holder in details.holders
         ],
@@ -124,6 +159,7 @@ def _as_json(answer: Answer, now: datetime, details: Details) -> Json:
         ],
         "difference": answer.difference or None,
         "also": list(answer.also),
-        "help": reason.help or None,
+        "help": details.help or reason.help or None,
+        "remedies": [_remedy(each) for each in details.remedies],
         "unseen": list(answer.unseen),
     }

@@ -1,8 +1,11 @@
 """What Kueue's Workloads and ClusterQueues say about the present."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
+from webhook.capacity.holdings import Holdings
+from webhook.cluster.indexes import index
+from webhook.cluster.state import Collection
 from webhook.contracts import Context
 from webhook.kube.conditions import conditions_of
 from webhook.kube.fields import Field, Json
@@ -10,7 +13,7 @@ from webhook.kube.kinds import Ref
 from webhook.kube.patch import put
 from webhook.kube.quantity import ZERO, Quantity
 from webhook.kube.resources import amount, read_resources, total
-from webhook.model.waiting import Cause, GroupStatus, Statement
+from webhook.model.waiting import Cause, GroupStatus, Pin, Statement
 from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE, WORKLOAD
 from webhook.schedulers.kueue.objects import Slot
 
@@ -18,8 +21,10 @@ from webhook.schedulers.kueue.objects import Slot
 _CAUSES: tuple[tuple[Cause, tuple[str, ...]], ...] = (
     ("quota", ("insufficient unused quota", "WaitingForQuota")),
     ("nodes-full", ("allow to fit", "allows to fit", "TopologyPlacementFailed")),
+    ("behind", ("to be in PodsReady condition",)),
     ("never-starts", ("maximum capacity", "ExceedsMaxQuota", "NoMatchingFlavor", "unavailable in")),
-    ("never-starts", ("doesn't exist", "is inactive", "Misconfigured", "doesn't match")),
+    ("never-starts", ("doesn't exist", "Misconfigured", "doesn't match")),
+    ("held", ("is inactive", "is stopped")),
 )
 
 
@@ -35,7 +40,8 @@ def _word(workload: Field) -> Statement | None:
         checks = workload["status", "admissionChecks"].each()
         states = (f"{c['name'].text()} is {c['state'].text()}" for c in checks)
         return Statement(
-            f"it has quota, and waits to be admitted ({', '.join(states) or 'no check'})"
+            f"it has quota, and waits to be admitted ({', '.join(states) or 'no check'})",
+            "held" if checks else "other",
         )
     text = str(reserved.get("message") or reserved.get("reason"))
     said = f"{reserved.get('reason')} {text}"
@@ -44,39 +50,100 @@ def _word(workload: Field) -> Statement | None:
     )
 
 
+def _assignments(workload: Field) -> Iterator[tuple[Field, int, dict[str, Quantity]]]:
+    """Yield each pod set with its count and its usage, less that of the pods that have ended."""
+    status = workload["status"]
+    done = {e["name"].text(): e["count"].integer(0) for e in status["reclaimablePods"].each()}
+    sizes = {e["name"].text(): e["count"].integer(0) for e in workload["spec", "podSets"].each()}
+    for each in status["admission", "podSetAssignments"].each():
+        name, admitted = each["name"].text(), max(each["count"].integer(1), 1)
+        left = max(min(admitted, sizes.get(name, admitted) - done.get(name, 0)), 0)
+        usage = read_resources(each["resourceUsage"]).items()
+        yield each, left, {key: Quantity(has.nanos * left // admitted) for key, has in usage}
+
+
 def _reserved(workload: Field) -> Iterator[tuple[Slot, Quantity]]:
     if not WORKLOAD.endings.of(workload.value):
-        for pod_set in workload["status", "admission", "podSetAssignments"].each():
-            for resource, quantity in read_resources(pod_set["resourceUsage"]).items():
+        for pod_set, _, usage in _assignments(workload):
+            for resource, quantity in usage.items():
                 yield (pod_set["flavors", resource].text(), resource), quantity
+
+
+def _domains(assignment: Field) -> Iterator[tuple[tuple[str, ...], int]]:
+    """Yield the label values and the pod count of each. v1beta2 stores them by column."""
+    for domain in assignment["domains"].each():
+        yield domain["values"].texts(), domain["count"].integer(0)
+    for part in assignment["slices"].each():
+        columns = [_column(each) for each in part["valuesPerLevel"].each()]
+        counts = [each.integer(0) for each in part["podCounts", "individual"].each()]
+        counts = counts or [part["podCounts", "universal"].integer(0)]
+        for row in range(max([len(counts), *map(len, columns)])):
+            yield tuple(each[row % len(each)] for each in columns), counts[row % len(counts)]
+
+
+def _column(values: Field) -> list[str]:
+    each = values["individual"]
+    prefix, suffix = each["prefix"].text(), each["suffix"].text()
+    return [prefix + root + suffix for root in each["roots"].texts()] or [
+        values["universal"].text()
+    ]
+
+
+def _pins(workload: Field) -> Iterator[Pin]:
+    for pod_set, pods, usage in _assignments(workload):
+        levels = pod_set["topologyAssignment", "levels"].texts()
+        for values, count in _domains(pod_set["topologyAssignment"]) if pods else ():
+            amounts = {name: each.nanos * count // pods for name, each in usage.items()}
+            yield Pin(dict(zip(levels, values, strict=False)), amounts)
 
 
 def read_status(workload: Field) -> GroupStatus:
     queue = workload["status", "admission", "clusterQueue"].text()
     if WORKLOAD.endings.of(workload.value):
         return GroupStatus(workload.value)
-    held = total({resource: quantity} for (_, resource), quantity in _reserved(workload))
-    return GroupStatus(workload.value, queue, _word(workload), held, bool(queue))
+    return GroupStatus(
+        workload.value,
+        queue,
+        _word(workload),
+        total({resource: quantity} for (_, resource), quantity in _reserved(workload)),
+        bool(queue),
+        pins=tuple(_pins(workload)),
+        priority=workload["spec", "priority"].integer(0),
+    )
 
 
-def unused_quota(groups: Sequence[GroupStatus], context: Context) -> dict[Ref, Json]:
-    """A queue that borrows gets a quota below zero, which takes that much from its cohort."""
+def usage_of(groups: Iterable[GroupStatus]) -> dict[str, Counter[Slot]]:
+    """Return it by ClusterQueue."""
     counted: dict[str, Counter[Slot]] = defaultdict(Counter)
     for group in groups:
-        for slot, quantity in _reserved(Field(group.obj)):
+        for slot, quantity in _reserved(Field(group.obj)) if group.queue else ():
             counted[group.queue][slot] += quantity.nanos
-    changed = {}
-    for ref, stored in context.cluster[CLUSTER_QUEUE].objects.items():
+    return counted
+
+
+@index()
+def quota_in_use(holdings: Holdings, queues: Collection) -> Mapping[str, Counter[Slot]]:
+    counted, gone = usage_of(holdings.groups.values()), usage_of(holdings.ended)
+    for ref, stored in queues.objects.items():
         used = counted[ref.name]
         for flavor in stored.field["status", "flavorsReservation"].each():
             for each in flavor["resources"].each():  # The status knows of all namespaces.
                 slot = flavor["name"].text(), each["name"].text()
-                used[slot] = max(used[slot], (amount(each["total"].value) or ZERO).nanos)
+                stated = (amount(each["total"].value) or ZERO).nanos
+                used[slot] = max(used[slot], stated - gone[ref.name][slot])
+    return counted
+
+
+def unused_quota(holdings: Holdings, context: Context) -> dict[Ref, Json]:
+    """A queue that borrows gets a quota below zero, which takes that much from its cohort."""
+    queues, changed = context.cluster[CLUSTER_QUEUE], {}
+    used = quota_in_use(holdings, queues)
+    for ref, stored in queues.objects.items():
         changed[ref] = stored.obj
         for of_resources in stored.field["spec", "resourceGroups"].each():
             for flavor in of_resources["flavors"].each():
                 for each in flavor["resources"].each():
-                    taken = used[flavor["name"].text(), each["name"].text()]
+                    taken = used[ref.name][flavor["name"].text(), each["name"].text()]
                     nominal = amount(each["nominalQuota"].value) or ZERO
                     left = str(Quantity(nominal.nanos - taken))
                     changed[ref] = put(changed[ref], (*each.path, "nominalQuota"), left)

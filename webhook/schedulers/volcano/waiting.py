@@ -1,18 +1,20 @@
 """What Volcano's PodGroups, their events and its Queues say about the present."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from webhook.capacity.queues import held_under
+from webhook.capacity.holdings import Holdings, nanos_of
 from webhook.contracts import Context, Waiting
 from webhook.kube.conditions import conditions_of
 from webhook.kube.fields import EMPTY, Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import update
-from webhook.kube.quantity import NANO, ZERO, Quantity
-from webhook.kube.resources import largest, read_resources
-from webhook.model.waiting import GroupStatus, Statement
+from webhook.kube.quantity import NANO, Quantity
+from webhook.model.waiting import Applicant, GroupStatus, Statement
+from webhook.schedulers.volcano.configuration import configuration_of
 from webhook.schedulers.volcano.kinds import GROUP_ANNOTATIONS, POD_GROUP, QUEUE
+from webhook.schedulers.volcano.preemption import preemption_at_stake
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE, queue_tree
+from webhook.schedulers.volcano.shares import allocated, min_resources, obstacles, victims
 
 _LEAST = NANO // 1000  # To Volcano, 0 cpu or memory would be no limit.
 
@@ -34,22 +36,19 @@ def _read(group: Field) -> GroupStatus:
         if (each.get("type"), each.get("status")) == ("Unschedulable", "True")
     )
     text = next((str(each.get("message")) for each in unschedulable), "")
-    # A group that is Inqueue keeps its minResources reserved, with no pod running.
-    held = read_resources(group["spec", "minResources"]) if phase == "Inqueue" else EMPTY
     word = _read_message(text) if text and not POD_GROUP.endings.of(group.value) else None
-    return GroupStatus(group.value, queue, word, held)
+    # A group that is Inqueue keeps its minResources reserved, with no pod running.
+    reserved = min_resources(group.value) if phase == "Inqueue" else EMPTY
+    return GroupStatus(group.value, queue, word, reserved=reserved)
 
 
-def _unused(groups: Sequence[GroupStatus], context: Context) -> dict[Ref, Json]:
-    tree, changed = queue_tree(context), {}
-    held = held_under(tree, ((group.queue, group.held) for group in groups))
-    for ref, stored in context.cluster[QUEUE].objects.items():
-        used = largest(
-            [held.get(ref.name, {}), read_resources(stored.field["status", "allocated"])]
-        )
+def _unused(holdings: Holdings, context: Context) -> dict[Ref, Json]:
+    queues, tree, changed = context.cluster[QUEUE], queue_tree(context), {}
+    used = allocated(holdings, tree, queues)
+    for ref, stored in queues.objects.items():
         limits = tree.queues[ref.name].limits if ref.name in tree.queues else {}
         left = {
-            name: str(Quantity(max(limit.nanos - used.get(name, ZERO).nanos, _least(name))))
+            name: str(Quantity(max(limit.nanos - nanos_of(used, ref.name, name), _least(name))))
             for name, limit in limits.items()
         }
         changed[ref] = update(stored.obj, ("spec", "capability"), left)
@@ -60,4 +59,22 @@ def _least(resource: str) -> int:
     return _LEAST if resource in ("cpu", "memory") else 0
 
 
-WAITING = Waiting(POD_GROUP, _read, GROUP_ANNOTATIONS[0], _read_message, QUEUE, _unused)
+def _level_costs(applicant: Applicant, context: Context) -> Iterator[str]:
+    gang = applicant.gang
+    if configuration_of(context) and preemption_at_stake(gang, context):
+        yield "keeps Volcano from preempting for it"
+    if gang.largest:
+        yield "makes Volcano wait for room for all its pods, and not only for its minimum"
+
+
+WAITING = Waiting(
+    POD_GROUP,
+    _read,
+    GROUP_ANNOTATIONS[0],
+    _read_message,
+    QUEUE,
+    _unused,
+    obstacles,
+    victims,
+    _level_costs,
+)

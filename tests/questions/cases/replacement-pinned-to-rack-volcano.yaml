@@ -1,0 +1,107 @@
+# ask: why trainjob/one -n a
+# truth: the replacement pod is held to the rack of the surviving pod, whose other node is cordoned; the other rack is idle
+# mentions: cordon
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: volcano-scheduler-configmap, namespace: volcano-system}
+data: {volcano-scheduler.conf: '{"actions": "enqueue, allocate, preempt, backfill", "tiers": [{"plugins": [{"name": "priority"}, {"name": "gang", "enablePreemptable": false}, {"name": "conformance"}]}, {"plugins": [{"name": "overcommit"}, {"name": "drf", "enablePreemptable": false}, {"name": "predicates"}, {"name": "nodeorder"}, {"name": "binpack"}, {"name": "capacity", "enableHierarchy": true}, {"name": "network-topology-aware"}]}]}'}
+---
+apiVersion: v1
+kind: EventList
+items: []
+---
+apiVersion: v1
+kind: Namespace
+metadata: {labels: {example.com/cluster: lab, kubernetes.io/metadata.name: a}, name: a}
+---
+apiVersion: v1
+kind: Node
+metadata: {labels: {example.com/block: b0, example.com/cluster: lab, example.com/pool: h100, example.com/rack: r0, kubernetes.io/hostname: r0n0}, name: r0n0}
+spec: {}
+status: {allocatable: {cpu: '32', memory: 256Gi, nvidia.com/gpu: '8', pods: '110'}}
+---
+apiVersion: v1
+kind: Node
+metadata: {labels: {example.com/block: b0, example.com/cluster: lab, example.com/pool: h100, example.com/rack: r0, kubernetes.io/hostname: r0n1}, name: r0n1}
+spec: {}
+status: {allocatable: {cpu: '32', memory: 256Gi, nvidia.com/gpu: '8', pods: '110'}}
+---
+apiVersion: v1
+kind: Node
+metadata: {labels: {example.com/block: b0, example.com/cluster: lab, example.com/pool: h100, example.com/rack: r1, kubernetes.io/hostname: r1n0}, name: r1n0}
+spec: {taints: [{effect: NoSchedule, key: node.kubernetes.io/unschedulable}], unschedulable: true}
+status: {allocatable: {cpu: '32', memory: 256Gi, nvidia.com/gpu: '8', pods: '110'}}
+---
+apiVersion: v1
+kind: Node
+metadata: {labels: {example.com/block: b0, example.com/cluster: lab, example.com/pool: h100, example.com/rack: r1, kubernetes.io/hostname: r1n1}, name: r1n1}
+spec: {}
+status: {allocatable: {cpu: '32', memory: 256Gi, nvidia.com/gpu: '8', pods: '110'}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {annotations: {scheduling.k8s.io/group-name: one}, name: one-node-0-0-pcjkt, namespace: a, ownerReferences: [{apiVersion: batch/v1, controller: true, kind: Job, name: one-node-0}]}
+spec: {containers: [{name: node, ports: [{containerPort: 29500, protocol: TCP}], resources: {limits: {nvidia.com/gpu: '8'}, requests: {cpu: '1', memory: 1Gi, nvidia.com/gpu: '8'}}}]}
+status: {conditions: [{message: 'In hyperNode r1: 0/2 nodes are unavailable: 1 Insufficient nvidia.com/gpu, 1 node(s) were unschedulable.', reason: Unschedulable, status: 'False', type: PodScheduled}], phase: Pending}
+---
+apiVersion: v1
+kind: Pod
+metadata: {annotations: {scheduling.k8s.io/group-name: one}, name: one-node-0-1-95tb6, namespace: a, ownerReferences: [{apiVersion: batch/v1, controller: true, kind: Job, name: one-node-0}]}
+spec: {containers: [{name: node, ports: [{containerPort: 29500, protocol: TCP}], resources: {limits: {nvidia.com/gpu: '8'}, requests: {cpu: '1', memory: 1Gi, nvidia.com/gpu: '8'}}}], nodeName: r1n1}
+status: {phase: Running}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: one-node-0, namespace: a, ownerReferences: [{apiVersion: jobset.x-k8s.io/v1alpha2, controller: true, kind: JobSet, name: one}]}
+---
+apiVersion: gangkeeper.dev/v1alpha1
+kind: GangPolicy
+metadata: {name: p}
+spec: {match: {namespaces: [a]}, topology: {required: auto}}
+---
+apiVersion: jobset.x-k8s.io/v1alpha2
+kind: JobSet
+metadata: {name: one, namespace: a, ownerReferences: [{apiVersion: trainer.kubeflow.org/v1alpha1, controller: true, kind: TrainJob, name: one}]}
+---
+apiVersion: scheduling.volcano.sh/v1beta1
+kind: PodGroup
+metadata: {name: one, namespace: a, ownerReferences: [{apiVersion: trainer.kubeflow.org/v1alpha1, controller: true, kind: TrainJob, name: one}]}
+spec: {minMember: 2, minResources: {cpu: '2', memory: 2Gi, nvidia.com/gpu: '16'}, networkTopology: {highestTierAllowed: 1, mode: hard}, queue: a}
+status: {conditions: [{reason: tasks in gang are ready to be scheduled, status: 'True', type: Scheduled}, {message: '1/2 tasks in gang unschedulable: pod group is not ready, 1 Pending, 1 Running, 2 minAvailable; Pending: 1 Unschedulable. Origin reason is one-node-0-0-pcjkt: In hyperNode r1: 0/2 nodes are unavailable: 1 Insufficient nvidia.com/gpu, 1 node(s) were unschedulable.', reason: NotEnoughResources, status: 'True', type: Unschedulable}], phase: Unknown}
+---
+apiVersion: scheduling.volcano.sh/v1beta1
+kind: Queue
+metadata: {name: a}
+spec: {parent: root, reclaimable: true, weight: 1}
+status: {allocated: {cpu: '1', memory: 1Gi, nvidia.com/gpu: '8', pods: '1'}, state: Open}
+---
+apiVersion: scheduling.volcano.sh/v1beta1
+kind: Queue
+metadata: {name: root}
+spec: {guarantee: {}, reclaimable: false, weight: 1}
+status: {allocated: {cpu: '1', memory: 1Gi, nvidia.com/gpu: '8', pods: '1'}, state: Open}
+---
+apiVersion: topology.volcano.sh/v1alpha1
+kind: HyperNode
+metadata: {name: b0}
+spec: {members: [{selector: {exactMatch: {name: r0}}, type: HyperNode}, {selector: {exactMatch: {name: r1}}, type: HyperNode}], tier: 2, tierName: block}
+---
+apiVersion: topology.volcano.sh/v1alpha1
+kind: HyperNode
+metadata: {name: r0}
+spec: {members: [{selector: {exactMatch: {name: r0n0}}, type: Node}, {selector: {exactMatch: {name: r0n1}}, type: Node}], tier: 1, tierName: rack}
+---
+apiVersion: topology.volcano.sh/v1alpha1
+kind: HyperNode
+metadata: {name: r1}
+spec: {members: [{selector: {exactMatch: {name: r1n0}}, type: Node}, {selector: {exactMatch: {name: r1n1}}, type: Node}], tier: 1, tierName: rack}
+---
+apiVersion: trainer.kubeflow.org/v1alpha1
+kind: TrainJob
+metadata: {annotations: {gangkeeper.dev/min-member: '2', gangkeeper.dev/min-resources: '{"cpu":"2","memory":"2Gi","nvidia.com/gpu":"16"}', gangkeeper.dev/runtime: 'sha256:a1540a2de799e313', gangkeeper.dev/topology: '{"scheduler":"volcano","required":"rack","preferred":null,"source":"policy","mode":"hard","highestTierAllowed":1}'}, name: one, namespace: a}
+spec: {managedBy: trainer.kubeflow.org/trainjob-controller, runtimeRef: {apiGroup: trainer.kubeflow.org, kind: TrainingRuntime, name: rt1}, suspend: false, trainer: {numNodes: 2}}
+---
+apiVersion: trainer.kubeflow.org/v1alpha1
+kind: TrainingRuntime
+metadata: {name: rt1, namespace: a}
+spec: {mlPolicy: {numNodes: 1, torch: {}}, podGroupPolicy: {volcano: {}}, template: {metadata: {annotations: {scheduling.volcano.sh/queue-name: a}}, spec: {replicatedJobs: [{name: node, replicas: 1, template: {metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}, spec: {template: {spec: {containers: [{name: node, resources: {limits: {nvidia.com/gpu: '8'}, requests: {cpu: '1', memory: 1Gi}}}], nodeSelector: {example.com/cluster: lab}, schedulerName: volcano}}}}}]}}}

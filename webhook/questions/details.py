@@ -1,0 +1,63 @@
+"""The part of an answer that takes trials: the holders, the remedies, and the evidence for them."""
+
+from collections.abc import Iterator
+
+from webhook.model.wording import listed
+from webhook.questions.answers import Case, Details, Holder, Remedy
+from webhook.questions.holders import holders_of
+from webhook.questions.remedies import at_best_size, edited, level_evidence, relevelled, uncordoning
+from webhook.questions.trials import Trial
+
+_ROOM = ("fragmented", "nodes-full")
+
+
+def of_wait(case: Case, now: Trial, evidence: tuple[str, ...] = ()) -> Details:
+    leading = now.obstacles[0]
+    if leading.cause == "held":
+        is_all = len(now.obstacles) == 1
+        lifted = [edited(leading.edit, leading.help)] if leading.edit and is_all else []
+        return Details(evidence, remedies=tuple(lifted))
+    holders, remedies = holders_of(case, now), [*uncordoning(case, now), *_created_again(case)]
+    evidence += tuple(_evidence(case, now, holders, remedies))
+    needed = sum(each.is_needed for each in holders)
+    which = "the first holder has" if needed == 1 else f"the first {needed} holders have"
+    waiting = [f"It starts once {which} ended."] if needed else []
+    help_ = " ".join((*waiting, *(each.text for each in remedies)))
+    if help_ and case.context(case.present.empty).supply.pools and leading.cause in _ROOM:
+        help_ += " An autoscaler may add nodes."
+    return Details(evidence, holders, tuple(remedies), help_)
+
+
+def of_misfit(case: Case, evidence: tuple[str, ...]) -> Details:
+    """For a job that can never start as it is."""
+    remedies = tuple(_created_again(case))
+    return Details(evidence, (), remedies, " ".join(each.text for each in remedies))
+
+
+def _created_again(case: Case) -> list[Remedy]:
+    """Nothing can be promised where free room is not known, or the job itself cannot be read."""
+    is_known = case.present.knows_pods and not case.is_stand_in
+    return [*relevelled(case), *at_best_size(case)] if is_known and case.gangs else []
+
+
+def _evidence(
+    case: Case, now: Trial, holders: tuple[Holder, ...], remedies: list[Remedy]
+) -> Iterator[str]:
+    causes, rooms = {each.cause for each in now.obstacles}, case.present.rooms
+    if any(each.action == "relevel" for each in remedies) or "fragmented" in causes:
+        yield from level_evidence(case)
+    if "quota" in causes and not holders and not case.present.knows_pods:
+        yield "Who holds it cannot be seen in this state."
+    if causes.isdisjoint(_ROOM):
+        return
+    down = {
+        node.name
+        for placing in now.placings
+        for domain in placing.domains
+        for node in domain.nodes
+        if not rooms.nodes[node.name][1].available
+        if any(f.admits(node.name, node.labels, node.taints) for f in placing.fit.demand.filters)
+    }
+    for state, names in (("cordoned", down & rooms.cordoned), ("not ready", down - rooms.cordoned)):
+        if names:
+            yield f"Of the nodes that it could use, these are {state}: {listed(sorted(names))}."
