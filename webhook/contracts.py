@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Generic, Literal, TypeVar
 
 from webhook.capacity.budget import Budget
+from webhook.capacity.holdings import Holdings
 from webhook.capacity.supply import Supply
 from webhook.cluster.config_maps import ConfigMaps
 from webhook.cluster.state import Lookups
@@ -18,7 +19,7 @@ from webhook.model.outline import Section
 from webhook.model.queue import QueueTree
 from webhook.model.request import Request, Settings
 from webhook.model.topology import UNCONSTRAINED, Constraint, LevelChoice
-from webhook.model.waiting import GroupStatus, Statement
+from webhook.model.waiting import Applicant, GroupStatus, Obstacle, Statement
 from webhook.model.workload import Injection, Pairing, Place, Role, Workload
 from webhook.policy.matching import Coverage, coverage_of
 from webhook.policy.model import Policy
@@ -244,8 +245,13 @@ class Waiting(Struct, frozen=True):
     pod_key: str = ""  # The label or annotation by which a pod names its group.
     read_event: Callable[[str], Statement] = Statement
     queue_kind: Kind | None = None
-    # Given all groups with what they hold, returns the queues with only their unused quota.
-    unused: Callable[[Sequence[GroupStatus], Context], Mapping[Ref, Json]] = lambda *_: {}
+    # Returns the queues with only their unused quota.
+    unused: Callable[[Holdings, Context], Mapping[Ref, Json]] = lambda *_: {}
+    # What a gang waits for, other than that quota and room on the nodes.
+    obstacles: Callable[[Applicant, Holdings, Context], Iterable[Obstacle]] = lambda *_: ()
+    victims: Callable[[Applicant, Holdings, Context], Iterable[Ref]] = lambda *_: ()  # Its groups.
+    # What a level takes away beside other domains, each as a clause such as "rules out ...".
+    level_costs: Callable[[Applicant, Context], Iterable[str]] = lambda *_: ()
 
 
 class Integration(Struct, frozen=True, kw_only=True, eq=False):

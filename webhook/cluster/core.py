@@ -1,6 +1,6 @@
 """Kubernetes' own kinds, and the indexes over them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from sys import intern
 
@@ -107,6 +107,15 @@ def nodes_in(collection: Collection) -> tuple[Node, ...]:
     """All nodes with a known size, or none: a part of them proves nothing."""
     readings, complete = collection.read_all(read_node)
     return tuple(node for _, node in readings if node.room) if complete else ()
+
+
+@index()
+def allocatable_in(nodes: Collection) -> Mapping[str, int]:
+    """Return what all nodes have together, in nano-units."""
+    total = Counter[str]()
+    for node in nodes_in(nodes):
+        total.update(node.room)
+    return total
 
 
 @index()

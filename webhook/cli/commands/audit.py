@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from webhook.cli.checking import today
 from webhook.cli.exits import BadInput
 from webhook.cli.live_state import live_uncovered
 from webhook.cli.options import StateOptions, state_options
@@ -11,10 +12,11 @@ from webhook.cli.progress import with_progress
 from webhook.cli.reports.formats import Report, publish, report_options
 from webhook.cli.reports.run import Run
 from webhook.cli.state import load_state, require_policies
-from webhook.cli.stored_jobs import as_new, submitted
+from webhook.cli.stored_jobs import as_new
 from webhook.cli.uncovered import uncovered_in
 from webhook.kube.patch import get
 from webhook.policy.model import Policy
+from webhook.questions.stored_jobs import submitted
 from webhook.registry import ALL_GANG_KINDS
 from webhook.structs import replace
 
@@ -57,7 +59,7 @@ def audit(
         )
     stored = [job for each in collections for job in each.objects.values()]
     stored = [job for job in stored if not namespaces or job.ref.namespace in namespaces]
-    jobs = submitted(stored, environment)
+    jobs = submitted(stored, environment, today())
     enforcing = replace(environment, policies=tuple(map(_enforced, environment.policies)))
     checked = [as_new(job, enforcing) for job in with_progress(jobs, "Auditing", len(jobs))]
     run = Run(checked, len(stored) - len(jobs), snapshots=snapshots, fail_on=fail_on, is_audit=True)

@@ -24,7 +24,7 @@ from webhook.model.outline import Section
 from webhook.model.request import Request
 from webhook.model.wording import printable
 from webhook.questions.present import PRESENT_KINDS, Present
-from webhook.questions.quota_waits import quota_lacking
+from webhook.questions.trials import quota_lacking
 from webhook.registry import BUILT_IN
 from webhook.structs import Struct, replace
 

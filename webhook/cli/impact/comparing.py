@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 
-from webhook.cli.checking import Checked, check_manifests, no_summary
+from webhook.cli.checking import Checked, check_manifests, no_summary, today
 from webhook.cli.impact.causes import Cause, causes_of
 from webhook.cli.impact.outcomes import CHANGES, Outcome, outcome_of
 from webhook.cli.impact.trees import Tree, laid_over, with_kinds_of
 from webhook.cli.manifests import Manifest, without_file
 from webhook.cli.near_misses import may_be_reviewed
-from webhook.cli.stored_jobs import as_new, submitted
+from webhook.cli.stored_jobs import as_new
 from webhook.cluster.state import Stored
 from webhook.definitions.model import is_among
 from webhook.engine.environment import Environment
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref
+from webhook.questions.stored_jobs import submitted
 from webhook.registry import ALL_GANG_KINDS
 from webhook.structs import Struct, replace
 
@@ -47,7 +48,7 @@ def compare(before: Tree, after: Tree, base: Environment, namespace: str) -> Imp
     )
     stored = [
         j
-        for j in submitted(in_state, base)
+        for j in submitted(in_state, base, today())
         if j.ref not in new and not j.ref.kind.endings.of(j.obj)
     ]
     was = _reviews(before.objects, stored, laid_over(base, old), namespace)

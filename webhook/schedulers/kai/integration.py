@@ -3,7 +3,7 @@
 from webhook.capacity.tree import label_tree
 from webhook.cluster.core import NODE
 from webhook.cluster.state import Lookups
-from webhook.contracts import Context, Handler, Scheduler, Scope, SpecSchema, Waiting
+from webhook.contracts import Context, Handler, Scheduler, Scope, SpecSchema
 from webhook.model.queue import QueueTree
 from webhook.planning.levels import level_words, levels_of, warm_trees
 from webhook.schedulers.kai import (
@@ -29,7 +29,7 @@ from webhook.schedulers.kai.podgroup import read_kai_group
 from webhook.schedulers.kai.queues import queue_tree
 from webhook.schedulers.kai.schema import POD_GROUP_SPEC
 from webhook.schedulers.kai.topology import all_levels
-from webhook.schedulers.kai.waiting import read_status, unused_quota
+from webhook.schedulers.kai.waiting import WAITING
 from webhook.schedulers.kai.workloads import inject, read
 
 
@@ -92,9 +92,7 @@ KAI = Scheduler(
         "system:serviceaccount:kai-scheduler:pod-grouper",
         "system:serviceaccount:kai-scheduler:scheduler",
     ),
-    waiting=Waiting(
-        POD_GROUP, read_status, "pod-group-name", queue_kind=QUEUE, unused=unused_quota
-    ),
+    waiting=WAITING,
     level_names=_level_names,
     warm=_warm,
     queues=_queues,

@@ -1,6 +1,6 @@
 """Kueue's line in the registry."""
 
-from webhook.contracts import Scheduler, Waiting
+from webhook.contracts import Scheduler
 from webhook.schedulers.kueue import (
     admission,
     constraints,
@@ -11,11 +11,11 @@ from webhook.schedulers.kueue import (
     workloads,
 )
 from webhook.schedulers.kueue.keys import POD_SET_KEYS, is_used_by
-from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE, GROUP, KINDS, NAME, QUEUE_LABEL, WORKLOAD
+from webhook.schedulers.kueue.kinds import GROUP, KINDS, NAME, QUEUE_LABEL
 from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.schedulers.kueue.queues import index_queues, queue_trees
 from webhook.schedulers.kueue.topology import level_names
-from webhook.schedulers.kueue.waiting import read_status, unused_quota
+from webhook.schedulers.kueue.turns import WAITING
 from webhook.schedulers.kueue.workloads import inject, read
 
 KUEUE = Scheduler(
@@ -54,7 +54,7 @@ KUEUE = Scheduler(
         "system:serviceaccount:kueue-system:kueue-controller-manager",
         "system:serviceaccount:openshift-kueue-operator:kueue-controller-manager",
     ),
-    waiting=Waiting(WORKLOAD, read_status, queue_kind=CLUSTER_QUEUE, unused=unused_quota),
+    waiting=WAITING,
     level_names=level_names,
     warm=index_queues,
     queues=queue_trees,

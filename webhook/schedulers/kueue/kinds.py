@@ -54,7 +54,7 @@ ADMISSION_CHECK = Kind(
     trim=keeping(status={"conditions": {"type": True, "status": True}}),
 )
 WORKLOAD_PRIORITY = Kind(
-    GROUP, _VERSIONS, "WorkloadPriorityClass", "workloadpriorityclasses", trim=keeping()
+    GROUP, _VERSIONS, "WorkloadPriorityClass", "workloadpriorityclasses", trim=keeping(value=True)
 )
 # Only `why` and `capacity` read it.
 WORKLOAD = Kind(

@@ -22,6 +22,8 @@ class Configuration(Struct, frozen=True):
     reclaims: bool
     preempts: bool
     preempts_equals: bool  # The drf plugin picks victims by their share, whatever their priority.
+    shares_by_weight: bool  # The proportion plugin holds each queue to its share of the cluster.
+    overcommit: float  # Groups are let in up to this multiple of the cluster. 0 is no limit.
 
 
 def configuration_of(context: Context) -> Configuration | None:
@@ -67,4 +69,11 @@ def _configuration(conf: Field) -> Configuration | None:
         reclaims="reclaim" in actions,
         preempts="preempt" in actions,
         preempts_equals=has("drf", "enablePreemptable"),
+        shares_by_weight=has("proportion", "enabledAllocatable"),
+        overcommit=next((_factor(p) for p in listed if p["name"].text() == "overcommit"), 0),
     )
+
+
+def _factor(overcommit: Field) -> float:
+    stated = overcommit["arguments", "overcommit-factor"].value
+    return float(stated) if type(stated) in (int, float) and 1 <= stated < 2**32 else 1.2

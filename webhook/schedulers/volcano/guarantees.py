@@ -1,10 +1,11 @@
 """What is guaranteed to other queues is never available to a gang, even while they are idle."""
 
-from collections import Counter
+import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from webhook.capacity.queues import overruns, path_to_root
-from webhook.cluster.core import NODE, nodes_in
+from webhook.cluster.core import NODE, allocatable_in
 from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
 from webhook.contracts import Context, check
@@ -33,14 +34,6 @@ def _by_resource(queues: Collection) -> Mapping[str, Guarantees]:
         for resource, nanos in guarantee.items():
             found.setdefault(resource, {})[ref.name] = nanos
     return found
-
-
-@index()
-def _allocatable(nodes: Collection) -> Mapping[str, int]:
-    total = Counter[str]()
-    for node in nodes_in(nodes):
-        total.update(node.room)
-    return total
 
 
 def _share(whole: int, name: str, peers: Guarantees) -> int:
@@ -73,10 +66,22 @@ def _left_in_cluster(
         raise not_known(NODE)
     if context.supply.pools:
         raise Unknown("an autoscaler may add nodes to what the queues share")
-    whole = _allocatable(context.cluster[NODE]).get(resource, 0)
+    whole = allocatable_in(context.cluster[NODE]).get(resource, 0)
     # A gang that is larger than the cluster has a finding about that.
     left = _share(whole, ref.name, guarantees) if need <= whole else None
     return left, guarantees.keys() - {ref.name}
+
+
+def room_beside_guarantees(
+    ref: QueueRef, resource: str, context: Context
+) -> tuple[int | None, set[str]]:
+    """Return the most that the queue may hold, and the queues whose guarantees make it so."""
+    guarantees = _by_resource(context.cluster[QUEUE]).get(resource, {})
+    known, rooms = configuration_of(context), [_left_in_tree(ref, resource, guarantees)]
+    if not (known and known.has_hierarchy):
+        with suppress(Unknown):
+            rooms.append(_left_in_cluster(ref, resource, 1, guarantees, context))
+    return min(rooms, key=lambda room: math.inf if room[0] is None else room[0])
 
 
 GUARANTEED_TO_OTHERS = Rule(
