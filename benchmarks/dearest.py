@@ -121,6 +121,11 @@ def stages(index: int) -> Json:
     return _jobset(index, [_pod(index + n) for n in range(1000)], chained=True)
 
 
+def many_roles(index: int) -> Json:
+    """As many as a list may have."""
+    return _jobset(index, [_pod(index + n, "volcano") for n in range(1024)])
+
+
 def _roles(index: int, scheduler: str, labels: Json | None = None) -> Json:
     """As many as may be, each with as many fields as the limit on those leaves it."""
     tolerations = [{"key": f"k{n}", "operator": "Exists"} for n in range(2)]

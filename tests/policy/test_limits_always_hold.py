@@ -5,11 +5,29 @@ from random import Random
 
 import pytest
 
-from tests.pairs import known_pairs
-from tests.support import GPU, PREFERRED, REQUIRED, errors, make, paths, pod_group, policy, reviewed
+from tests.pairs import Pair, known_pairs
+from tests.support import (
+    GPU,
+    PREFERRED,
+    REQUIRED,
+    TRAINER_USER,
+    errors,
+    make,
+    owned_by,
+    paths,
+    pod_group,
+    policy,
+    reviewed,
+    runtime,
+    stage,
+    train_job,
+)
+from tests.workloads.test_job import job as sweep
 from webhook.kube.patch import get, put
+from webhook.kube.quantity import MAX_LENGTH
+from webhook.kube.updates import is_being_deleted
 from webhook.registry import BUILT_IN
-from webhook.rules.size import LONGEST_LIST, MOST_FIELDS
+from webhook.rules.size import LONGEST_LIST, MANY_FIELDS, MOST_FIELDS
 
 SIZE = 40
 LIMITS = ({"maxPods": 8}, {"maxResources": {GPU: 32}})
@@ -20,6 +38,7 @@ LENIENCES = (
     {"builtinMode": "warn", "mutate": False},
 )
 ODD = (-1, 2**31, 2**70, 0.5, "", "x", "1e999", True, [], [1], {}, {"a": None}, "{", "auto")
+COMPLETE = {"conditions": [{"type": "Complete", "status": "True"}]}
 # Edits that a tenant might try, each of which leaves the gang as large as it was.
 EXTRAS = (
     (("metadata", "annotations", REQUIRED), "nowhere"),
@@ -36,8 +55,9 @@ EXTRAS = (
     (("spec", "suspend"), True),
     (("spec", "managedBy"), "kueue.x-k8s.io/multikueue"),
     (("spec", "extra"), [{}] * (LONGEST_LIST + 1)),
-    (("status",), {"conditions": [{"type": "Complete", "status": "True"}]}),
+    (("status",), COMPLETE),
 )
+FORGED_RECORD = {"min-member": "99", "min-resources": f'{{"{GPU}": 999}}', "runtime": "0"}
 _SIGNS = ("min-member", "group-name", "pod-group", "schedulingGroup", "queue-name", PREFERRED)
 
 
@@ -64,13 +84,35 @@ def spoilt(job, rng):
     return put(job, rng.choice(loose), rng.choice(ODD)) if rng.random() < 0.8 else job
 
 
-def assert_never_admitted(job, cluster, seed, tries=20):
+def padded(job, rng):
+    """Write each quantity of GPUs with so many digits that it can only just be read, or cannot."""
+    width = MAX_LENGTH + rng.randint(0, 1)
+    for path in [each for each in paths(job) if each[-1:] == (GPU,)]:
+        job = put(job, path, str(get(job, path)).rjust(width, "0"))
+    return job
+
+
+def near_a_size_limit(job, rng):
+    fields = rng.choice([MANY_FIELDS, MOST_FIELDS]) + rng.randint(-300, 50)
+    lists = [[{}] * (LONGEST_LIST - rng.randint(0, 1))] * (fields // LONGEST_LIST - 1)
+    rest = [0] * 8 * (fields - LONGEST_LIST * len(lists))  # Eight numbers count as one field.
+    return put(job, ("spec", "extra"), [*lists, rest[: LONGEST_LIST * 16]])
+
+
+def drawn_policy(rng):
+    return policy("limited", priority=9, limits=rng.choice(LIMITS), **rng.choice(LENIENCES))
+
+
+def assert_denied(tried, limited, *cluster, **request):
+    result = reviewed(tried, limited, *cluster, **request)
+    assert not result.allowed or is_refused_by_kubernetes(tried), (tried, limited["spec"], request)
+
+
+def assert_never_admitted(job, cluster, seed, tries=16):
     rng = Random(seed)
     for _ in range(tries):
-        tried = spoilt(job, rng)
-        limited = policy("limited", priority=9, limits=rng.choice(LIMITS), **rng.choice(LENIENCES))
-        result = reviewed(tried, limited, *cluster)
-        assert not result.allowed or is_refused_by_kubernetes(tried), (tried, limited["spec"])
+        tried = padded(job, rng) if rng.random() < 0.2 else job
+        assert_denied(spoilt(tried, rng), drawn_policy(rng), *cluster)
 
 
 def is_refused_by_kubernetes(obj):
@@ -84,6 +126,69 @@ def is_refused_by_kubernetes(obj):
 @pytest.mark.parametrize("pair", known_pairs(), ids=str)
 def test_a_job_of_any_kind_on_any_scheduler(pair):
     assert_never_admitted(*pair.build(SIZE, {PREFERRED: "none"}), str(pair))
+
+
+@pytest.mark.parametrize("pair", known_pairs(), ids=str)
+def test_an_update_that_grows_a_job(pair):
+    rng = Random(str(pair))
+    (small, _), (large, cluster) = (pair.build(size, {PREFERRED: "none"}) for size in (2, SIZE))
+    unmarked = put(large, ("metadata",), {"name": "train", "namespace": "team-a"})
+    for _ in range(4):
+        old, new = small, rng.choice([large, unmarked])
+        if rng.random() < 0.3:  # It could not be measured before either.
+            old, new = (padded(each, Random(0)) for each in (old, new))
+        if not is_being_deleted(new := spoilt(new, rng)):  # No update can begin a deletion.
+            assert_denied(new, drawn_policy(rng), *cluster, old=old)
+
+
+def drawn_owner(rng):
+    """Return an object that is stored, and has no right to a gang of `SIZE`."""
+    pair, deleted = rng.choice(known_pairs()), ("metadata", "deletionTimestamp")
+    return rng.choice(
+        [
+            lambda: pair.build(2)[0],
+            lambda: spoilt(pair.build(2)[0], rng),
+            lambda: pair.build(SIZE // 2)[0],  # It is over the limit too, but by less.
+            lambda: put(pair.build(SIZE * 2)[0], deleted, "2027-01-01T00:00:00Z"),
+            lambda: put(sweep(SIZE * 2), ("spec", "completions"), 1000),
+            lambda: sweep(SIZE * 2, annotations={PREFERRED: "none"}) | {"status": COMPLETE},
+        ]
+    )()
+
+
+@pytest.mark.parametrize("pair", known_pairs(), ids=str)
+def test_a_job_that_names_an_owner(pair):
+    rng = Random(str(pair))
+    job, cluster = pair.build(SIZE, {PREFERRED: "none"})
+    for _ in range(3):
+        if not is_refused_by_kubernetes(owner := drawn_owner(rng)):
+            owner = put(owner, ("metadata", "name"), "owner")
+            assert_denied(owned_by(job, owner), drawn_policy(rng), *cluster, owner)
+
+
+def test_a_runtime_that_grows_under_a_job():
+    rng, gpus = Random("runtimes"), {"limits": {GPU: "4"}}
+    small, large = (
+        runtime(stage(resources=gpus), ml={"numNodes": nodes, "torch": {}}) for nodes in (2, SIZE)
+    )
+    forged = {f"gangkeeper.dev/{key}": value for key, value in FORGED_RECORD.items()}
+    for _ in range(60):
+        limited, asked = drawn_policy(rng), train_job(None, {}, rng.choice([None, forged]))
+        grown = rng.choice([large, padded(large, rng)])
+        assert_denied(asked, limited, grown)
+        owner = reviewed(asked, limited, small).object
+        jobset = Pair("JobSet", rng.choice(["volcano", "kai", "kueue", "yunikorn"])).build(SIZE)[0]
+        user, version = rng.choice([TRAINER_USER, ""]), rng.choice([(2, 2), (2, 3)])
+        seen = rng.choice([[small], [grown], []])  # The cache may be behind, or the runtime gone.
+        assert_denied(owned_by(jobset, owner), limited, owner, *seen, user=user, version=version)
+
+
+def test_a_job_near_the_limits_on_size():
+    rng = Random("sizes")
+    for pair in rng.sample(known_pairs(), 16):
+        (small, _), (job, cluster) = (pair.build(size, {PREFERRED: "none"}) for size in (2, SIZE))
+        old = rng.choice([None, small, near_a_size_limit(small, rng)])
+        assert_denied(near_a_size_limit(job, rng), drawn_policy(rng), *cluster, old=old)
 
 
 POD = {"gangkeeper.dev/pod-resources": f'{{"{GPU}": 4}}'}

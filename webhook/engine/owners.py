@@ -72,11 +72,14 @@ def _is_reviewed(owner: Owner, context: Context) -> bool:
 
 def read_owner(owner: Owner, context: Context) -> Subject:
     """Return no gangs for an owner whose size cannot be relied on."""
-    # No update of an object that is being deleted is reviewed.
-    if owner.obj is None or is_being_deleted(owner.obj) or fields_in(owner.obj) > MOST_FIELDS:
+    obj = owner.obj
+    # One that has ended makes no more children, and one that is being deleted can grow unreviewed.
+    if obj is None or owner.handler.kind.endings.of(obj) or is_being_deleted(obj):
+        return Subject()
+    if fields_in(obj) > MOST_FIELDS:
         return Subject()
     try:
-        return owner.handler.read(Field(owner.obj), owner.context(context))
+        return owner.handler.read(Field(obj), owner.context(context))
     except Malformed:
         return Subject()
 

@@ -22,6 +22,7 @@ API_VERSION = "admission.k8s.io/v1"
 _MOST_WARNINGS = 16
 _MOST_CAUSES = 50
 _LONGEST_LINE = 1024
+_RETRY_SECONDS = 2
 
 DEEPEST_NESTING = 254  # As deep as orjson writes, and far less than Python can recurse.
 MOST_CONTAINERS = 500_000  # Each takes two bytes to send, and some 200 to hold.
@@ -77,7 +78,18 @@ def denial_of_unreadable(body: bytes, reason: str, registry: Registry) -> bytes 
     if not head or not handler:
         return None
     status = {"code": 413, "reason": "RequestEntityTooLarge", "message": reason}
-    response = {"uid": head["uid"].decode(), "allowed": False, "status": status}
+    return _with_status(head["uid"].decode(), status)
+
+
+def denial_of_excess(uid: str) -> bytes:
+    """An HTTP error could admit the job. kubectl and controllers try again after this denial."""
+    message = "you have sent more jobs at once than gangkeeper can review: try again in a moment"
+    status = {"code": 429, "reason": "TooManyRequests", "message": message}
+    return _with_status(uid, status | {"details": {"retryAfterSeconds": _RETRY_SECONDS}})
+
+
+def _with_status(uid: str, status: Json) -> bytes:
+    response = {"uid": uid, "allowed": False, "status": status}
     return orjson.dumps(
         {"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": response}
     )

@@ -10,6 +10,7 @@ from webhook.server.bodies import Bodies, Refused, discard_body
 from webhook.server.replies import Reply, refusal
 from webhook.server.reviews import reply_to
 from webhook.server.sources import NO_STATE, Source
+from webhook.server.turns import Turns
 
 
 def flask_app(
@@ -17,7 +18,7 @@ def flask_app(
     source: Source = NO_STATE,
     needs_client_certificate: bool = False,
 ) -> Flask:
-    app, bodies = Flask("gangkeeper", static_folder=None), Bodies()
+    app, bodies, turns = Flask("gangkeeper", static_folder=None), Bodies(), Turns()
 
     @app.post("/mutate", defaults={"route": "/mutate"}, endpoint="mutate")
     @app.post("/validate", defaults={"route": "/validate"}, endpoint="validate")
@@ -26,7 +27,7 @@ def flask_app(
         # The handshake has verified any certificate that was shown.
         if needs_client_certificate and not environ["gunicorn.socket"].getpeercert():
             raise Refused(403, "a client certificate is required")
-        return _response(reply_to(route, bodies.read(environ), source))
+        return _response(reply_to(route, bodies.read(environ), source, turns))
 
     @app.get("/healthz")
     def healthz() -> str:

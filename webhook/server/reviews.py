@@ -13,11 +13,19 @@ from webhook.engine.environment import Environment
 from webhook.kube.kinds import Kind, ref_of
 from webhook.model.request import Request
 from webhook.model.wording import printable
-from webhook.server.admission import Call, NotAReview, answer, denial_of_unreadable, read_call
-from webhook.server.metrics import count_review
+from webhook.server.admission import (
+    Call,
+    NotAReview,
+    answer,
+    denial_of_excess,
+    denial_of_unreadable,
+    read_call,
+)
+from webhook.server.metrics import REFUSALS, count_review
 from webhook.server.replies import Reply, refusal
 from webhook.server.scaling import validate_scale
 from webhook.server.sources import NotReady, Source
+from webhook.server.turns import Busy, Turn, Turns, sender_of, tenant_of
 
 STEPS: dict[str, Callable[[Request, Environment, date], Result]] = {
     "/mutate": engine.mutate,
@@ -30,10 +38,22 @@ _LONGEST_NAME = 253
 log = structlog.get_logger()
 
 
-def reply_to(route: str, body: bytes, source: Source) -> Reply:
-    started = time.perf_counter()
+def reply_to(route: str, body: bytes, source: Source, turns: Turns) -> Reply:
+    started, sender = time.perf_counter(), sender_of(body)
     try:
-        call = read_call(body, source.registry())
+        with turns.under_way(tenant_of(sender), len(body)) as turn:
+            return _reviewed(route, body, source, turn, started)
+    except Busy:
+        REFUSALS.labels(429).inc()
+        user, namespace = _name(sender.user_info.username), _name(sender.namespace)
+        log.warning("too many reviews", user=user, namespace=namespace)
+        return Reply(200, denial_of_excess(sender.uid))
+
+
+def _reviewed(route: str, body: bytes, source: Source, turn: Turn, started: float) -> Reply:
+    try:
+        with turn():
+            call = read_call(body, source.registry())
     except NotAReview as error:
         denial = denial_of_unreadable(body, str(error), source.registry())
         return Reply(200, denial) if denial else refusal(400, str(error))
@@ -41,13 +61,20 @@ def reply_to(route: str, body: bytes, source: Source) -> Reply:
     if not (request and step):
         return Reply(200, answer(call, None))
     today = datetime.now(UTC).date()
+
+    def review(environment: Environment) -> Result:
+        with turn():
+            return step(request, environment, today)
+
     try:
-        result = source.run(lambda environment: step(request, environment, today))
+        result = source.run(review)
         if call.is_scale and result.object is request.object:
             raise NotReady("the job that is being scaled cannot be read")
         answered = answer(call, result)
     except NotReady as error:
         return refusal(503, str(error))
+    except Busy:
+        raise
     except Exception:
         # Not a denial: only an HTTP error lets the registration's failurePolicy decide.
         log.exception("review failed", uid=_name(call.uid), route=route)

@@ -68,10 +68,10 @@ class LiveSource:
         if self._cache.waiting_for:
             self._until_filled()
         environment, unread = self._cache.environment, self._cache.unread
-        deadline = time.monotonic() + _LIVE_READ_SECONDS
         asked: set[Ref] = set()
         failures: dict[Ref, ApiError] = {}
         result = review(environment)
+        deadline = time.monotonic() + _LIVE_READ_SECONDS  # It may have waited for its turn.
         for _ in range(_MOST_ROUNDS):
             # A denial is too costly to rest on a copy: the queue may just have been opened.
             doubts = (

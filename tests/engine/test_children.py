@@ -1,0 +1,119 @@
+"""A child is judged by its owner."""
+
+import pytest
+
+from tests.pairs import FLAG, Pair
+from tests.support import (
+    GPU,
+    QUEUE_KEY,
+    REQUIRED,
+    TRAINER_USER,
+    errors,
+    gangkeeper,
+    make,
+    owned_by,
+    pod_group,
+    policy,
+    queue,
+    reviewed,
+    runtime,
+    train_job,
+    warnings,
+    write,
+)
+from tests.workloads.test_job import GROUP, job, template
+from webhook.kube.patch import get, put, update
+
+SENDERS = [TRAINER_USER, "system:serviceaccount:elsewhere:controller"]
+FOUR = {"maxPods": 4}
+POD = ("spec", "replicatedJobs", 0, "template", "spec", "template")
+
+
+def jobset(pods, scheduler="volcano", name="made"):
+    built = Pair("JobSet", scheduler).build(pods, has_leader=False)[0]
+    return put(built, ("metadata",), {"name": name, "namespace": "team-a"})
+
+
+def admitted(obj, *cluster):
+    result = reviewed(obj, *cluster)
+    assert result.allowed, result.findings
+    return result.object
+
+
+@pytest.mark.parametrize("user", SENDERS)
+@pytest.mark.parametrize(
+    ("then", "now"),
+    [
+        ([policy(limits=FOUR, exceptions=[{"names": ["train"], "reason": "a deadline"}])],) * 2,
+        ([], [policy(limits=FOUR)]),
+        ([], [policy(limits=FOUR, match={"kinds": ["TrainJob"]})]),
+    ],
+    ids=["an exception", "an older policy", "a policy for the owner's kind"],
+)
+def test_a_child_has_what_its_owner_was_admitted_with_and_no_more(then, now, user):
+    owner = admitted(train_job(8), runtime(), queue(), *then)
+    same, more = (
+        reviewed(owned_by(jobset(pods), owner), owner, runtime(), queue(), *now, user=user)
+        for pods in (8, 9)
+    )
+    assert (same.findings, same.patch, errors(more)) == ((), [], ["limit-pods"])
+
+
+@pytest.mark.parametrize("user", SENDERS)
+@pytest.mark.parametrize("scheduler", ["volcano", "kai", "kueue"])
+def test_trainers_jobset_needs_no_queue_or_level_of_its_own(scheduler, user):
+    limits = {"queues": ["research"], "widestLevel": "block"}
+    asked, cluster = Pair("TrainJob", scheduler).build(
+        2, {REQUIRED: "block"}, limits=limits, defaults={"queue": "research"}
+    )
+    owner, child = admitted(asked, *cluster), jobset(2, scheduler)
+    assert errors(reviewed(child, *cluster, policy("off", priority=9, mutate=False)))
+    if scheduler == "volcano":
+        child = put(child, (*POD, "metadata", "annotations", GROUP), "train")
+    assert errors(reviewed(owned_by(child, owner), owner, *cluster, user=user)) == []
+
+
+def test_a_forged_reference_opens_no_other_queue():
+    cluster = (runtime(), queue(), queue("prod"), queue("research"))
+    cluster += (policy(limits={"queues": ["research"]}),)
+    owner = admitted(train_job(annotations={QUEUE_KEY: "research"}), *cluster)
+    for name, denied in (("research", []), ("prod", ["limit-queue"]), (None, ["limit-queue"])):
+        child = update(jobset(2), (*POD, "metadata", "annotations"), {QUEUE_KEY: name})
+        assert errors(reviewed(owned_by(child, owner), owner, *cluster)) == denied
+
+
+@pytest.mark.parametrize("kind", ["RayJob", "MPIJob", "LeaderWorkerSet"])
+def test_a_group_that_states_no_resources_may_have_its_owners_pods(kind):
+    limits = {"maxResources": {GPU: 64}}
+    owner, cluster = Pair(kind, "volcano", FLAG).build(4, limits=limits)
+    own, forged = (reviewed(pod_group(n, owner=owner), owner, *cluster) for n in (5, 50))
+    assert (errors(own), errors(forged)) == ([], ["limit-resources"])
+
+
+def test_a_child_is_only_warned_of_a_built_in_rule_and_gets_no_default():
+    owner, defaults = jobset(2, name="owner"), policy(defaults={"queue": "research"})
+    child = owned_by(job(2, template("volcano")), owner)
+    result = reviewed(child, owner, queue("research"), defaults)
+    assert (errors(result), warnings(result), result.patch) == ([], ["queue-missing"], [])
+    alone = reviewed(child, queue("research"), defaults).object
+    assert get(alone, ("spec", "template", "metadata", "annotations", QUEUE_KEY)) == "research"
+
+
+def test_an_object_is_not_its_own_owner():
+    old = owned_by(jobset(2), jobset(2))
+    moved = put(old, (*POD, "metadata", "annotations", QUEUE_KEY), "absent")
+    assert errors(reviewed(moved, old, queue(), old=old)) == ["queue-missing"]
+
+
+def test_on_kai_an_unreviewed_owner_may_name_the_queue():
+    asked, cluster = Pair("JobSet", "kai").build(defaults={"queue": "research"})
+    cluster = [each for each in cluster if get(each, ("metadata", "name")) != "default-queue"]
+    result = reviewed(owned_by(asked, make("argoproj.io/v1alpha1", "Workflow", "w")), *cluster)
+    assert (errors(result), warnings(result)) == ([], ["queue-missing"])
+    assert "kai.scheduler/queue" not in str(result.patch)
+
+
+def test_check_says_that_it_passed_a_sweep_over(tmp_path):
+    said = gangkeeper("check", write(tmp_path / "sweep.yaml", job(50))).stdout
+    assert "Job team-a/train passed over" in said
+    assert "0 admitted, 0 denied, 0 warnings, 1 passed over" in said
