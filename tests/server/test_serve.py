@@ -35,6 +35,7 @@ from webhook.server.admission import DEEPEST_NESTING, MOST_CONTAINERS
 from webhook.server.bodies import LARGEST_BODY
 from webhook.server.certificates import fill_directory, new_ca
 from webhook.server.process import listen
+from webhook.server.turns import Turns
 
 COMMAND = [sys.executable, "-m", "webhook", "serve"]
 
@@ -186,7 +187,7 @@ def test_an_internal_error_is_a_500_and_a_log_line_with_the_uid():
 
     with capture_logs() as lines:
         body = json.dumps(review_of(pod_group())).encode()
-        reply = reviews.reply_to("/mutate", body, Broken())
+        reply = reviews.reply_to("/mutate", body, Broken(), Turns())
     assert reply.status == 500
     assert [(line["event"], line["uid"]) for line in lines] == [("review failed", "1")]
 

@@ -163,7 +163,8 @@ class TestWhileItIsUp:
         child = owned(child, owner)
         assert cluster.try_out(child, user).ok
         assert not self.is_sent(cluster, child, user)
-        self.assert_denied(cluster.try_out(child))  # The owner reference earns a user nothing.
+        # A reference to nothing earns a user nothing. The first read of a kind can be slow.
+        eventually(lambda: self.assert_denied(cluster.try_out(child)))
 
     @pytest.mark.parametrize(
         ("user", "kind"),
