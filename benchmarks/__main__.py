@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, live, policies, servers
+from benchmarks import commands, live, policies, servers, tenants
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -14,6 +14,7 @@ BENCHMARKS = {
         servers.review_at_scale,
         servers.dearest_review,
         policies.own_rules,
+        tenants.flood,
         live.live_cluster,
         commands.many_jobs,
         commands.one_file,
