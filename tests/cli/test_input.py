@@ -321,10 +321,9 @@ def test_a_duplicate_key_denies_if_a_value_is_lost(again, code, severity):
     assert findings_of(text) == (code, [("key-duplicated", severity, 13)])
 
 
-def test_a_duplicate_key_in_another_kind_is_a_warning():
+def test_a_duplicate_key_in_another_kind_is_passed_over():
     done = gangkeeper("check", "-", stdin=f"{SERVICE}spec: {{a: 1, a: 2}}\n---\n{JOB}")
-    assert done.exit_code == 0
-    assert '<stdin>:4: duplicate key "a"' in done.stderr
+    assert (done.exit_code, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.support import gangkeeper, pod_group, train_job, write
+from tests.support import gangkeeper, pod_group, runtime, stage, train_job, write
+from webhook.kube.patch import put
 
 PATCH = {**train_job(), "spec": {"trainer": {"numNodes": 4}}}
 OTHER_FILES = {
@@ -68,6 +69,38 @@ def test_a_kustomize_patch_is_not_judged_as_a_job(repository, entry):
         done = gangkeeper("check", *paths)
         assert done.exit_code == 0
         assert "render this first, with `kubectl kustomize prod |" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        train_job(nodes="$NUM_NODES"),
+        train_job(name="${USER}-train"),
+        train_job(resources={"limits": {"${DEVICE}": 8}}),
+        "kind: TrainJob\nspec:\n  suspend: true\n${MORE}\nstatus: {}\n",
+    ],
+)
+def test_a_shell_template_is_not_judged_and_is_told_how_to_render(repository, content):
+    repository("job.yaml", content)
+    done = gangkeeper("check", ".")
+    assert (done.exit_code, "0 denied" in done.stdout) == (2, True)
+    assert "envsubst" in done.stderr
+
+
+def test_a_variable_in_a_command_makes_no_template(repository):
+    repository("job.yaml", put(train_job(), ("spec", "trainer", "command"), "echo $RANK"))
+    assert gangkeeper("check", ".").exit_code == 1
+
+
+@pytest.mark.parametrize(("last", "code"), [("node", 0), ("other", 0), ("neither", 1)])
+def test_two_objects_with_one_name_are_named_and_deny_only_together(repository, last, code):
+    patch = {"template": {"spec": {"replicatedJobs": [{"name": last}]}}}
+    job = train_job(runtimePatches=[{"manager": "a.io/b", "trainingRuntimeSpec": patch}])
+    for name, obj in {"a": runtime(), "b": runtime(stage("other")), "job": job}.items():
+        repository(f"{name}.yaml", obj)
+    done = gangkeeper("check", ".")
+    assert done.exit_code == code
+    assert "gang is defined 2 times, with different contents: a.yaml:1, b.yaml:1" in done.stderr
 
 
 def test_the_output_of_a_helm_dry_run_says_what_to_do():

@@ -16,10 +16,12 @@ from webhook.cli.progress import with_progress
 from webhook.cli.unrendered import (
     HELM_ACTION,
     NOTES,
+    SHELL_TEMPLATE,
     TEMPLATE,
     action_near,
     line_of_notes,
     patches_among,
+    variable_near,
 )
 from webhook.definitions.model import kind_if_defined
 from webhook.engine.environment import is_list, items_of
@@ -191,14 +193,21 @@ def _read(file: str, found: Input, *, is_named: bool) -> Iterator[Document]:
         found.errors.append(InputError(name, None, error.strerror or str(error)))
     except Unreadable as error:
         text = decoded(content)
-        action = action_near(error.line, text) if isinstance(error, BadSyntax) else None
+        action, cause = _placeholder_in(text, error)
         # Broken YAML is a fault whatever it was meant to be. JSON with comments is not.
         is_broken = isinstance(error, BadSyntax) and not action and not file.endswith(".json")
         if is_named or is_broken or not content or _may_hold_ours(text, is_template=bool(action)):
-            cause = TEMPLATE if action else str(error)
             found.errors.append(InputError(name, action or error.line, cause))
         else:
             found.other_documents += 1
+
+
+def _placeholder_in(text: str, error: Unreadable) -> tuple[int | None, str]:
+    """Return the line of the placeholder that broke the syntax, if one did, and what to say."""
+    for find, cause in ((action_near, TEMPLATE), (variable_near, SHELL_TEMPLATE)):
+        if isinstance(error, BadSyntax) and (line := find(error.line, text)):
+            return line, cause
+    return None, str(error)
 
 
 def _may_hold_ours(text: str, *, is_template: bool) -> bool:

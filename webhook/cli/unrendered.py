@@ -1,19 +1,27 @@
-"""Files that are not manifests yet: Helm's templates and notes, and kustomize's patches."""
+"""Files that are not manifests yet: Helm's templates and notes, shell templates, and patches."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from webhook.kube import fields
+from webhook.kube.fields import Json
 from webhook.kube.patch import get
 from webhook.kube.yaml.reader import Unreadable, read_documents
 
 TEMPLATE = "this is an unrendered template: render this first with `helm template`"
 NOTES = "this has Helm's notes, which are no YAML: render this first with `helm template`"
+SHELL_TEMPLATE = (
+    "this is a shell template: set its variables and render this first, with "
+    "`envsubst < FILE | gangkeeper check -`"
+)
 
 # Other tools' {{placeholders}} are left alone: a job's arguments may well hold some.
 HELM_ACTION = r'\{\{[^{}\n]{0,200}?(\.(Values|Release|Chart)\b|\b(include|template) ")'
 _ANY_ACTION = r"[^#]*?\{\{"
+_VARIABLE = r"\$\{?[A-Za-z_]"
+_FREE_TEXT = frozenset(["args", "command", "entrypoint", "runtimeEnvYAML", "serveConfigV2"])
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
@@ -21,6 +29,19 @@ def action_near(line: int | None, text: str) -> int | None:
     """A template breaks the syntax on the line of an action, or on the next."""
     nearby = list(enumerate(text.split("\n", line or 0)[: line or 0], 1))[-2:]
     return next((number for number, written in nearby if re.match(_ANY_ACTION, written)), None)
+
+
+def is_placeholder(obj: Json, path: fields.Path) -> bool:
+    """Return whether a field holds a shell's variable. One in a command is the container's."""
+    texts = (text for text in (get(obj, path), *path[-1:]) if isinstance(text, str))
+    return _FREE_TEXT.isdisjoint(path) and any(re.search(_VARIABLE, text) for text in texts)
+
+
+def variable_near(line: int | None, text: str) -> int | None:
+    """A variable breaks the syntax where it stands for whole lines, or inside brackets."""
+    nearby = list(enumerate(text.split("\n", line or 0)[: line or 0], 1))[-3:]
+    breaking = rf"\s*({_VARIABLE})[^:]*$|[^#]*[:-] +[\[{{].*\$\{{"
+    return next((number for number, written in nearby if re.match(breaking, written)), None)
 
 
 def line_of_notes(text: str) -> int | None:

@@ -3,6 +3,7 @@
 A field that is in neither list may bear on placement, for all we can tell.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from webhook.kube.fields import Field, Json
@@ -37,7 +38,7 @@ _READ_OF_POD = [
     "topologySpreadConstraints",
     "workloadRef",
 ]
-# These have no say in where a pod can go. They are never kept, since some hold secrets.
+# These have no say in where a pod can go, and some hold secrets. Only a runtime keeps a few.
 _IDLE_OF_CONTAINER = [
     "args",
     "command",
@@ -129,5 +130,44 @@ def trim_pod_spec(spec: Any) -> Any:
     return _trimmed(spec, _POD, _OF_POD)
 
 
+def _trimmed_with(spec: Any, more: Callable[[Json], Json]) -> Any:
+    """`more` is given each container, and returns what to add to its trimmed form."""
+    kept = trim_pod_spec(spec)
+    for key in _CONTAINER_LISTS if isinstance(spec, dict) else ():
+        pairs = zip(spec[key], kept[key], strict=True) if isinstance(spec.get(key), list) else ()
+        for container, trimmed in pairs:
+            if isinstance(container, dict):
+                trimmed.update(more(container))
+    return kept
+
+
+def trim_job_pod(spec: Any) -> Any:
+    """An empty command marks each container, since rules must not take what is gone for absent."""
+    return _trimmed_with(spec, lambda _: {"command": []})
+
+
+def trim_runtime_pod(spec: Any) -> Any:
+    """Also keep what a job's rules read of its runtime's pods: the mounts and the dnsPolicy."""
+
+    def mounts(container: Json) -> Json:
+        if container.keys().isdisjoint(_IDLE_OF_CONTAINER):
+            return {}
+        return {"volumeMounts": pick(container.get("volumeMounts") or [], whole("name mountPath"))}
+
+    kept = _trimmed_with(spec, mounts)
+    return kept | pick(spec, whole("dnsPolicy")) if isinstance(spec, dict) else kept
+
+
+def is_abridged(spec: Field) -> bool:
+    """Return whether a snapshot has trimmed the spec, so that nothing follows from what it lacks.
+
+    The snapshots of 0.2 have no mark, and no images. Their runtimes have no mounts either.
+    """
+    containers = [each.mapping() for each in spec["containers"].each()]
+    if not spec.origin and all(each.get("command") == [] for each in containers):
+        return True
+    return all(each.keys().isdisjoint(("image", *_IDLE_OF_CONTAINER)) for each in containers)
+
+
 KEPT_OF_METADATA = whole("labels annotations")
-KEPT_OF_TEMPLATE: Mask = {"metadata": KEPT_OF_METADATA, "spec": trim_pod_spec}
+KEPT_OF_TEMPLATE: Mask = {"metadata": KEPT_OF_METADATA, "spec": trim_job_pod}

@@ -14,21 +14,12 @@ from webhook.kube.pods import (
     quantities,
 )
 from webhook.kube.quantity import NANO, ZERO
+from webhook.kube.refusals import Refusal
 from webhook.kube.resources import Resources, amount, is_extended, is_hugepages
-from webhook.structs import Struct
 
 STANDARD_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 
 _QUALIFIED = re.compile(f"{DNS_SUBDOMAIN}/{LABEL_WORD}")
-
-
-class Refusal(Struct, frozen=True):
-    at: Field
-    resource: str
-    reason: str
-    fix: str
-    # True where more fields, which a partly known pod may have, would cure it.
-    curable: bool = False
 
 
 def refusals(pod: Pod) -> Iterator[Refusal]:

@@ -15,8 +15,9 @@ from webhook.contracts import Context, check
 from webhook.kube.kinds import Ref
 from webhook.kube.placement_validation import placement_refusals
 from webhook.kube.pod_security import baseline_violations, restricted_violations
-from webhook.kube.pod_validation import Refusal, refusals
+from webhook.kube.pod_validation import refusals
 from webhook.kube.pods import Pod
+from webhook.kube.refusals import Refusal
 from webhook.kube.resources import read_resources
 from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.wording import listed, quoted
@@ -84,7 +85,7 @@ POD_SPEC_INVALID = Rule(
     "pod-spec-invalid",
     "error",
     "pods-refused",
-    summary="Kubernetes will refuse the pods' tolerations, affinity, priority or RuntimeClass.",
+    summary="Kubernetes will refuse the pods for a container, a volume or another field.",
     remedy="Correct the pod template.",
 )
 
@@ -96,12 +97,12 @@ def pod_spec_invalid(pod: Pod, context: Context) -> Iterator[Problem]:
         *_against_runtime_class(pod, context),
         *_against_priority_class(pod, context),
     ):
-        message = (
-            f"Kubernetes {'may' if refusal.curable else 'will'} refuse the pods: {refusal.reason}"
-        )
-        yield Problem(
-            refusal.at, message, refusal.fix, refusal.resource, certain=not refusal.curable
-        )
+        yield refused(refusal)
+
+
+def refused(refusal: Refusal) -> Problem:
+    message = f"Kubernetes {'may' if refusal.curable else 'will'} refuse the pods: {refusal.reason}"
+    return Problem(refusal.at, message, refusal.fix, refusal.resource, certain=not refusal.curable)
 
 
 def _against_runtime_class(pod: Pod, context: Context) -> Iterator[Refusal]:

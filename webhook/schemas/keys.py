@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from webhook.kube.fields import Field, Json, Path, dotted
 from webhook.model.finding import Problem
 from webhook.model.wording import closest, listed, quoted
+from webhook.schemas.pod import POD_TYPE
 from webhook.schemas.vocabulary import PRESERVE
 
 
@@ -19,9 +20,12 @@ def unlisted_key(
     close = closest(key, known)
     if parent.get(PRESERVE):
         # A CRD means that any key will do. We mean that we may not know them all.
+        is_certain = close is not None and _stem(close) == _stem(key)
+        if POD_TYPE in parent and not is_certain and (home := _home_in_pod(at.path, root)):
+            hint = f"It belongs at {dotted(home)}."
+            return Problem(at, f"{message}, as far as gangkeeper knows", hint, certain=False)
         if not is_ours or not close or abs(len(close) - len(key)) > 2:
             return None
-        is_certain = _stem(close) == _stem(key)
         message = message if is_certain else f"{message}, as far as gangkeeper knows"
         return Problem(at, message, f'Did you mean "{close}"?', certain=is_certain)
 
@@ -42,11 +46,24 @@ def _stem(key: str) -> str:
     return key.lower().replace("_", "").replace("-", "").removesuffix("s")
 
 
+def _home_in_pod(path: Path, root: Json) -> Path | None:
+    """Look under the key's own mapping, and then under each of the pod's mappings around it."""
+    around, schema = [], root
+    for depth, step in enumerate(path[:-1], 1):
+        inner = schema.get("items") or schema.get("additionalProperties") or {}
+        schema = schema.get("properties", {}).get(step, inner)
+        around += [(schema, path[:depth])] if POD_TYPE in schema else []
+    homes = (_home_of(str(path[-1]), schema, at) for schema, at in reversed(around))
+    return next(filter(None, homes), None)
+
+
 def _home_of(key: str, schema: Json, path: Path) -> Path | None:
     """The closest place under a mapping where a key does exist: it may be indented wrongly."""
     pending = deque([(schema, path)])
     while pending:
         inner, at = pending.popleft()
+        if POD_TYPE in inner.get("items", ()):
+            inner, at = inner["items"], (*at, 0)
         properties = inner.get("properties", {})
         if key in properties:
             return (*at, key)

@@ -10,6 +10,7 @@ from webhook.kube.patch import get
 from webhook.kube.quantity import QuantityError, parse_quantity
 from webhook.model.finding import Problem
 from webhook.model.wording import quoted, suggestion
+from webhook.schemas.pod import POD_TYPE
 from webhook.schemas.vocabulary import INT_OR_STRING, LIST_KEYS, LIST_TYPE
 
 _TYPE_NAMES = {
@@ -56,25 +57,38 @@ def _repeated_items(items: Any, schema: Json) -> list[int]:
 
 def validator_of(schema: Json, *, refuses_unlisted: bool = False) -> Draft7Validator:
     """Compile a CRD's schema. Patterns run in linear time, as they do in the API server."""
+    shared: Json = {}
+    root = _standard(schema, refuses_unlisted, shared)
     return Draft7Validator(
-        _standard(schema, refuses_unlisted),
+        {**root, "definitions": shared} if shared else root,
         pattern_options=RegexOptions(),
         validate_formats=False,
         keywords={LIST_TYPE: _ListType},
     )
 
 
-def _standard(schema: Any, is_closed: bool) -> Any:
-    """Translate from the dialect of CRDs. Each keyword stays at its path."""
+def _standard(schema: Any, is_closed: bool, shared: Json) -> Any:
+    """Translate from the dialect of CRDs. A pod's types go into `shared`, once each."""
     if not isinstance(schema, dict):
         return schema
+    if POD_TYPE not in schema:
+        return _translated(schema, is_closed, shared)
+    if (name := str(id(schema))) not in shared:
+        shared[name] = _translated(schema, is_closed, shared)
+    return {"$ref": f"#/definitions/{name}"}
+
+
+def _translated(schema: Json, is_closed: bool, shared: Json) -> Json:
+    """Each keyword stays at its path."""
     result = {key: value for key, value in schema.items() if not key.startswith("$")}
     for key in result.keys() & {"items", "additionalProperties", "not"}:
-        result[key] = _standard(schema[key], is_closed)
+        result[key] = _standard(schema[key], is_closed, shared)
     for key in result.keys() & {"allOf", "anyOf", "oneOf"}:
-        result[key] = [_standard(each, False) for each in schema[key]]
+        result[key] = [_standard(each, False, shared) for each in schema[key]]
     if "properties" in schema:
-        result["properties"] = {k: _standard(v, is_closed) for k, v in schema["properties"].items()}
+        result["properties"] = {
+            k: _standard(v, is_closed, shared) for k, v in schema["properties"].items()
+        }
         result.setdefault("additionalProperties", not is_closed)
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if result.pop(exclusive, False) and bound in result:
@@ -93,7 +107,8 @@ def value_problems(
     """Yield one for each faulty field, with whether a cluster could have stored it all the same."""
     first: dict[Path, tuple[str, Field, Json]] = {}
     for error in validator.iter_errors(obj):
-        keyword, inner = str(error.schema_path[-1]), get(schema, tuple(error.schema_path[:-1]))
+        steps = tuple(step for step in error.evaluation_path if step != "$ref")
+        keyword, inner = str(steps[-1]), get(schema, steps[:-1])
         if keyword in ("minimum", "maximum") and keyword not in inner:
             keyword = "type"
         for at in _faulty_fields(error, keyword, inner):

@@ -1,6 +1,7 @@
 """Short ways to write a schema in the dialect of CRDs, and Kubernetes' own shared types."""
 
 from webhook.kube.fields import Json
+from webhook.schemas.pod import POD_TYPE, pod_types
 from webhook.structs import Struct
 
 PRESERVE = "x-kubernetes-preserve-unknown-fields"
@@ -58,59 +59,16 @@ STRINGS = list_of(STRING)
 STRING_MAP = map_of(STRING)
 RESOURCE_LIST = map_of(QUANTITY)
 
-RESOURCES = closed("claims", requests=RESOURCE_LIST, limits=RESOURCE_LIST)
-ENV = list_of(closed("valueFrom", name=Required(STRING), value=STRING))
-TOLERATIONS = list_of(
-    closed(key=STRING, operator=STRING, value=STRING, effect=STRING, tolerationSeconds=INTEGER)
-)
+_POD_TYPES, _LENIENT_POD_TYPES = (pod_types(each, ANYTHING) for each in (QUANTITY, ANYTHING))
+POD_SPEC, AFFINITY = _POD_TYPES["PodSpec"], _POD_TYPES["Affinity"]
+RESOURCES, ENV = _POD_TYPES["ResourceRequirements"], list_of(_POD_TYPES["EnvVar"])
+TOLERATIONS, VOLUMES = list_of(_POD_TYPES["Toleration"]), list_of(_POD_TYPES["Volume"])
+VOLUME_MOUNTS = list_of(_POD_TYPES["VolumeMount"])
 _REQUIREMENTS = list_of(closed(key=Required(STRING), operator=Required(STRING), values=STRINGS))
 LABEL_SELECTOR = closed(matchLabels=STRING_MAP, matchExpressions=_REQUIREMENTS)
-_NODE_TERMS = list_of(closed(matchExpressions=_REQUIREMENTS, matchFields=_REQUIREMENTS))
-AFFINITY = closed(
-    "podAffinity podAntiAffinity",
-    nodeAffinity=closed(
-        "preferredDuringSchedulingIgnoredDuringExecution",
-        requiredDuringSchedulingIgnoredDuringExecution=closed(
-            nodeSelectorTerms=Required(_NODE_TERMS)
-        ),
-    ),
-)
 TEMPLATE_METADATA = closed("name namespace finalizers", labels=STRING_MAP, annotations=STRING_MAP)
 # Some kinds take a whole ObjectMeta there, and generated manifests then have a creationTimestamp.
 _ANY_METADATA = growing("name namespace finalizers", labels=STRING_MAP, annotations=STRING_MAP)
-
-_CONTAINER = growing(
-    """envFrom imagePullPolicy lifecycle livenessProbe ports readinessProbe resizePolicy
-    restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath
-    terminationMessagePolicy tty volumeDevices volumeMounts workingDir""",
-    name=Required(STRING),
-    image=STRING,
-    command=STRINGS,
-    args=STRINGS,
-    env=ENV,
-    resources=RESOURCES,
-    restartPolicy=STRING,
-)
-POD_SPEC = growing(
-    """activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks
-    ephemeralContainers hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride
-    imagePullSecrets nodeName os preemptionPolicy priority readinessGates resourceClaims
-    restartPolicy schedulingGates schedulingGroup securityContext serviceAccount serviceAccountName
-    setHostnameAsFQDN shareProcessNamespace subdomain terminationGracePeriodSeconds
-    topologySpreadConstraints volumes workloadRef""",
-    containers=Required(list_of(_CONTAINER, "name")),
-    initContainers=list_of(_CONTAINER, "name"),
-    resources=RESOURCES,
-    overhead=RESOURCE_LIST,
-    runtimeClassName=STRING,
-    schedulerName=STRING,
-    priorityClassName=STRING,
-    nodeSelector=STRING_MAP,
-    affinity=AFFINITY,
-    tolerations=TOLERATIONS,
-)
-
-
 POD_TEMPLATE = closed(metadata=_ANY_METADATA, spec=POD_SPEC)
 
 
@@ -118,4 +76,6 @@ def with_any_quantity(schema: Json) -> Json:
     """Kubernetes' own kinds take a bare 0.5 for a quantity, which a CRD refuses."""
     if schema is QUANTITY:
         return ANYTHING
+    if POD_TYPE in schema:
+        return _LENIENT_POD_TYPES[schema[POD_TYPE]]
     return {k: with_any_quantity(v) if isinstance(v, dict) else v for k, v in schema.items()}

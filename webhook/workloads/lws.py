@@ -8,7 +8,9 @@ from webhook.kube.kinds import Kind, SizeField, whole
 from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 from webhook.model.gang import Metadata
 from webhook.model.needs import Spacing
+from webhook.model.wiring import Given, Wiring
 from webhook.model.workload import (
+    EACH_ROLE,
     Role,
     Wait,
     Workload,
@@ -105,6 +107,17 @@ def with_roles(obj: Field, roles: Iterable[Role], context: Context) -> Workload:
     return workload_of(LEADER_WORKER_SET, obj, roles, size_at, context, (_NAME_LABEL,))
 
 
+def _wiring(group: LeaderGroup) -> Wiring:
+    """The pods are those of StatefulSets, and each worker is given its leader's DNS name."""
+    claims, size = group.template["volumeClaimTemplates"].each(), group.template["size"]
+    return Wiring(
+        volumes={EACH_ROLE: [each["metadata", "name"].text() for each in claims]},
+        restart_policies={EACH_ROLE: ("", "Always")},
+        needs_dns=(group.worker.name,),
+        variables={"LWS_GROUP_SIZE": Given(str(group.size), size, "size")},
+    )
+
+
 def read_lws(obj: Field, context: Context) -> Workload:
     template = obj["spec", "leaderWorkerTemplate"]
     workload = with_roles(obj, _roles(template), context)
@@ -121,7 +134,12 @@ def read_lws(obj: Field, context: Context) -> Workload:
     return replace(
         workload,
         copies=obj["spec", "replicas"].integer(1),
-        parts=(group, Count(template["size"], 1), Count(obj["spec", "replicas"], 0)),
+        parts=(
+            group,
+            Count(template["size"], 1),
+            Count(obj["spec", "replicas"], 0),
+            _wiring(group),
+        ),
     )
 
 

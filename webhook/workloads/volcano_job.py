@@ -7,7 +7,9 @@ from webhook.contracts import Adapter, Context, Operator, Scope, SpecSchema
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Deadlines, Endings, Kind, SizeField, whole
 from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
+from webhook.model.wiring import Wiring
 from webhook.model.workload import (
+    EACH_ROLE,
     Bound,
     Role,
     Subgroups,
@@ -151,6 +153,18 @@ def _with_needed_partitions(role: Role) -> Role:
     return replace(role, subgroups=replace(role.subgroups, copies=copies))
 
 
+def _wiring(obj: Field) -> Wiring:
+    """Volcano's webhook gives pods on the host's network the right dnsPolicy."""
+    spec, name = obj["spec"], obj["metadata", "name"].text()
+    return Wiring(
+        volumes={EACH_ROLE: (f"{name}-ssh", f"{name}-svc")},
+        mounts_shared_memory=any(
+            at["mountPath"].text() == "/dev/shm" for at in spec["volumes"].each()
+        ),
+        has_rendezvous=any(spec["plugins", key] for key in ("mpi", "pytorch", "tensorflow", "ray")),
+    )
+
+
 def read_volcano_job(obj: Field, context: Context) -> Workload:
     spec = obj["spec"]
     tasks, at = spec["tasks"].each(), spec["minAvailable"]
@@ -170,6 +184,7 @@ def read_volcano_job(obj: Field, context: Context) -> Workload:
             Count(at, 0),
             *(Count(task["replicas"], 0) for task in tasks),
             Tasks(roles, minimum),
+            _wiring(obj),
         ),
         priority_class=spec["priorityClassName"],
         needs_all_pods=False,

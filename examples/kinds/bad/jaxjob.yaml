@@ -17,3 +17,5 @@ spec:
             image: registry.example.com/train:1
             resources:
               limits: {cpu: "16", memory: 128Gi, nvidia.com/gpu: "8"}
+            volumeMounts: [{name: shm, mountPath: /dev/shm}]
+          volumes: [{name: shm, emptyDir: {medium: Memory}}]

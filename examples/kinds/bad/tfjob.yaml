@@ -14,6 +14,8 @@ spec:
             image: registry.example.com/train:1
             resources:
               limits: {cpu: "16", memory: 128Gi, nvidia.com/gpu: "8"}
+            volumeMounts: [{name: shm, mountPath: /dev/shm}]
+          volumes: [{name: shm, emptyDir: {medium: Memory}}]
     Worker:
       replicas: 2
       template:
@@ -24,3 +26,5 @@ spec:
             image: registry.example.com/train:1
             resources:
               limits: {cpu: "16", memory: 128Gi, nvidia.com/gpu: "8"}
+            volumeMounts: [{name: shm, mountPath: /dev/shm}]
+          volumes: [{name: shm, emptyDir: {medium: Memory}}]

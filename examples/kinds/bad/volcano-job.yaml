@@ -16,6 +16,8 @@ spec:
           image: registry.example.com/train:1
           resources:
             limits: {nvidia.com/gpu: "8"}
+          volumeMounts: [{name: shm, mountPath: /dev/shm}]
+        volumes: [{name: shm, emptyDir: {medium: Memory}}]
   - name: launcher
     replicas: 1
     dependsOn: {name: [worker]}

@@ -18,3 +18,5 @@ spec:
         image: registry.example.com/train:1
         resources:
           limits: {nvidia.com/gpu: "8"}
+        volumeMounts: [{name: shm, mountPath: /dev/shm}]
+      volumes: [{name: shm, emptyDir: {medium: Memory}}]

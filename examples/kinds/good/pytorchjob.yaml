@@ -18,6 +18,8 @@ spec:
             resources:
               requests: {cpu: "16", memory: 128Gi}
               limits: {nvidia.com/gpu: "8"}
+            volumeMounts: [{name: shm, mountPath: /dev/shm}]
+          volumes: [{name: shm, emptyDir: {medium: Memory}}]
     Worker:
       replicas: 2
       template:
@@ -29,3 +31,5 @@ spec:
             resources:
               requests: {cpu: "16", memory: 128Gi}
               limits: {nvidia.com/gpu: "8"}
+            volumeMounts: [{name: shm, mountPath: /dev/shm}]
+          volumes: [{name: shm, emptyDir: {medium: Memory}}]

@@ -28,3 +28,5 @@ spec:
             resources:
               requests: {cpu: "16", memory: 128Gi}
               limits: {nvidia.com/gpu: "8"}
+            volumeMounts: [{name: shm, mountPath: /dev/shm}]
+          volumes: [{name: shm, emptyDir: {medium: Memory}}]

@@ -16,4 +16,7 @@ spec:
               spec:
                 schedulerName: scheduler-plugins-scheduler
                 containers:
-                - {name: node, image: registry.example.com/train:1}
+                - name: node
+                  image: registry.example.com/train:1
+                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
+                volumes: [{name: shm, emptyDir: {medium: Memory}}]

@@ -15,7 +15,10 @@ spec:
               spec:
                 schedulerName: kai-scheduler
                 containers:
-                - {name: node, image: registry.example.com/train:1}
+                - name: node
+                  image: registry.example.com/train:1
+                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
+                volumes: [{name: shm, emptyDir: {medium: Memory}}]
 ---
 apiVersion: kai.scheduler/v1alpha1
 kind: Topology

@@ -14,7 +14,10 @@ spec:
             template:
               spec:
                 containers:
-                - {name: node, image: registry.example.com/train:1}
+                - name: node
+                  image: registry.example.com/train:1
+                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
+                volumes: [{name: shm, emptyDir: {medium: Memory}}]
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: Topology

@@ -16,7 +16,10 @@ spec:
               spec:
                 schedulerName: volcano
                 containers:
-                - {name: node, image: registry.example.com/train:1}
+                - name: node
+                  image: registry.example.com/train:1
+                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
+                volumes: [{name: shm, emptyDir: {medium: Memory}}]
 ---
 apiVersion: topology.volcano.sh/v1alpha1
 kind: HyperNode

@@ -15,7 +15,10 @@ spec:
               spec:
                 schedulerName: yunikorn
                 containers:
-                - {name: node, image: registry.example.com/train:1}
+                - name: node
+                  image: registry.example.com/train:1
+                  volumeMounts: [{name: shm, mountPath: /dev/shm}]
+                volumes: [{name: shm, emptyDir: {medium: Memory}}]
 ---
 # YuniKorn has no topology objects, so a policy names the levels.
 apiVersion: gangkeeper.dev/v1alpha1

@@ -3,7 +3,17 @@
 import pytest
 
 from tests.support import gangkeeper, paths, reviewed, write
-from tests.workloads.ray.builders import GANG, KINDS, flag, found, group, job, ray, selecting
+from tests.workloads.ray.builders import (
+    GANG,
+    KINDS,
+    flag,
+    found,
+    group,
+    job,
+    ray,
+    selecting,
+    template,
+)
 from webhook.kube.patch import put
 
 
@@ -31,6 +41,70 @@ def test_each_kind_has_its_longest_name(kind, most):
 def test_what_the_controller_refuses_is_denied_at_its_field(refused, field):
     findings = [(each.severity, each.rule, each.field) for each in reviewed(refused).findings]
     assert findings == [("error", "controller-refuses", field)]
+
+
+def deleting(*rules, **spec):
+    rules = [{"policy": p, "condition": {"jobStatus": "FAILED", "ttlSeconds": s}} for p, s in rules]
+    return job(deletionStrategy={"deletionRules": rules}, shutdownAfterJobFinishes=False, **spec)
+
+
+V2 = {"autoscaled": True, "autoscalerOptions": {"version": "v2"}}
+RESTARTING = group(pod=template({"cpu": "1"}, restartPolicy="Always"))
+
+
+@pytest.mark.parametrize(
+    ("refused", "taken", "field"),
+    [
+        (
+            job(ttlSecondsAfterFinished=9, shutdownAfterJobFinishes=False),
+            job(ttlSecondsAfterFinished=9),
+            "ttlSecondsAfterFinished",
+        ),
+        (job(activeDeadlineSeconds=0), job(activeDeadlineSeconds=1), "activeDeadlineSeconds"),
+        (
+            job(backoffLimit=1, submissionMode="InteractiveMode"),
+            job(backoffLimit=1),
+            "backoffLimit",
+        ),
+        (job(runtimeEnvYAML="pip: [a"), job(runtimeEnvYAML="pip: [a]"), "runtimeEnvYAML"),
+        (
+            deleting(("DeleteSelf", 1), ("DeleteCluster", 2)),
+            deleting(("DeleteSelf", 2), ("DeleteCluster", 1)),
+            "ttlSeconds",
+        ),
+        (deleting(("DeleteWorkers", 0), autoscaled=True), deleting(("DeleteWorkers", 0)), "policy"),
+        (ray(RESTARTING, **V2), ray(RESTARTING, autoscaled=True), "restartPolicy"),
+        (
+            ray(group(idleTimeoutSeconds=9), autoscaled=True),
+            ray(group(idleTimeoutSeconds=9), **V2),
+            "idleTimeoutSeconds",
+        ),
+        (
+            ray(group(resources={"CPU": "1"}, rayStartParams={"num-cpus": "1"})),
+            ray(group(resources={"CPU": "1"})),
+            "num-cpus",
+        ),
+        (
+            ray(gcsFaultToleranceOptions={}, annotations={"ray.io/ft-enabled": "true"}),
+            ray(gcsFaultToleranceOptions={}),
+            "[ray.io/ft-enabled]",
+        ),
+        (
+            ray(authOptions={"mode": "token"}),
+            ray(authOptions={"mode": "token"}, rayVersion="2.52.0"),
+            "authOptions",
+        ),
+        (
+            ray(kind="RayService", upgradeStrategy={"type": "Rolling"}),
+            ray(kind="RayService", upgradeStrategy={"type": "None"}),
+            "type",
+        ),
+    ],
+)
+def test_an_option_that_the_controller_refuses_is_found_and_its_like_is_not(refused, taken, field):
+    (only,) = reviewed(refused).findings
+    assert (only.rule, only.field.endswith(field)) == ("controller-refuses", True)
+    assert found(reviewed(taken)) == []
 
 
 def test_two_groups_of_one_name_only_warn():

@@ -1,12 +1,15 @@
 """`gangkeeper check`."""
 
 import sys
+from collections.abc import Iterator
+from functools import partial
 
 import click
 
-from webhook.cli.checking import check_manifests, no_summary
+from webhook.cli.checking import Checked, check_manifests, no_summary
 from webhook.cli.exits import warn
 from webhook.cli.manifests import STDIN, InputError, namespaces_in, read_paths
+from webhook.cli.namesakes import described, namesakes_in, with_each_version
 from webhook.cli.near_misses import reviewed_kinds_of
 from webhook.cli.options import (
     StateOptions,
@@ -20,8 +23,8 @@ from webhook.cli.reports.run import Run
 from webhook.cli.reports.text import summary_lines
 from webhook.cli.snapshots import is_header
 from webhook.cli.state import load_state, namespace_for
-from webhook.cli.structure import duplicate_keys
 from webhook.cli.uncovered import uncovered_in
+from webhook.cli.unrendered import SHELL_TEMPLATE, is_placeholder
 
 _EXAMPLES = """\b
 Examples:
@@ -34,6 +37,17 @@ _NOTHING = (
     "nothing to check: there is no job, runtime, gang or GangPolicy here. "
     "If that is expected, pass --allow-empty"
 )
+
+
+def _rendered(checked: list[Checked], errors: list[InputError]) -> Iterator[Checked]:
+    """An object that is refused for a shell's variable is no manifest yet, and gets no verdict."""
+    for each in checked:
+        manifest = each.manifest
+        paths = (found.path for found in each.result.findings if found.severity == "error")
+        if path := next((path for path in paths if is_placeholder(manifest.obj, path)), None):
+            errors.append(InputError(manifest.file, manifest.line_of(path), SHELL_TEMPLATE))
+        else:
+            yield each
 
 
 @click.command(epilog=_EXAMPLES)
@@ -77,21 +91,26 @@ def check(
     )
     environment, snapshots = loaded.environment, loaded.snapshots
     summarise = summary_lines if writes_text(output, reports) else no_summary
-    checked, applied = check_manifests(
-        manifests, environment, namespace, user, groups=groups, summarise=summarise
+    check_all = partial(
+        check_manifests,
+        environment=environment,
+        namespace=namespace,
+        user=user,
+        groups=groups,
+        summarise=summarise,
     )
-
-    for manifest in manifests:
-        if manifest.duplicates and not applied.registry.handler_for(manifest.obj):
-            for finding in duplicate_keys(manifest):
-                warn(f"{manifest.place(finding.path)}: {finding.message}")
-    if not (checked or found.errors or allow_empty):
-        found.errors.append(InputError(STDIN if paths[0] == "-" else paths[0], None, _NOTHING))
+    checked, applied = check_all(manifests)
+    registry = applied.registry
+    namesakes = namesakes_in(manifests, namespace, registry)
+    for ref, versions in namesakes.items():
+        warn(described(ref, versions))
+    checked = with_each_version(checked, manifests, namesakes, registry, lambda m: check_all(m)[0])
     passed_over = len(found.manifests) - len(checked) + found.other_documents
     judged = {id(each.manifest) for each in checked}
-    uncovered = uncovered_in(
-        (each.obj for each in manifests if id(each) not in judged), applied.registry
-    )
+    checked = list(_rendered(checked, found.errors))
+    if not (checked or found.errors or allow_empty):
+        found.errors.append(InputError(STDIN if paths[0] == "-" else paths[0], None, _NOTHING))
+    uncovered = uncovered_in((each.obj for each in manifests if id(each) not in judged), registry)
     run = Run(
         checked,
         passed_over,

@@ -19,6 +19,7 @@ from webhook.workloads.kubeflow.kinds import (
     Framework,
     mpi_framework,
 )
+from webhook.workloads.kubeflow.wiring import wiring_of
 from webhook.workloads.ports import with_port
 
 _POD_LABELS = ("training.kubeflow.org/job-name", "training.kubeflow.org/replica-type")
@@ -145,5 +146,6 @@ def read_job(framework: Framework, obj: Field, context: Context) -> Workload:
         replace(job, workload=workload),
         *(Count(role.at["replicas"], 0) for role in workload.roles),
         PriorityClassName(job.policy["priorityClass"], is_read=False),
+        wiring_of(framework, workload),
     )
     return replace(workload, parts=parts)

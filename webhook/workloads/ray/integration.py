@@ -9,12 +9,13 @@ from webhook.model.workload import Workload, runs_elsewhere
 from webhook.planning.gangs import plain_gang, workload_of
 from webhook.rules.values import Count
 from webhook.structs import replace
-from webhook.workloads.ray import rules
+from webhook.workloads.ray import actors, lifecycle, refusals, rules
 from webhook.workloads.ray.autoscaler import UNLESS_SCALING
 from webhook.workloads.ray.flag import under_stated_flag
 from webhook.workloads.ray.kinds import RAY_CLUSTER, RAY_JOB, RAY_KINDS, RAY_SERVICE
 from webhook.workloads.ray.reading import Ray, read_ray
 from webhook.workloads.ray.schema import CLUSTER_SCHEMA, JOB_SCHEMA, SERVICE_SCHEMA
+from webhook.workloads.ray.wiring import wiring_of
 
 _COUNTS = ("minReplicas", "maxReplicas", "numOfHosts")
 
@@ -27,10 +28,11 @@ def _size_at(ray: Ray) -> Field:
 
 def _read(kind: Kind, obj: Field, context: Context) -> Workload:
     ray = under_stated_flag(read_ray(kind, obj, context), context)
+    counts = (Count(group.at[key], 0) for group in ray.groups for key in _COUNTS)
     workload = replace(
         workload_of(kind, obj, (), _size_at(ray), context),
         roles=ray.roles,
-        parts=(ray, *(Count(group.at[key], 0) for group in ray.groups for key in _COUNTS)),
+        parts=(ray, wiring_of(ray), *counts),
         runs_elsewhere=runs_elsewhere(obj["spec"]),
         needs_all_pods=False,
     )
@@ -60,6 +62,10 @@ RAY = Operator(
         rules.cluster_invalid,
         rules.group_names_repeat,
         rules.job_invalid,
+        refusals.options_invalid,
+        lifecycle.ending_invalid,
+        lifecycle.service_invalid,
+        actors.actor_too_large,
         rules.priority_class_not_allowed,
     ),
     # Its account can be in any namespace. One in which tenants work is never trusted by default.

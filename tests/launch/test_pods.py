@@ -1,0 +1,134 @@
+"""Pods that cannot work together, and what each operator adds to them by itself."""
+
+import pytest
+
+from tests.launch.builders import findings, jobset, lws, mpi, pytorch, rules, template
+from tests.support import GPU, make, node, runtime, train_job
+from tests.workloads.ray import builders as ray
+
+EFA = "vpc.amazonaws.com/efa"
+CLAIMS = [{"metadata": {"name": "cache"}}]
+
+
+def mounting(name, **pod):
+    return template(container={"volumeMounts": [{"name": name, "mountPath": "/mnt"}]}, **pod)
+
+
+@pytest.mark.parametrize(
+    ("job", "is_denied"),
+    [
+        (jobset(mounting("cache")), True),
+        (jobset(mounting("cache"), volumeClaimPolicies=[{"templates": CLAIMS}]), False),
+        (lws(mounting("cache"), volumeClaimTemplates=CLAIMS), False),
+        (pytorch(mounting("ssh-auth")), True),
+        (mpi(mounting("ssh-auth")), False),
+        (pytorch(mounting("vault-secrets")), False),
+        (ray.ray(ray.group(pod=mounting("ray-logs"))), True),
+        (jobset(template(volumes=[{"name": "shm"}, {"emptyDir": {}}])), True),
+        (jobset(template(restartPolicy="Always")), True),
+        (lws(template(restartPolicy="Never")), True),
+        (pytorch(template(restartPolicy="ExitCode")), False),
+        (ray.job(submitterPodTemplate=template()), True),
+        (jobset(template(container={"image": None})), True),
+        (jobset(template(fromALaterRelease=True, container={"alsoNew": {}})), False),
+    ],
+)
+def test_a_template_is_judged_with_what_its_operator_adds(job, is_denied):
+    found = {(each.rule, each.severity) for each in findings(job)}
+    assert [*found] == [("pod-spec-invalid", "error")] * is_denied
+
+
+@pytest.mark.parametrize(("name", "found"), [("shm", []), ("data", ["pod-spec-invalid"])])
+def test_a_train_job_may_mount_its_runtimes_volumes(name, found):
+    container = {"name": "node", "volumeMounts": [{"name": name, "mountPath": "/mnt"}]}
+    job = {
+        "name": "node",
+        "template": {"spec": {"template": {"spec": {"containers": [container]}}}},
+    }
+    patch = {
+        "manager": "a.io/b",
+        "trainingRuntimeSpec": {"template": {"spec": {"replicatedJobs": [job]}}},
+    }
+    assert rules(train_job(runtimePatches=[patch]), runtime()) == found
+
+
+def test_a_role_with_no_pods_only_warns():
+    (only,) = findings(ray.ray(ray.group(0, pod=mounting("data"))))
+    assert (only.severity, only.effect) == ("warning", "runs-otherwise")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"gpus": 1},
+        {"hostIPC": True},
+        {"env": {"NCCL_SHM_DISABLE": "1"}},
+        {"command": "torchrun --nproc-per-node=1 a.py"},
+    ],
+)
+def test_some_pods_need_no_shared_memory(fields):
+    bare = {"gpus": 8, "container": {"volumeMounts": []}}
+    assert rules(pytorch(template(**bare))) == ["shared-memory-missing"]
+    assert rules(pytorch(template(**bare | fields))) == []
+
+
+@pytest.mark.parametrize(
+    ("job", "is_found"),
+    [
+        (pytorch(template()), True),
+        (jobset(template("torchrun --nnodes=4 a.py")), True),
+        (jobset(template("python a.py")), False),
+        (pytorch(template(hostNetwork=True, dnsPolicy="ClusterFirstWithHostNet")), False),
+        (pytorch(template(metadata={"annotations": {"proxy.istio.io/config": "{}"}})), False),
+    ],
+)
+def test_istios_proxy_matters_in_a_rendezvous(job, is_found):
+    namespace = make("v1", "Namespace", "team-a", {"labels": {"istio.io/rev": "stable"}})
+    assert rules(job, namespace) == ["proxy-in-rendezvous"] * is_found
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_found"),
+    [
+        ({"gpus": 8, "nodeSelector": {"pool": "fast"}}, True),
+        ({"gpus": 8}, False),
+        ({"gpus": 4, "nodeSelector": {"pool": "fast"}}, False),
+    ],
+)
+def test_the_fabric_matters_where_every_node_has_it_and_is_taken_whole(fields, is_found):
+    nodes = [node("plain"), *(node(f"n{i}", {"pool": "fast"}, {EFA: "4"}) for i in range(4))]
+    assert rules(pytorch(template(**fields)), *nodes) == ["fabric-not-requested"] * is_found
+
+
+@pytest.mark.parametrize(
+    ("shape", "pods", "chips", "is_found"),
+    [
+        ("4x4", 4, 4, False),
+        ("4x4", 8, 4, False),
+        ("4x4", 3, 4, True),
+        ("2x2x2", 1, 4, True),
+        ("2x4", 3, 1, False),
+        ("2x2", 1, 8, True),
+    ],
+)
+def test_the_pods_must_fill_their_tpu_slices(shape, pods, chips, is_found):
+    pod = template(
+        container={"resources": {"limits": {"google.com/tpu": chips}}},
+        nodeSelector={"cloud.google.com/gke-tpu-topology": shape},
+    )
+    assert rules(jobset(pod, pods)) == ["tpu-slice-differs"] * is_found
+
+
+@pytest.mark.parametrize(
+    ("asked", "parameters", "is_found"),
+    [
+        ({"entrypointNumGpus": 8}, {}, False),
+        ({"entrypointNumGpus": 9}, {}, True),
+        ({"entrypointNumGpus": 9}, {"num-gpus": "16"}, False),
+        ({"entrypointNumCpus": 5}, {}, True),
+        ({"entrypointNumCpus": 5}, {"num-cpus": "8"}, False),
+    ],
+)
+def test_an_entrypoint_must_fit_one_ray_pod(asked, parameters, is_found):
+    group = ray.group(pod=ray.template({GPU: "8", "cpu": "4"}), rayStartParams=parameters)
+    assert rules(ray.job(group, **asked)) == ["ray-actor-too-large"] * is_found
