@@ -19,6 +19,8 @@ from webhook.policy.validation import AUTO, NONE
 AGREE, WRONG_PATCH, FALSE_DENIAL = "agree", "wrong patch", "false denial"
 SILENT_PASS, NEEDLESS_WARNING = "silent pass", "needless warning"
 OUTCOMES = (AGREE, WRONG_PATCH, FALSE_DENIAL, SILENT_PASS, NEEDLESS_WARNING)
+# No container runs here, so no run can try what these say.
+_IN_CONTAINERS = ("shared-memory-missing", "cluster-dns-missing", "launch-nodes-differ")
 
 
 class Verdict(NamedTuple):
@@ -49,7 +51,7 @@ def verdict_on(scenario: Scenario, shared: Sequence[Json]) -> Verdict:
     ]
     environment = environment_of([*nothing, *shared, *scenario.cluster], namespace=namespace)
     result = review(Request(scenario.job, namespace=namespace), environment, date.today())
-    said = [each for each in result.findings if each.severity != "info"]
+    said = [f for f in result.findings if f.severity != "info" and f.rule not in _IN_CONTAINERS]
     ours = [
         g.constraint
         for g in result.subject.gangs

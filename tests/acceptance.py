@@ -16,7 +16,7 @@ from pathlib import Path
 import jsonpointer
 
 from tests.reference import objects_in
-from tests.support import gangkeeper, write
+from tests.support import OF_SHORT_PODS, gangkeeper, write
 from webhook.kube.resources import amount
 
 FILES = sorted(Path(__file__).with_name("cases").rglob("*.yaml"))
@@ -35,6 +35,7 @@ class Case:
     header: dict
     cluster: list
     subject: dict
+    short_pods: bool = True
 
     @property
     def old(self):
@@ -56,7 +57,8 @@ class Case:
 @cache
 def load(file):
     *cluster, subject = objects_in(file)
-    return Case(dict(re.findall(r"^# (\w+): (.*)$", file.read_text(), re.M)), cluster, subject)
+    header = dict(re.findall(r"^# (\w+): (.*)$", file.read_text(), re.M))
+    return Case(header, cluster, subject, short_pods=file.parent.name != "launch")
 
 
 SERVED_FILES = [file for file in FILES if not load(file).needs_alpha_api]
@@ -100,6 +102,7 @@ def assert_result_is_right(case, result):
     expect, findings = case.header["expect"], result["findings"]
     is_denied = expect == "deny" or (expect == "report" and not result["allowed"])
     said = [f for f in findings if f["severity"] == ("error" if is_denied else "warning")]
+    said = [f for f in said if not (case.short_pods and f["rule"] in OF_SHORT_PODS)]
     assert result["allowed"] != is_denied, findings
     if expect in ("deny", "warn", "report"):
         assert said, findings

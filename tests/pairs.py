@@ -40,8 +40,10 @@ def _installed(scheduler):
 
 def _template(role):
     container = {"name": "node", "image": "train:1", "resources": {"limits": {GPU: "4"}}}
+    container["volumeMounts"] = [{"name": "shm", "mountPath": "/dev/shm"}]
+    volumes = [{"name": "shm", "emptyDir": {"medium": "Memory"}}]
     metadata = {"labels": {"role": role}, "annotations": {}}
-    return {"metadata": metadata, "spec": {"containers": [container]}}
+    return {"metadata": metadata, "spec": {"containers": [container], "volumes": volumes}}
 
 
 class Pair(NamedTuple):

@@ -10,6 +10,7 @@ from webhook import Request, Settings
 from webhook.cli.main import main
 from webhook.engine.admission import review
 from webhook.engine.environment import environment_of
+from webhook.structs import replace
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
@@ -18,6 +19,8 @@ GPU = "nvidia.com/gpu"
 TRAINER_USER = "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager"
 QUEUE_KEY = "scheduling.volcano.sh/queue-name"
 REQUIRED, PREFERRED = "gangkeeper.dev/topology-required", "gangkeeper.dev/topology-preferred"
+# Tests of other things keep their pods short, and pass over these two warnings.
+OF_SHORT_PODS = ("shared-memory-missing", "cluster-dns-missing")
 
 
 def make(api_version, kind, name, metadata=None, **fields):
@@ -37,12 +40,14 @@ def stage(
         "name": "node",
         "image": "train:1",
         **({"resources": resources} if resources else {}),
+        "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
     }
     spec = {
         "containers": [container],
         **({"schedulerName": scheduler} if scheduler else {}),
         **(pod or {}),
     }
+    spec["volumes"] = [*spec.get("volumes", ()), {"name": "shm", "emptyDir": {"medium": "Memory"}}]
     labels = {"trainer.kubeflow.org/trainjob-ancestor-step": role} if role else {}
     template = {"metadata": {"labels": labels}, "spec": {**(job or {}), "template": {"spec": spec}}}
     return {"name": name, "template": template, **fields}
@@ -135,9 +140,11 @@ def two_racks():
     return [*rack_nodes(), *rack_hyper_nodes()]
 
 
-def reviewed(obj, *cluster, old=None, user="", version=None, today=TODAY):
+def reviewed(obj, *cluster, old=None, user="", version=None, today=TODAY, short_pods=True):
     environment = environment_of(cluster, namespace="team-a", settings=Settings(version))
-    return review(Request(obj, old, "team-a", user), environment, today)
+    result = review(Request(obj, old, "team-a", user), environment, today)
+    kept = (each for each in result.findings if each.rule not in OF_SHORT_PODS)
+    return replace(result, findings=tuple(kept)) if short_pods else result
 
 
 def rules_of(result, severity):

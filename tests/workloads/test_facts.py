@@ -70,9 +70,13 @@ def test_a_snapshot_keeps_nothing_of_the_spec_of_a_kind_that_lists_nothing():
 def test_a_job_from_a_snapshot_gets_the_findings_of_the_job_itself(file):
     case = acceptance.load(file)
     whole, kept = (
-        reviewed(job, *case.cluster) for job in (case.subject, in_snapshot(case.subject))
+        reviewed(job, *case.cluster, short_pods=case.short_pods)
+        for job in (case.subject, in_snapshot(case.subject))
     )
-    assert kept.findings == whole.findings
+    if case.short_pods:
+        assert kept.findings == whole.findings
+    else:  # A snapshot holds no commands or mounts, so it shows fewer faults, and never another.
+        assert set(kept.findings) <= set(whole.findings)
 
 
 def condition(name, status="True"):

@@ -47,7 +47,9 @@ def submitted(api_version, kind, annotations, labels, spec):
 
 
 def job(pods=2, pod=None, annotations=None, labels=None, **spec):
-    spec = {"parallelism": pods, "completions": pods, "template": pod or template(), **spec}
+    pod = pod or template()
+    pod = {**pod, "spec": {"restartPolicy": "Never", **pod["spec"]}}
+    spec = {"parallelism": pods, "completions": pods, "template": pod, **spec}
     return submitted("batch/v1", "Job", annotations, labels, spec)
 
 

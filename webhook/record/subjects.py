@@ -9,6 +9,7 @@ from webhook.model.workload import Workload
 from webhook.planning.gangs import is_measurable, plain_gang
 from webhook.planning.views import is_unknown_pair, seen_by
 from webhook.record.annotations import Record, recorded_constraint
+from webhook.rules.launch.reading import launch_of
 from webhook.rules.minimums import StartedByMinimum
 from webhook.rules.pod_references import Together
 from webhook.rules.priority import PriorityClassName
@@ -39,7 +40,7 @@ def subject_of(workload: Workload, views: list[View], record: Record, context: C
     is_edited = record.digest not in ("", workload.template_digest)
     if is_edited and workload.keeps_template and context.request.old_object is not None:
         gangs = [as_snapshot(gang, record) for gang in gangs]
-    parts = [*workload.parts, workload, *_pods_and_classes(workload)]
+    parts = [*workload.parts, workload, launch_of(workload), *_pods_and_classes(workload)]
     for index, view in enumerate(views):
         doubt, of_view = view.pairing.doubt, (*view.parts, *view.pairing.parts)
         parts += (view.choice, *(Doubted(part, doubt) if doubt else part for part in of_view))

@@ -28,6 +28,7 @@ from webhook.rules import (
     validations,
     values,
 )
+from webhook.rules.launch import fabric, sizes, templates, together, tpu
 
 CHECKS: tuple[Check[Any], ...] = (
     annotations.annotation_unknown,
@@ -69,6 +70,16 @@ CHECKS: tuple[Check[Any], ...] = (
     pods.runtime_class_missing,
     pods.pod_spec_invalid,
     pods.pod_security_refuses,
+    templates.template_invalid,
+    sizes.nodes_differ,
+    sizes.processes_above_gpus,
+    sizes.ranks_above_slots,
+    sizes.parallelism_above_gpus,
+    together.shared_memory_missing,
+    together.cluster_dns_missing,
+    together.proxy_in_rendezvous,
+    fabric.fabric_not_requested,
+    tpu.tpu_slice_differs,
     values.count_invalid,
     values.invalid_in_list,
     values.invalid_in_pod,

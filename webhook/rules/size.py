@@ -13,7 +13,7 @@ MOST_FIELDS = 32_000
 LONGEST_LIST = 1024  # Of objects, such as roles or tolerations.
 MANY_FIELDS = 8_000  # An object with more is read once only, and only cheap bounds are fitted.
 
-# No rule looks into these, however long they are.
+# However long these are, rules/launch/ reads only so much of them, and no other rule reads any.
 _UNREAD = frozenset(
     {"args", "command", "env", "envFrom", "managedFields", "status", "volumeMounts", LAST_APPLIED}
 )

@@ -348,6 +348,7 @@ def test_a_default_queue_is_left_off_a_job_that_it_would_stop_with_only_a_warnin
 
 def test_an_edit_of_a_template_in_place_warns_once():
     template = pods(resources=CPU)["template"]["spec"]["template"]
+    template = update(template, ("spec",), {"restartPolicy": "Never"})
     spec = {"parallelism": 2, "completionMode": "Indexed", "completions": 2, "template": template}
     job = make("batch/v1", "Job", "train", {"annotations": IN_A_RACK}, spec=spec)
     stored, worker = reviewed(job, levels()).object, ("spec", "template", "spec")

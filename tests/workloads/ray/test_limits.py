@@ -51,9 +51,13 @@ def test_a_denial_points_at_the_maximum_that_was_left_out():
         ray(
             group(0, 0, 0), autoscaled=True, autoscalerOptions={"resources": {"limits": {GPU: 40}}}
         ),
-        ray(historyServerOptions={"collectorOptions": {"resources": {"limits": {GPU: 8}}}}),
-        job(submitterPodTemplate=template({GPU: "24"})),
-        selecting(submitterPodTemplate=template({GPU: "40"})),
+        ray(
+            historyServerOptions={
+                "collectorOptions": {"image": "c:1", "resources": {"limits": {GPU: 8}}}
+            }
+        ),
+        job(submitterPodTemplate=template({GPU: "24"}, restartPolicy="Never")),
+        selecting(submitterPodTemplate=template({GPU: "40"}, restartPolicy="Never")),
     ],
 )
 def test_no_pod_or_container_escapes_a_limit(asked):

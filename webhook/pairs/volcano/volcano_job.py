@@ -13,6 +13,7 @@ from webhook.model.workload import (
     Role,
     Workload,
 )
+from webhook.pairs.volcano.first_pods import above_cluster, above_queue, first_pods
 from webhook.rules.structure import STAGES_DEADLOCK
 from webhook.schedulers.volcano.integration import VOLCANO
 from webhook.schedulers.volcano.kinds import NAME
@@ -62,15 +63,17 @@ def late_task_has_a_minimum(job: _OnVolcano, _: Context) -> Iterator[Problem]:
         yield Problem(at, message, f"Set this task's {at.path[-1]} to 0.", role.name)
 
 
-def _pairing(job: Workload, _: Context) -> VolcanoPairing:
+def _pairing(job: Workload, context: Context) -> VolcanoPairing:
     tasks = job.part(Tasks)
     return VolcanoPairing(
         minimum=_left_to_volcano(tasks.roles, tasks.minimum),
-        parts=(_OnVolcano(tasks),),
+        parts=(_OnVolcano(tasks), *first_pods(job, context)),
         queue=(Place(("spec", "queue")),),
         unchosen_queue="default",
         level=Place(("spec", "networkTopology")),
     )
 
 
-PAIR = Pair((VOLCANO_JOB,), VOLCANO, _pairing, checks=(late_task_has_a_minimum,))
+PAIR = Pair(
+    (VOLCANO_JOB,), VOLCANO, _pairing, checks=(late_task_has_a_minimum, above_cluster, above_queue)
+)

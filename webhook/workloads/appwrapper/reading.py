@@ -14,6 +14,7 @@ from webhook.model.workload import (
     with_distinct_names,
 )
 from webhook.planning.gangs import admitted_role, plain_gang, workload_of
+from webhook.rules.launch.reading import wrapped_parts
 from webhook.rules.values import Count
 from webhook.structs import Part, Struct, replace
 from webhook.workloads.appwrapper.components import (
@@ -93,7 +94,7 @@ def read_wrapper(obj: Field, context: Context) -> Workload:
     workload = replace(
         workload_of(APP_WRAPPER, obj, (), _size_at(obj, components), context),
         roles=tuple(with_distinct_names(_named_after(components))),
-        parts=(Wrapper(obj, pod_sets), *counts, *(part for each in inner for part in each.parts)),
+        parts=(Wrapper(obj, pod_sets), *counts, *wrapped_parts(inner)),
         runs_elsewhere=runs_elsewhere(obj["spec"]),
         needs_all_pods=is_all_read
         and len(inner) == 1

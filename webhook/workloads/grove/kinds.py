@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from webhook.cluster.crds import NAME_ONLY
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind, Mask, SizeField, keeping, whole
-from webhook.kube.pod_fields import trim_pod_spec
+from webhook.kube.pod_fields import trim_job_pod
 
 NAME = "grove"
 
@@ -42,7 +42,7 @@ _KEPT_OF_SET: Mask = {
             "spec": {
                 **whole("replicas minAvailable"),
                 "autoScalingConfig": whole("minReplicas maxReplicas"),
-                "podSpec": trim_pod_spec,
+                "podSpec": trim_job_pod,
             },
         },
     },

@@ -7,6 +7,7 @@ from webhook.kube.fields import Field
 from webhook.model.gang import Gang, read_metadata
 from webhook.model.named_topology import NamedTopology
 from webhook.model.topology import Constraint, Objection
+from webhook.model.wiring import Wiring
 from webhook.model.workload import Workload
 from webhook.planning.named_topology import unsettled
 from webhook.rules.named_topologies import NamelessConstraint, TopologyReference, unknown_words
@@ -60,7 +61,7 @@ def read_clique_set(obj: Field, context: Context) -> Workload:
     base, *scaled = gangs_of(clique_set, named, roles)
     base = replace(base, objection_to=partial(_objection, base))
     parts = [Expanded(clique_set, named), *_topology_parts(clique_set, named, context)]
-    parts.append(Count(obj["spec", "replicas"], 0))
+    parts += (Count(obj["spec", "replicas"], 0), Wiring())
     for clique in clique_set.cliques:
         spec = clique.at["spec"]
         parts += (Count(spec["replicas"], 0), Count(spec["minAvailable"], 1))

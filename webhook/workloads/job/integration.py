@@ -5,7 +5,8 @@ from webhook.kube.fields import Field
 from webhook.kube.kinds import Deadlines, Endings, Kind, eventual_name
 from webhook.model.annotations import TOPOLOGY_REQUESTS
 from webhook.model.gang import read_metadata
-from webhook.model.workload import Workload, read_role, runs_elsewhere
+from webhook.model.wiring import Wiring
+from webhook.model.workload import EACH_ROLE, Workload, read_role, runs_elsewhere
 from webhook.planning.gangs import workload_of
 from webhook.planning.operators import stated_scheduler
 from webhook.rules.values import Count
@@ -32,6 +33,7 @@ JOB = Kind(
     deadlines=Deadlines(("spec", "activeDeadlineSeconds"), on_pods=True),
     snapshot_spec=KEPT_OF_JOB,
 )
+_WIRING = Wiring(restart_policies={EACH_ROLE: ("Never", "OnFailure")})
 
 
 def is_native_gang(spec: Field, default_mode: str, context: Context) -> bool:
@@ -57,7 +59,7 @@ def read_job(obj: Field, context: Context) -> Workload:
     role = replace(role, replica_metadata=read_metadata(obj["metadata"]), added_labels=labels)
     return replace(
         workload_of(JOB, obj, [role], spec["parallelism"], context),
-        parts=(Count(spec["parallelism"], 0),),
+        parts=(Count(spec["parallelism"], 0), _WIRING),
         runs_elsewhere=runs_elsewhere(spec),
         needs_all_pods=False,
     )

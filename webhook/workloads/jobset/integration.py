@@ -21,6 +21,7 @@ from webhook.workloads.jobset.reading import (
     read_replicated_jobs,
 )
 from webhook.workloads.jobset.schema import JOBSET_SPEC
+from webhook.workloads.jobset.wiring import jobset_wiring
 
 
 def _size_fields(jobset: Field) -> Iterator[SizeField]:
@@ -66,7 +67,7 @@ def read_jobset(obj: Field, context: Context) -> Workload:
         needs_all_pods=False,
     )
     jobset = JobSet(workload, workload.metadata)
-    parts: list[Part] = [jobset]
+    parts: list[Part] = [jobset, jobset_wiring(spec, workload.roles)]
     for role in workload.roles:
         parts += (Count(role.at["replicas"], 0), Count(job_spec_of(role)["parallelism"], 0))
     return replace(workload, parts=tuple(parts))

@@ -13,12 +13,12 @@ from webhook.kube.kinds import (
     keeping,
     with_read_annotations,
 )
-from webhook.kube.pod_fields import trim_pod_spec
+from webhook.kube.pod_fields import trim_runtime_pod
 from webhook.model.request import Settings
 
 GROUP = "trainer.kubeflow.org"
 
-_POD: Mask = {"metadata": True, "spec": trim_pod_spec}
+_POD: Mask = {"metadata": True, "spec": trim_runtime_pod}
 _JOBSET: Mask = {
     "metadata": True,
     "spec": {
@@ -39,7 +39,11 @@ _job_fields = keeping(
     spec={
         **dict.fromkeys(("runtimeRef", "suspend", "managedBy", "labels", "annotations"), True),
         "activeDeadlineSeconds": True,
-        "trainer": dict.fromkeys(("image", "numNodes", "numProcPerNode", "resourcesPerNode"), True),
+        "trainer": {
+            **dict.fromkeys(("image", "numNodes", "numProcPerNode", "resourcesPerNode"), True),
+            # An empty list says that there was one, so that no rule concludes that there is none.
+            **dict.fromkeys(("command", "args", "env"), lambda items: items and []),
+        },
         "runtimePatches": {"manager": True, "trainingRuntimeSpec": {"template": _JOBSET}},
         "podTemplateOverrides": {"targetJobs": True, **_POD},
     },

@@ -36,6 +36,7 @@ from webhook.workloads.trainer.runtime import (
     read_runtime,
     step_of,
 )
+from webhook.workloads.trainer.wiring import trainer_wiring
 
 _RUNTIME_KINDS = {(GROUP, kind.name): kind for kind in (RUNTIME, CLUSTER_RUNTIME)}
 _NO_RUNTIME = "the job's runtime is not known"
@@ -160,7 +161,8 @@ def read_template(obj: Field, context: Context) -> Workload:
 
 def _as_jobset(workload: Workload, runtime: Runtime, *parts: Part) -> Workload:
     """Add the runtime, and the JobSet that Trainer will make of the two."""
-    return replace(workload, parts=(*parts, runtime, JobSet(workload, workload.child_metadata)))
+    jobset, wiring = JobSet(workload, workload.child_metadata), trainer_wiring(workload, runtime)
+    return replace(workload, parts=(*parts, runtime, jobset, wiring))
 
 
 def _counts(trainer: Field, runtime: Runtime) -> list[Count]:

@@ -10,10 +10,12 @@ from webhook.workloads.trainer.kinds import RUNTIME_PATCHES, installed_version
 
 _ENV = v.list_of(v.ENV["items"], "name")
 _CONTAINER_PATCHES = v.list_of(
-    v.closed("securityContext volumeMounts", name=v.Required(v.NAME), env=_ENV), "name"
+    v.closed("securityContext", name=v.Required(v.NAME), env=_ENV, volumeMounts=v.VOLUME_MOUNTS),
+    "name",
 )
 _POD_PATCH = v.closed(
-    "imagePullSecrets schedulingGates securityContext terminationGracePeriodSeconds volumes",
+    "imagePullSecrets schedulingGates securityContext terminationGracePeriodSeconds",
+    volumes=v.VOLUMES,
     containers=_CONTAINER_PATCHES,
     initContainers=_CONTAINER_PATCHES,
     serviceAccountName=v.STRING,
