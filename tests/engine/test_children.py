@@ -17,10 +17,12 @@ from tests.support import (
     queue,
     reviewed,
     runtime,
+    stage,
     train_job,
     warnings,
     write,
 )
+from tests.workloads.ray.builders import group, ray
 from tests.workloads.test_job import GROUP, job, template
 from webhook.kube.patch import get, put, update
 
@@ -73,6 +75,18 @@ def test_trainers_jobset_needs_no_queue_or_level_of_its_own(scheduler, user):
     assert errors(reviewed(owned_by(child, owner), owner, *cluster, user=user)) == []
 
 
+@pytest.mark.parametrize("mutate", [True, False])
+def test_an_exception_for_the_owners_user_reaches_the_child(mutate):
+    limits = FOUR | {"priorityClasses": []}
+    excepted = policy(limits=limits, mutate=mutate, exceptions=[{"users": ["ada"], "reason": "r"}])
+    cluster = (runtime(stage(pod={"priorityClassName": "high"})), queue(), excepted)
+    result = reviewed(train_job(8), *cluster, user="ada")
+    assert (result.allowed, reviewed(train_job(8), *cluster).allowed) == (True, False)
+    child = put(jobset(8), (*POD, "spec", "priorityClassName"), "high")
+    owner = result.object
+    assert errors(reviewed(owned_by(child, owner), owner, *cluster, user=TRAINER_USER)) == []
+
+
 def test_a_forged_reference_opens_no_other_queue():
     cluster = (runtime(), queue(), queue("prod"), queue("research"))
     cluster += (policy(limits={"queues": ["research"]}),)
@@ -97,6 +111,12 @@ def test_a_child_is_only_warned_of_a_built_in_rule_and_gets_no_default():
     assert (errors(result), warnings(result), result.patch) == ([], ["queue-missing"], [])
     alone = reviewed(child, queue("research"), defaults).object
     assert get(alone, ("spec", "template", "metadata", "annotations", QUEUE_KEY)) == "research"
+
+
+def test_rays_unreviewed_replicas_buy_a_child_nothing():
+    owner = ray(group(100, 0, 2), autoscaled=True)
+    result = reviewed(owned_by(jobset(50), owner), owner, queue(), policy(limits=FOUR))
+    assert errors(result) == ["limit-pods"]
 
 
 def test_an_object_is_not_its_own_owner():

@@ -23,7 +23,7 @@ from tests.support import (
     train_job,
 )
 from tests.workloads.test_job import job as sweep
-from webhook.kube.patch import get, put
+from webhook.kube.patch import get, put, update
 from webhook.kube.quantity import MAX_LENGTH
 from webhook.kube.updates import is_being_deleted
 from webhook.registry import BUILT_IN
@@ -57,6 +57,7 @@ EXTRAS = (
     (("spec", "extra"), [{}] * (LONGEST_LIST + 1)),
     (("status",), COMPLETE),
 )
+LINGERING = {"deletionTimestamp": "2027-01-01T00:00:00Z", "finalizers": ["example.com/keep"]}
 FORGED_RECORD = {"min-member": "99", "min-resources": f'{{"{GPU}": 999}}', "runtime": "0"}
 _SIGNS = ("min-member", "group-name", "pod-group", "schedulingGroup", "queue-name", PREFERRED)
 
@@ -137,8 +138,10 @@ def test_an_update_that_grows_a_job(pair):
         old, new = small, rng.choice([large, unmarked])
         if rng.random() < 0.3:  # It could not be measured before either.
             old, new = (padded(each, Random(0)) for each in (old, new))
-        if not is_being_deleted(new := spoilt(new, rng)):  # No update can begin a deletion.
-            assert_denied(new, drawn_policy(rng), *cluster, old=old)
+        new = spoilt(new, rng)
+        if is_being_deleted(new):  # A finalizer keeps it stored.
+            old, new = (update(each, ("metadata",), LINGERING) for each in (old, new))
+        assert_denied(new, drawn_policy(rng), *cluster, old=old)
 
 
 def drawn_owner(rng):

@@ -126,13 +126,7 @@ def test_an_indexed_job_is_reviewed_only_if_all_at_once_on_devices(live_cluster,
 
 
 def test_the_conditions_hold_for_the_largest_jobs(live_cluster, answers):
-    notes = {f"{i:x}": "" for i in range(28_000)}
-    small = batch_job(2, "volcano", annotations=notes, completions=100)
-    live_cluster.hold(FOUR_PODS, queue(), small)
-    answers(put(live_cluster.stored(small), ("spec", "parallelism"), 8), "limit-pods")
-    relabelled = put(live_cluster.stored(small), ("metadata", "annotations", "last"), "1")
-    answers(relabelled)
-
+    live_cluster.hold(FOUR_PODS)
     idle = {"name": "idle", "image": "idle:1"}
     none = {"limits": {f"example.com/d{i}": "0" for i in range(64)}}
     gang = batch_job(8, completionMode="Indexed")

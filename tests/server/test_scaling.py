@@ -11,6 +11,7 @@ from webhook import environment_of
 from webhook.kube.patch import put
 from webhook.server.reviews import reply_to
 from webhook.server.sources import FixedSource
+from webhook.server.turns import Turns
 
 JOB = Pair("PyTorchJob", "kai").build(4, has_leader=False)[0]
 
@@ -36,7 +37,9 @@ def scaled(
         "oldObject": {"spec": {"replicas": before}},
     }
     body = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
-    reply = reply_to(route, json.dumps(body).encode(), FixedSource(environment_of(cluster)))
+    reply = reply_to(
+        route, json.dumps(body).encode(), FixedSource(environment_of(cluster)), Turns()
+    )
     return json.loads(reply.body)["response"] if reply.status == 200 else reply.status
 
 

@@ -85,6 +85,15 @@ def test_an_ordinary_job_is_untouched(scheduler):
     assert (result.patch, result.findings) == ([], ())
 
 
+@pytest.mark.parametrize("scheduler", ["volcano", "kai-scheduler", "yunikorn"])
+def test_a_job_from_before_it_was_reviewed_keeps_its_template_and_its_size(scheduler):
+    old = job(50, template(scheduler))
+    strict = policy(defaults={"queue": "default"}, limits={"maxPods": 1})
+    labelled = {**old, "metadata": old["metadata"] | {"labels": {"team": "a"}}}
+    result = reviewed(labelled, *two_racks(), queue(), strict, old=old)
+    assert (result.patch, errors(result)) == ([], [])
+
+
 @pytest.mark.parametrize(("minimum", "denied"), [("2", []), ("3", ["queue-too-small"])])
 def test_volcano_needs_room_for_the_stated_minimum_only(minimum, denied):
     result = reviewed(job(4, template("volcano"), {VOLCANO_MINIMUM: minimum}), small_queue())

@@ -21,7 +21,7 @@ from webhook.engine.verdicts import (
 from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.kinds import Ref, group_and_kind
 from webhook.kube.patch import diff, get, update
-from webhook.kube.updates import is_being_deleted
+from webhook.kube.updates import is_being_deleted, is_winding_up
 from webhook.model import annotations
 from webhook.model.finding import Finding, Skipped
 from webhook.model.request import Request
@@ -129,7 +129,7 @@ def _begin(request: Request, environment: Environment, today: date) -> _Review |
     """Return None for a request that passes untouched."""
     obj, old = request.object, request.old_object
     handler = environment.registry.handler_for(obj)
-    if handler is None or (old is not None and is_being_deleted(old, obj)):
+    if handler is None or (old is not None and is_winding_up(old, obj)):
         return None
     context = context_of(request, environment, today)
     if not is_in_scope(handler, context):

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from webhook.capacity.budget import Budget
-from webhook.contracts import Context, Handler
+from webhook.contracts import Context, Handler, Registry
 from webhook.engine.children import under_owners_policies
 from webhook.engine.environment import Environment, context_of
 from webhook.engine.judging import in_order, is_unmeasured
 from webhook.engine.owners import Owner, reviewed_controller
 from webhook.engine.verdicts import verdict_on
 from webhook.kube.fields import Field, Json, Malformed
-from webhook.kube.updates import is_bookkeeping, is_same_spec
+from webhook.kube.updates import is_being_deleted, is_bookkeeping, is_same_spec
 from webhook.model.finding import Finding
 from webhook.rules.size import fields_in, steps_for
 from webhook.structs import replace
@@ -49,6 +49,8 @@ def excused(
         return in_order(finding.as_warning() for finding in findings)
     if old is None:
         return findings
+    if is_being_deleted(old):
+        findings = only_limits_deny(findings, context.registry)
     before, fields = context_of(request.about(old, old), environment, context.today), fields_in(old)
     # It shares the lookups, so that a live read settles the old object's references too.
     before = replace(before, cluster=context.cluster, budget=Budget(steps_for(fields)))
@@ -58,6 +60,10 @@ def excused(
     if not is_same_spec(old, obj):  # What cannot be measured may have grown.
         existing = tuple(each for each in existing if not is_unmeasured(each))
     return in_order(_tolerate_existing(findings, existing))
+
+
+def only_limits_deny(findings: Iterable[Finding], registry: Registry) -> tuple[Finding, ...]:
+    return in_order(f if registry.rules[f.rule].is_limit else f.as_warning() for f in findings)
 
 
 def _tolerate_existing(findings: Iterable[Finding], before: Iterable[Finding]) -> list[Finding]:

@@ -73,7 +73,7 @@ def _is_reviewed(owner: Owner, context: Context) -> bool:
 def read_owner(owner: Owner, context: Context) -> Subject:
     """Return no gangs for an owner whose size cannot be relied on."""
     obj = owner.obj
-    # One that has ended makes no more children, and one that is being deleted can grow unreviewed.
+    # One that has ended, or is being deleted, makes no more children.
     if obj is None or owner.handler.kind.endings.of(obj) or is_being_deleted(obj):
         return Subject()
     if fields_in(obj) > MOST_FIELDS:
@@ -90,14 +90,24 @@ def admitted_over_limits(subject: Subject, context: Context) -> list[tuple[Rule,
     templated = (each for each in subject.parts_of(Workload) if each.link)
     if (job := next(templated, None)) is None:
         return found
-    # Its template is another object, and may have grown since the owner was admitted.
-    allowed = [each for each in found if not is_denied(*each, context)]
-    record = read_record(job.obj)
-    if not (context.policy.mutates and record.digest and record.totals):
-        return allowed  # Any record is then the user's own.
+    # Its template is another object, and may have changed since the owner was admitted.
+    record, excepted = read_record(job.obj), _with_every_users_exceptions(context)
+    if not (context.policy.mutates and record.digest and record.totals):  # It is the user's own.
+        return [each for each in found if not is_denied(*each, excepted)]
     recorded: Iterable[tuple[Rule, Problem]] = found
     if record.digest != job.template_digest:
         gangs = tuple(as_snapshot(gang, record) for gang in subject.gangs)
         recorded = over_limits(replace(subject, gangs=gangs), context)
     # The record vouches for the template's size, and not for its queue or priority.
-    return allowed + [(rule, problem) for rule, problem in recorded if not problem.at.origin]
+    return [
+        *((r, p) for r, p in recorded if not p.at.origin),
+        *((r, p) for r, p in found if not is_denied(r, p, excepted if p.at.origin else context)),
+    ]
+
+
+def _with_every_users_exceptions(context: Context) -> Context:
+    """Nothing says who submitted the owner, and to deny its child would strand it."""
+    coverage = context.policy
+    waivers = ((policy, each) for policy in coverage.policies for each in policy.waivers)
+    personal = (each for each in waivers if each[1].users or each[1].groups)
+    return replace(context, policy=replace(coverage, waivers=(*coverage.waivers, *personal)))

@@ -10,7 +10,7 @@ from webhook.contracts import Registry
 from webhook.definitions.model import DefinedKind
 from webhook.engine.admission import Result, validate
 from webhook.engine.environment import Environment
-from webhook.engine.judging import in_order
+from webhook.engine.excusing import only_limits_deny
 from webhook.kube.fields import Field, Json, Path
 from webhook.kube.kinds import Kind, group_and_kind, ref_of
 from webhook.kube.patch import get, put
@@ -59,8 +59,5 @@ def validate_scale(request: Request, environment: Environment, today: date) -> R
 
 
 def _on_limits(update: Request, environment: Environment, today: date) -> Result:
-    result, rules = validate(update, environment, today), environment.registry.rules
-    findings = (
-        each if rules[each.rule].is_limit else each.as_warning() for each in result.findings
-    )
-    return replace(result, findings=in_order(findings))
+    result = validate(update, environment, today)
+    return replace(result, findings=only_limits_deny(result.findings, environment.registry))
