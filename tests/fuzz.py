@@ -19,6 +19,7 @@ with atheris.instrument_imports(include=["webhook"]):
     from webhook.server.logs import configure_logs
     from webhook.server.reviews import reply_to
     from webhook.server.sources import FixedSource
+    from webhook.server.turns import Turns
 
 CASES = [
     (case.subject, FixedSource(environment_of(case.cluster, namespace="team-a")))
@@ -60,7 +61,7 @@ def edited(subject, data):
 
 
 def post(route, body, source):
-    reply = reply_to(route, body, source)
+    reply = reply_to(route, body, source, Turns())
     assert reply.status in (200, 400), body
     return json.loads(reply.body).get("response", {})
 

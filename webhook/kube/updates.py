@@ -14,6 +14,12 @@ def is_being_deleted(*versions: Json | None) -> bool:
     return any(get(version, ("metadata", "deletionTimestamp")) for version in versions)
 
 
+def is_winding_up(old: Json, new: Json) -> bool:
+    """Whether the object is being deleted, and does not linger on with another spec."""
+    lingers = get(new, ("metadata", "finalizers")) and not is_same_spec(old, new)
+    return is_being_deleted(old, new) and not lingers
+
+
 def is_bookkeeping(old: Json, new: Json) -> bool:
     """Whether nothing changes but `suspend`, status, finalizers or the API server's own fields."""
     is_same = all(_metadata(old, key) == _metadata(new, key) for key in _METADATA_WE_READ)

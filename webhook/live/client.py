@@ -77,12 +77,15 @@ class Client:
         """None if it does not exist."""
         if ref.name in (".", "..") or "/" in ref.name or "%" in ref.name or len(ref.name) > 253:
             return None  # No object can be called that, and it must not become a path.
-        try:
-            return self.request("GET", f"{self._path(ref)}/{quote(ref.name, safe='')}", {}, timeout)
-        except ApiError as error:
-            if error.status == 404:
-                return None
-            raise
+        kind = ref.kind
+        for version in [self._served[kind]] if kind in self._served else kind.versions:
+            path = f"{collection_path(kind, version, ref.namespace)}/{quote(ref.name, safe='')}"
+            try:
+                return self.request("GET", path, {}, timeout)
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+        return None
 
     def pages(
         self, selection: Ref, timeout: float = _LIST_TIMEOUT, fields: str = ""
