@@ -134,3 +134,32 @@ def test_each_replica_key_is_a_gang_of_its_own():
 def test_the_job_controllers_group_is_not_judged_again():
     user = "system:serviceaccount:kube-system:job-controller"
     assert reviewed(group(4), policy(limits={"maxPods": 3}), user=user).findings == ()
+
+
+def test_a_job_of_1_37_states_its_own_gang_and_takes_its_level_there():
+    def asking(pods, **stated):
+        scheduling = {"schedulingPolicy": {"gang": stated}}
+        return job(pods, annotations={REQUIRED: "rack"}, scheduling=scheduling)
+
+    cluster = (*rack_nodes(), levels(), FIXED)
+    result = reviewed(asking(2), *cluster)
+    assert result.object["spec"]["scheduling"]["schedulingConstraints"] == IN_RACK
+    assert (found(result), reviewed(result.object, *cluster).patch) == (([], []), [])
+    assert errors(reviewed(asking(3), *cluster)) == ["gang-does-not-fit"]
+    assert errors(reviewed(asking(3, minCount=2), *cluster)) == []
+    assert errors(reviewed(asking(1, minCount=2), *cluster)) == ["minimum-above-pods"]
+
+
+@pytest.mark.parametrize(("stated", "denied"), [(gang(1), ["limit-pods"]), (gang(None), [])])
+def test_a_job_that_states_a_gang_is_reviewed(stated, denied):
+    sweep = job(4, scheduling={"schedulingPolicy": stated})
+    assert errors(reviewed(sweep, policy(limits={"maxPods": 3}))) == denied
+
+
+def test_a_limit_binds_a_composite_group_as_a_whole():
+    leaves = [{"name": name, "schedulingPolicy": gang(2)} for name in "ab"]
+    inner = {"name": "inner", "podGroupTemplates": leaves}
+    spec = {"compositePodGroupTemplates": [{"name": "all", "compositePodGroupTemplates": [inner]}]}
+    composite = make("scheduling.k8s.io/v1beta1", "Workload", "train", spec=spec)
+    assert errors(reviewed(composite, policy(limits={"maxPods": 3}))) == ["limit-pods"]
+    assert errors(reviewed(composite, policy(limits={"maxPods": 4}))) == []

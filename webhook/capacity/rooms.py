@@ -101,6 +101,8 @@ class _Rooms:
             return Node(node.name, node.labels, taints, _NO_ROOM, False)
         room, daemons = self._beside_daemons(node, taints) if site.daemons else (node.room, [])
         more = self._devices(node, daemons)
+        for name in (each for each in node.uncounted if each not in room):
+            more |= {UNSURE + name: 0} if site.is_sure else {name: PLENTY * NANO}
         if HOSTNAME not in node.labels:
             more[APART] = PLENTY * NANO
         return Node(

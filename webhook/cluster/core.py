@@ -8,7 +8,14 @@ from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection, Lookups
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Endings, Kind, keeping
-from webhook.kube.nodes import Node, is_available, is_passing, lost_devices, read_node
+from webhook.kube.nodes import (
+    HAMI_REGISTER,
+    Node,
+    is_available,
+    is_passing,
+    lost_devices,
+    read_node,
+)
 from webhook.kube.patch import get
 from webhook.kube.pod_fields import trim_pod_spec
 from webhook.kube.pods import LimitRangeItem, Pod, defaulted, effective_request, read_limit_range
@@ -28,12 +35,14 @@ def _trim_node(obj: Json) -> Json:
     status = Field(obj)["status"]
     spec: Json = {"taints": taints} if taints else {}
     spec |= {} if is_available(Field(obj)) else {"unschedulable": True}
+    has_hami = get(obj, ("metadata", "annotations", HAMI_REGISTER)) is not None
     return {
         "apiVersion": "v1",
         "kind": "Node",
         "metadata": {
             "name": obj["metadata"]["name"],
             "labels": _interned(obj["metadata"].get("labels")),
+            **({"annotations": {HAMI_REGISTER: ""}} if has_hami else {}),
         },
         **({"spec": spec} if spec else {}),
         "status": {

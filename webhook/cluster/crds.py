@@ -31,9 +31,24 @@ def _spec_properties(crd: Field) -> Field:
 
 def spec_fields(kind: Kind, cluster: Lookups) -> Field:
     """The schemas of the fields under a kind's `spec`; absent where its CRD is not known."""
+    return fields_of(kind.resource, cluster)
+
+
+def fields_of(name: str, cluster: Lookups) -> Field:
     # Not `find`: no live read is worth making for a CRD that the watch has not seen.
-    crd = cluster.state.get(Ref(CRD, "", kind.resource))
+    crd = cluster.state.get(Ref(CRD, "", name))
     return crd.read(_spec_properties) if crd else Field(None)
+
+
+def _served(crd: Field) -> frozenset[str]:
+    versions = crd["spec", "versions"].each()
+    return frozenset(each["name"].text() for each in versions if each["served"].flag())
+
+
+def served_versions(name: str, cluster: Lookups) -> frozenset[str]:
+    """Return nothing where the CRD is not known."""
+    crd = cluster.state.get(Ref(CRD, "", name))
+    return crd.read(_served) if crd else frozenset()
 
 
 def abridged(crd: Json, kind: Kind) -> Json:
@@ -42,11 +57,12 @@ def abridged(crd: Json, kind: Kind) -> Json:
     mask: Mask = {**dict.fromkeys(fields, NAME_ONLY), **(kind.version_marks or {})}
     kept = pick(fields, mask)
     version = put({}, ("schema", "openAPIV3Schema", "properties", "spec", "properties"), kept)
+    served = [{"name": name, "served": True} for name in sorted(_served(Field(crd)))]
     return {
         "apiVersion": CRD.api_version,
         "kind": CRD.name,
         "metadata": {"name": crd["metadata"]["name"], "annotations": {_ABRIDGED: "true"}},
-        "spec": {"versions": [version]},
+        "spec": {"versions": [version, *served]},
     }
 
 

@@ -16,6 +16,9 @@ from webhook.model.needs import DeviceChoice, DeviceRequest
 from webhook.structs import Struct, field
 
 _GROUP = "resource.k8s.io"
+# Before Kubernetes 1.34 only the betas are served. In v1beta1, a device has its fields under
+# `basic`, and a request has no `exactly`.
+_VERSIONS = ("v1", "v1beta2", "v1beta1")
 # These differ on every device, and would be most of the cache. A selector on one may match.
 UNKEPT_ATTRIBUTES = ("uuid", "parentUUID", "pciBusID", "pcieBusID", "serial")
 MOST_DEVICES = 32  # That one claim can hold.
@@ -44,7 +47,7 @@ _DEVICE: Mask = {
 _CLAIM: Mask = {"devices": {"requests": True, "constraints": True}}
 DEVICE_CLASS = Kind(
     _GROUP,
-    ("v1",),
+    _VERSIONS,
     "DeviceClass",
     "deviceclasses",
     trim=keeping(spec={"selectors": True, "extendedResourceName": True}),
@@ -52,20 +55,22 @@ DEVICE_CLASS = Kind(
 )
 SLICE = Kind(
     _GROUP,
-    ("v1",),
+    _VERSIONS,
     "ResourceSlice",
     "resourceslices",
-    trim=keeping(spec={**_REACH, "driver": True, "pool": True, "devices": _DEVICE}),
+    trim=keeping(
+        spec={**_REACH, "driver": True, "pool": True, "devices": {**_DEVICE, "basic": _DEVICE}}
+    ),
 )
 CLAIM_TEMPLATE = Kind(
     _GROUP,
-    ("v1",),
+    _VERSIONS,
     "ResourceClaimTemplate",
     "resourceclaimtemplates",
     True,
     keeping(spec={"spec": _CLAIM}),
 )
-CLAIM = Kind(_GROUP, ("v1",), "ResourceClaim", "resourceclaims", True, keeping(spec=_CLAIM))
+CLAIM = Kind(_GROUP, _VERSIONS, "ResourceClaim", "resourceclaims", True, keeping(spec=_CLAIM))
 COMPUTE_DOMAIN = Kind(
     "resource.nvidia.com",
     ("v1beta1",),
@@ -153,7 +158,7 @@ class Slice(Struct, frozen=True, eq=False):
 def _read_slice(obj: Field) -> Slice:
     spec, pool = obj["spec"], obj["spec", "pool"]
     driver, devices = spec["driver"].text(), []
-    for at in spec["devices"].each():
+    for at in (each["basic"] or each for each in spec["devices"].each()):
         node = (at["nodeName"] or spec["nodeName"]).text()
         terms = read_node_terms((at["nodeSelector"] or spec["nodeSelector"])["nodeSelectorTerms"])
         is_plain = bool(node) and not (at["consumesCounters"].each() or at["taints"].each())

@@ -9,8 +9,10 @@ from webhook.structs import replace
 
 
 def paired(workload: Workload, context: Context) -> Workload:
-    pairings = {}
-    for pair in context.registry.pairs_by_kind.get(workload.kind, ()):
+    pairings, pairs = {}, context.registry.pairs_by_kind.get(workload.kind, ())
+    if any(pair.scheduler.dispatches(workload.obj, context) for pair in pairs):
+        workload = replace(workload, runs_elsewhere=True)
+    for pair in pairs:
         workload = pair.amend(workload, context) if pair.amend else workload
         pairing = pair.pairing(workload, context) if pair.pairing else pair.scheduler.plain_pairing
         if pairing is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from webhook.cluster.releases import unsupported
 from webhook.contracts import Context, Doubted, Subject, View
 from webhook.kube.fields import Json
 from webhook.model.gang import Gang, Group
@@ -9,6 +10,7 @@ from webhook.model.workload import Workload
 from webhook.planning.gangs import is_measurable, plain_gang
 from webhook.planning.views import is_unknown_pair, seen_by
 from webhook.record.annotations import Record, recorded_constraint
+from webhook.rules import pod_references, pods, quotas
 from webhook.rules.launch.reading import launch_of
 from webhook.rules.minimums import StartedByMinimum
 from webhook.rules.pod_references import Together
@@ -17,6 +19,20 @@ from webhook.structs import Part, replace
 
 _NO_GANG_SCHEDULER = "With no gang scheduler, the pods that fit start without the others."
 _NO_PODS_YET = "This matters once that part of the job is given pods."
+# These hold a job against objects that matter only in the cluster in which its pods are created.
+_WHERE_PODS_ARE_MADE = frozenset(
+    [
+        pods.RUNTIME_CLASS_MISSING,
+        pods.POD_SECURITY_REFUSES,
+        pod_references.SERVICE_ACCOUNT_MISSING,
+        pod_references.VOLUME_CLAIM_MISSING,
+        pod_references.VOLUME_NOT_SHARED,
+        pod_references.RESOURCE_CLAIM_MISSING,
+        pod_references.CLAIM_INVALID,
+        quotas.RESOURCE_QUOTA_TOO_SMALL,
+        quotas.RESOURCE_QUOTA_NEEDS_VALUES,
+    ]
+)
 
 
 def effective_gang(view: View, record: Record, context: Context) -> Gang:
@@ -40,9 +56,11 @@ def subject_of(workload: Workload, views: list[View], record: Record, context: C
     is_edited = record.digest not in ("", workload.template_digest)
     if is_edited and workload.keeps_template and context.request.old_object is not None:
         gangs = [as_snapshot(gang, record) for gang in gangs]
-    parts = [*workload.parts, workload, launch_of(workload), *_pods_and_classes(workload)]
+    own = _if_supported(workload.parts, workload.kind.group, context)
+    parts = [*own, workload, launch_of(workload), *_pods_and_classes(workload)]
     for index, view in enumerate(views):
         doubt, of_view = view.pairing.doubt, (*view.parts, *view.pairing.parts)
+        of_view = of_view if doubt else _if_supported(of_view, view.gang.scheduler, context)
         parts += (view.choice, *(Doubted(part, doubt) if doubt else part for part in of_view))
         gangs[index] = _as_certain_as_known(gangs[index], view, views)
         if doubt and workload.needs_all_pods:  # Whichever scheduler gets them, the pods need room.
@@ -73,11 +91,22 @@ def subject_of(workload: Workload, views: list[View], record: Record, context: C
         scheduler, is_job = views[0].scheduler, not (workload.is_template or workload.is_estimate)
         is_ours = views[0].pairing.completes_pod_group
         if scheduler and scheduler.preview and is_ours and is_job and is_measurable(workload):
-            return scheduler.preview(workload, gangs[0]) if context.policy.mutates else None
+            return (
+                scheduler.preview(workload, gangs[0], context) if context.policy.mutates else None
+            )
         return None
 
+    spared = _WHERE_PODS_ARE_MADE if workload.runs_elsewhere else frozenset()
     link = workload.link or ("spec",)
-    return Subject(tuple(gangs), tuple(parts), link, workload.is_template, preview)
+    return Subject(tuple(gangs), tuple(parts), link, workload.is_template, preview, spared)
+
+
+def _if_supported(parts: tuple[Part, ...], uses: str, context: Context) -> tuple[Part, ...]:
+    """What is known of an operator or a scheduler may not hold in a release that is too old."""
+    if not (project := unsupported(uses, context.cluster)):
+        return parts
+    doubt = f"This may not hold in the cluster's release of {project.name}."
+    return tuple(part if isinstance(part, Doubted) else Doubted(part, doubt) for part in parts)
 
 
 def _pods_and_classes(workload: Workload) -> Iterator[Part]:

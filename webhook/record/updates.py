@@ -69,8 +69,10 @@ def _with_dropped_values(
     if not (entries := entries or migrated(adapter, old.obj, Field(new), context)):
         return new
     edited = read_workload(adapter, Field(new), context)
-    theirs = _keys_taken_over(edited, old, context)
-    return put_back(edited, old, (each for each in entries if each.place.path[-1] not in theirs))
+    # Our other annotations for that scheduler only made sense beside the ones that are taken over.
+    theirs = tuple({key.partition("/")[0] + "/" for key in _keys_taken_over(edited, old, context)})
+    kept = (e for e in entries if not (e.place.role and str(e.place.path[-1]).startswith(theirs)))
+    return put_back(edited, old, kept)
 
 
 def _chosen_again(

@@ -1,7 +1,8 @@
 """The coscheduling plugin of kubernetes-sigs/scheduler-plugins. It has no queues or topology."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from webhook.capacity.unlisted import unlisted_resources
 from webhook.contracts import (
     Completion,
     Context,
@@ -16,10 +17,11 @@ from webhook.contracts import (
 )
 from webhook.kube.fields import ABSENT, Field, Json
 from webhook.kube.kinds import Endings, Kind, whole
+from webhook.kube.patch import get, update
 from webhook.kube.resources import is_quota_key, read_resources, render
 from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang
-from webhook.model.pod_group import min_member_field, read_pod_group
+from webhook.model.pod_group import MIN_RESOURCES_PATH, min_member_field, read_pod_group
 from webhook.model.stages import roles_elsewhere
 from webhook.model.waiting import GroupStatus
 from webhook.model.workload import Pairing, Workload
@@ -72,11 +74,23 @@ def _complete(obj: Field, context: Context) -> Completion:
     if is_status_write(obj, context):
         return Completion(obj.value)
     if not group.is_controlled:
-        return Completion(with_product(group, context).obj.value)
+        completed = with_product(group, context)
+        added = completed.written.keys() - group.written.keys()
+        return _without_unlisted(completed.obj.value, added, context)
     owner = owner_of(obj, NAME, context)
     if owner and owner.may_change:
-        return Completion(with_totals_of(owner, group, context))
+        totals = owner.totals.min_resources if owner.totals else ()
+        return _without_unlisted(with_totals_of(owner, group, context), totals, context)
     return Completion(obj.value)
+
+
+def _without_unlisted(group: Json, computed: Iterable[str], context: Context) -> Completion:
+    """The plugin would refuse every pod for a total of something that the nodes do not list."""
+    unlisted = unlisted_resources(context.cluster).intersection(computed)
+    listed = update(group, MIN_RESOURCES_PATH, dict.fromkeys(unlisted))
+    if unlisted and not get(listed, MIN_RESOURCES_PATH):
+        listed = update(listed, ("spec",), {"minResources": None})
+    return Completion(listed)
 
 
 def _group_name(workload: Workload) -> str:
@@ -105,14 +119,15 @@ def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     return SchedulerView(seen.gang, (*seen.parts, named))
 
 
-def _preview(workload: Workload, gang: Gang) -> Json:
+def _preview(workload: Workload, gang: Gang, context: Context) -> Json:
     timeout = workload.pairing(NAME, CoschedulingPairing).pod_group["scheduleTimeoutSeconds"].value
     spec = {
         "minMember": gang.min_member,
         "minResources": render(gang.min_resources),
         "scheduleTimeoutSeconds": 60 if timeout is None else timeout,
     }
-    return {"apiVersion": POD_GROUP.api_version, "kind": POD_GROUP.name, "spec": spec}
+    group = {"apiVersion": POD_GROUP.api_version, "kind": POD_GROUP.name, "spec": spec}
+    return _without_unlisted(group, gang.min_resources, context).object
 
 
 MIN_RESOURCES_KEY_UNSATISFIABLE = Rule(

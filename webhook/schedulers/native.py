@@ -1,9 +1,9 @@
-"""Kubernetes' own gangs: the Workload of 1.35, and the PodGroup of 1.36. Both are alpha.
+"""Kubernetes' own gangs: the Workload of 1.35, the PodGroup of 1.36, and a Job's own of 1.37.
 
-They have no queue and no resources. A PodGroup can require one level, by its node label.
+They have no queue and no resources. The last two can require one level, by its node label.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from webhook.capacity.tree import value_placer, value_tree
 from webhook.cluster.core import NODE
@@ -15,9 +15,10 @@ from webhook.contracts import (
     SchedulerView,
     SpecSchema,
     Subject,
+    View,
     check,
 )
-from webhook.kube.fields import ABSENT, Field
+from webhook.kube.fields import ABSENT, EMPTY, Field
 from webhook.kube.kinds import Kind, SizeField, eventual_name, keeping
 from webhook.kube.patch import update
 from webhook.kube.resources import Resources, times
@@ -27,7 +28,7 @@ from webhook.model.gang import Gang, Group, PodSet
 from webhook.model.pod_group import read_pod_group
 from webhook.model.topology import UNCONSTRAINED, Constraint, Objection, Topology, TopologySupport
 from webhook.model.wording import quoted, suggestion
-from webhook.model.workload import Role, Workload
+from webhook.model.workload import Injection, Pairing, Place, Role, Workload
 from webhook.planning.level_choice import choose
 from webhook.planning.levels import levels_of, plain_topology, policy_levels
 from webhook.planning.topology_request import request_of
@@ -41,10 +42,11 @@ from webhook.structs import Part, replace
 
 NAME = "native"
 _trim = keeping(("uid", "labels", "annotations", "ownerReferences"), spec=True)
-WORKLOAD = Kind("scheduling.k8s.io", ("v1alpha2", "v1alpha1"), "Workload", "workloads", True, _trim)
+_VERSIONS = ("v1beta1", "v1alpha3", "v1alpha2")
+WORKLOAD = Kind("scheduling.k8s.io", (*_VERSIONS, "v1alpha1"), "Workload", "workloads", True, _trim)
 POD_GROUP = Kind(
     "scheduling.k8s.io",
-    ("v1alpha2",),
+    _VERSIONS,
     "PodGroup",
     "podgroups",
     True,
@@ -57,17 +59,26 @@ _GROUP = {
     "schedulingPolicy": _POLICY,
     "schedulingConstraints": v.growing(topology=v.list_of(v.growing(key=v.Required(v.STRING)))),
 }
+_UNREAD = "disruptionMode preemptionPolicy priority priorityClassName resourceClaims"
+_GROUP_SPEC = v.growing(
+    f"{_UNREAD} parentCompositePodGroupName podGroupTemplateRef workloadRef", **_GROUP
+)
 _WORKLOAD_SPEC = v.growing(
-    "controllerRef",
+    "controllerRef compositePodGroupTemplates",
     podGroups=v.list_of(v.growing(name=v.Required(v.NAME), policy=_POLICY), "name"),
-    podGroupTemplates=v.list_of(v.growing(name=v.Required(v.NAME), **_GROUP), "name"),
+    podGroupTemplates=v.list_of(v.growing(_UNREAD, name=v.Required(v.NAME), **_GROUP), "name"),
 )
 _NO_LEVEL = TopologySupport(
     obstacle=Objection(
-        "a level can be given only to a PodGroup that a person writes, from Kubernetes 1.36",
+        "a level can be given only to a PodGroup that a person writes, or in a Job's scheduling",
         "Write a PodGroup with the annotation, and name it in the pods' schedulingGroup.",
     )
 )
+
+
+class NativePairing(Pairing, frozen=True, kw_only=True):
+    # By role: the `scheduling` of a Job, of which its controller makes the group.
+    groups: Mapping[str, Field] = EMPTY
 
 
 def _topology(label: str, context: Context) -> Topology:
@@ -102,12 +113,21 @@ def _gang(name: str, group: Field, per_pod: Resources | None, context: Context) 
     gang = Gang(
         name, NAME, at, pods, times(per_pod or {}, pods), pod_sets, placed, plain_topology(context)
     )
-    return _constrained(replace(gang, can_grow=True, takes_queue=False), group, context)
+    classes = tuple(at for at in [group["priorityClassName"]] if at.text())
+    gang = replace(gang, can_grow=True, takes_queue=False, priority_classes=classes)
+    return _constrained(gang, group, context)
+
+
+def _templates_in(parent: Field) -> Iterator[Field]:
+    """Yield its templates of groups, and those in its templates of groups of groups."""
+    yield from parent["podGroupTemplates"].each()
+    for composite in parent["compositePodGroupTemplates"].each():
+        yield from _templates_in(composite)
 
 
 def _groups_of(workload: Field) -> dict[str, Field]:
     spec = workload["spec"]
-    groups = (*spec["podGroups"].each(), *spec["podGroupTemplates"].each())
+    groups = (*spec["podGroups"].each(), *_templates_in(spec))
     return {group["name"].text(): group for group in groups}
 
 
@@ -123,7 +143,19 @@ def _read_workload(obj: Field, context: Context) -> Subject:
         for gang in gangs[:1]
         if request_of(obj, context).source == "annotation"
     ]
-    return Subject(gangs, (*(Count(gang.at, 1) for gang in gangs), *unmet))
+    wholes = (
+        _as_one_gang(each, context)
+        for each in obj["spec", "compositePodGroupTemplates"].each()
+        if any(map(_minimum, _templates_in(each)))
+    )
+    return Subject((*gangs, *wholes), (*(Count(gang.at, 1) for gang in gangs), *unmet))
+
+
+def _as_one_gang(composite: Field, context: Context) -> Gang:
+    """A limit binds a group of groups as a whole, or many small groups would get past it."""
+    gang = _gang(composite["name"].text(), composite, None, context)
+    pods = sum(max(_minimum(each).integer(0), 0) for each in _templates_in(composite))
+    return replace(gang, at=composite["name"], min_member=pods, is_stated_elsewhere=True)
 
 
 def _gang_of_group(obj: Field, context: Context) -> Gang:
@@ -197,6 +229,18 @@ def _in_group(
     return SchedulerView(gang, (*seen.parts, reference))
 
 
+def _own_group(workload: Workload) -> Field:
+    groups = workload.pairing(NAME, NativePairing).groups
+    return groups.get(workload.roles[0].name, ABSENT) if len(workload.roles) == 1 else ABSENT
+
+
+def _inject(view: View, _: Context) -> Injection:
+    group, level = _own_group(view.workload), view.choice.constraint.required
+    if not (group and level) or group["schedulingConstraints", "topology"].each():
+        return {}
+    return {Place((*group.path, "schedulingConstraints", "topology")): [{"key": level.label}]}
+
+
 def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     """The roles may join several groups, each of which must be able to start."""
     references: dict[object, _Reference] = {}
@@ -205,6 +249,8 @@ def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         if reference := _reference(role):
             references.setdefault(reference.identity, reference)
             members.setdefault(reference.identity, []).append(role)
+    if not references and (group := _own_group(workload)):
+        return SchedulerView(_constrained(gang, group, context))
     if not references:  # A controller makes the group, and gives it no level.
         topology = replace(gang.topology, support=_NO_LEVEL)
         return SchedulerView(replace(gang, topology=topology))
@@ -233,7 +279,7 @@ NATIVE = Scheduler(
         Handler(WORKLOAD, SpecSchema(_WORKLOAD_SPEC), _read_workload, order=1),
         Handler(
             POD_GROUP,
-            SpecSchema(v.growing("podGroupTemplateRef", **_GROUP)),
+            SpecSchema(_GROUP_SPEC),
             _read_group,
             _complete_group,
             order=1,
@@ -243,4 +289,6 @@ NATIVE = Scheduler(
     scheduler_names=frozenset(),
     is_used_by=lambda workload: any(map(_reference, workload.roles)),
     read=_view,
+    inject=_inject,
+    plain_pairing=NativePairing(),
 )

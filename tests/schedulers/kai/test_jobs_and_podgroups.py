@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.releases import KAI_0_17
 from tests.schedulers.kai.builders import (
     BLOCK,
     HARD,
@@ -313,7 +314,9 @@ def test_a_job_that_kai_does_not_group_is_left_alone():
     ],
 )
 def test_a_podgroup_is_judged_and_never_changed(spec, expected):
-    result = reviewed(kai_group(**spec), kai_topology(), policy(topology={"required": "rack"}))
+    result = reviewed(
+        kai_group(**spec), KAI_0_17, kai_topology(), policy(topology={"required": "rack"})
+    )
     assert (errors(result), result.patch) == (expected, [])
 
 

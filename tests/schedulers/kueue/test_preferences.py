@@ -108,3 +108,11 @@ def test_pins_that_break_an_exclusive_topology_are_reported(racks, rules):
     exclusive = {"alpha.jobset.sigs.k8s.io/exclusive-topology": RACK}
     sliced = jobset(jobs(replicas=2), annotations=exclusive, labels={LABEL: "research"})
     assert warnings(reviewed(sliced, *pool("gpu", *racks), *queue_of(gpu=64))) == rules
+
+
+def test_our_offset_goes_with_our_level_when_the_user_takes_the_annotations_over():
+    job = usual("PyTorchJob", metadata={"labels": KUEUE, "annotations": {REQUIRED: "rack"}})
+    cluster = (*pool("gpu", 4), *queue_of(gpu=32))
+    stored = reviewed(job, *cluster).object
+    job["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]["metadata"] = {"annotations": NEAR}
+    assert reviewed(job, *cluster, old=stored).object["spec"] == job["spec"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from webhook.cluster.releases import KAI_0_15
 from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Ref
@@ -96,7 +97,8 @@ def dot_in_name(expanded: Expanded, context: Context) -> Iterator[Problem]:
         if "." in at.text():
             message = f"{quoted(at.value)} becomes part of KAI subgroup names, which allow no dot"
             hint = f"Use {quoted(at.text().replace('.', '-'))}."
-            yield Problem(at, message, hint, at.text(), certain=bool(named_scheduler(owner)))
+            problem = Problem(at, message, hint, at.text(), certain=bool(named_scheduler(owner)))
+            yield from KAI_0_15.brings(problem, context.cluster)
 
 
 @check(SCHEDULER_NAME_MISSING, Expanded)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from webhook.cluster.releases import KAI_0_15
 from webhook.contracts import Context, Pair, check
 from webhook.model.finding import Effect, Problem
 from webhook.model.gang import Metadata
@@ -74,7 +75,7 @@ def groups_miscounted(placed: _OnKai, _: Context) -> Iterator[Problem]:
 
 
 @check(SUBGROUP_NAME_INVALID, _OnKai)
-def group_name_invalid(placed: _OnKai, _: Context) -> Iterator[Problem]:
+def group_name_invalid(placed: _OnKai, context: Context) -> Iterator[Problem]:
     """A group with no replicas is no subgroup, until it is given some."""
     ray, taken = placed.ray, {HEAD}
     for group in ray.groups:
@@ -90,7 +91,8 @@ def group_name_invalid(placed: _OnKai, _: Context) -> Iterator[Problem]:
             )
         elif name and not _SUBGROUP_NAME.fullmatch(name):
             message = f"{quoted(name)} is not valid as a subgroup's name, {outcome}"
-            yield Problem(at, message, offender=name, certain=is_subgroup, effect=effect)
+            problem = Problem(at, message, offender=name, certain=is_subgroup, effect=effect)
+            yield from KAI_0_15.brings(problem, context.cluster)
         taken |= {name} if is_subgroup and name else set()
 
 

@@ -9,6 +9,7 @@ from webhook.rules.priority import PriorityClassName
 from webhook.rules.structure import GANG_NOT_FORMED
 from webhook.schedulers.kueue.integration import KUEUE
 from webhook.schedulers.kueue.kinds import PRIORITY_LABEL, QUEUE_LABEL
+from webhook.schedulers.kueue.multikueue import has_prebuilt_workload
 from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.workloads.kubeflow.kinds import KUBEFLOW_KINDS, MPI, MPI_V1
 from webhook.workloads.kubeflow.reading import KubeflowJob
@@ -21,9 +22,10 @@ def _pairing(workload: Workload, _: Context) -> KueuePairing | None:
         return None
     roles = tuple(role for role in job.full_roles if role.name in job.framework.roles)
     has_own_class = workload.metadata.label(PRIORITY_LABEL).text()
+    is_settled = has_own_class or has_prebuilt_workload(workload.obj)
     return KueuePairing(
         roles=roles or job.full_roles,
-        parts=() if has_own_class else (PriorityClassName(job.policy["priorityClass"]),),
+        parts=() if is_settled else (PriorityClassName(job.policy["priorityClass"]),),
         checks_groups=job.framework is MPI,
         first_index=1 if job.spec["runLauncherAsWorker"].flag() else 0,
     )

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from webhook.contracts import Context, Pair, View, check
 from webhook.model.finding import Problem, Rule
-from webhook.model.workload import Injection, Place
+from webhook.model.workload import Injection, Place, Role
 from webhook.pairs.shared.ray import CountedAsWritten, of_cluster, replicas_miscounted
+from webhook.planning.gangs import admitted_role
 from webhook.schedulers.kueue.integration import KUEUE
 from webhook.schedulers.kueue.kinds import ELASTIC_ANNOTATION, QUEUE_LABEL
 from webhook.schedulers.kueue.pairing import KueuePairing
@@ -14,6 +15,7 @@ from webhook.workloads.ray.kinds import RAY_JOB, RAY_KINDS
 from webhook.workloads.ray.reading import Ray
 
 _MOST_POD_SETS = 18
+_CHARGED_LATER = ("autoscaler", "ray-job-submitter")  # KubeRay adds these to the head.
 KUEUE_REFUSES = Rule(
     "kueue-refuses",
     "error",
@@ -49,7 +51,14 @@ def kueue_refuses(ray: Ray, _: Context) -> Iterator[Problem]:
             yield Problem(group.at["groupName"], message, "Rename the worker group.")
 
 
-def _pairing(ray: Ray, _: Context) -> KueuePairing:
+def _as_written(head: Role, context: Context) -> Role:
+    kept = tuple(each for each in head.pod.containers if each.name not in _CHARGED_LATER)
+    if len(kept) == len(head.pod.containers):
+        return head
+    return admitted_role(replace(head, pod=replace(head.pod, containers=kept)), context)
+
+
+def _pairing(ray: Ray, context: Context) -> KueuePairing:
     """Kueue reserves for `replicas` as written, even in a suspended group."""
     workers = (
         replace(group.role, parallelism=pods, is_main=pods > 0)
@@ -60,6 +69,10 @@ def _pairing(ray: Ray, _: Context) -> KueuePairing:
         roles=(*ray.head, *workers, *ray.submitter),
         parts=(CountedAsWritten(ray, "Kueue", too_few_harms=True),),
         first_index=None,
+        older_roles=tuple(
+            _as_written(each, context) for each in ray.head if ray.label(QUEUE_LABEL)
+        ),
+        older_sizing="Ray's autoscaler counts from 0.19, and a sidecar submitter from 0.17.8",
     )
 
 

@@ -17,7 +17,10 @@ def _pairing(job: Workload, context: Context) -> KueuePairing:
     """Kueue 0.19 sizes the pods with its own copy of Trainer 2.2, whichever Trainer runs."""
     is_merged = job.metadata.label(QUEUE_LABEL) and trainer_version(job.obj, context) >= SNAPSHOTS
     if is_merged and resources_per_node(job.obj):
-        return KueuePairing(older_roles=roles_in(RUNTIME_PATCHES, job, context))
+        return KueuePairing(
+            older_roles=roles_in(RUNTIME_PATCHES, job, context),
+            older_sizing="in 0.19, resourcesPerNode replaces the runtime's resources",
+        )
     return KueuePairing()
 
 

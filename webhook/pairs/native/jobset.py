@@ -2,19 +2,20 @@
 
 from webhook.contracts import Context, Pair
 from webhook.model.workload import Pairing, Workload
+from webhook.pairs.native.job import jobs_as_gangs
 from webhook.pairs.shared.jobsets import JobsAsGangs, exclusive_in_each_job
 from webhook.schedulers.native import NATIVE
-from webhook.workloads.job.integration import is_native_gang
+from webhook.structs import replace
 from webhook.workloads.jobset.integration import JOBSET
 from webhook.workloads.jobset.reading import JobSet, job_spec_of
 
 
 def _pairing(workload: Workload, context: Context) -> Pairing:
-    roles = tuple(r for r in workload.roles if is_native_gang(job_spec_of(r), "Indexed", context))
-    if not roles:
-        return Pairing()
-    jobs = JobsAsGangs(workload.part(JobSet), NATIVE.name, roles)
-    return Pairing(is_selected=True, roles=roles, is_per_replica=True, parts=(jobs,))
+    pairing = jobs_as_gangs([(r, job_spec_of(r)) for r in workload.roles], "Indexed", context)
+    if not pairing.roles:
+        return pairing
+    jobs = JobsAsGangs(workload.part(JobSet), NATIVE.name, pairing.roles)
+    return replace(pairing, is_per_replica=True, parts=(jobs,))
 
 
 PAIR = Pair((JOBSET,), NATIVE, _pairing, checks=(exclusive_in_each_job,))

@@ -4,25 +4,23 @@ from collections.abc import Iterator
 
 from webhook.contracts import Context, Pair, check
 from webhook.model.finding import Problem
-from webhook.model.workload import Pairing, runs_elsewhere
-from webhook.pairs.shared.ray import of_cluster
+from webhook.pairs.shared.ray import of_cluster, runs_here
 from webhook.rules.structure import GANG_NOT_FORMED
-from webhook.schedulers.native import NATIVE
+from webhook.schedulers.native import NATIVE, NativePairing
 from webhook.workloads.ray.flag import asks_for_native_gang
 from webhook.workloads.ray.kinds import GANG_LABEL, RAY_KINDS
 from webhook.workloads.ray.reading import Ray
 
 
-def _pairing(ray: Ray, context: Context) -> Pairing:
+def _pairing(ray: Ray, context: Context) -> NativePairing:
     if asks_for_native_gang(ray, context) and not ray.is_autoscaled:
-        return Pairing(is_selected=True, roles=ray.cluster_roles)
-    return Pairing()  # The templates may name a group that a person wrote.
+        return NativePairing(is_selected=True, roles=ray.cluster_roles)
+    return NativePairing()  # The templates may name a group that a person wrote.
 
 
 @check(GANG_NOT_FORMED, Ray)
 def autoscaled_cluster(ray: Ray, context: Context) -> Iterator[Problem]:
-    is_here = not runs_elsewhere(ray.obj["spec"])
-    if is_here and asks_for_native_gang(ray, context) and ray.is_autoscaled:
+    if asks_for_native_gang(ray, context) and ray.is_autoscaled and runs_here(ray, context):
         message = "KubeRay makes no native gang of an autoscaled cluster, so pods start one by one"
         hint = "Switch autoscaling off, or remove the label."
         yield Problem(ray.label(GANG_LABEL), message, hint, certain=False, effect="runs-otherwise")

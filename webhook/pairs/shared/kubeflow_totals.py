@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from webhook.capacity.supply import fit_of
+from webhook.capacity.unlisted import unlisted_resources
 from webhook.cluster.core import NODE
 from webhook.contracts import Context, View
 from webhook.kube.pods import defaulted, effective_request, quantities, read_pod
@@ -74,7 +75,9 @@ def _is_safe_to_fix(job: KubeflowJob) -> bool:
 
 
 def _outgrows_cluster(needed: Resources, gang: Gang, context: Context) -> bool:
-    """Such a total would hold back the pending pods for which an autoscaler adds nodes."""
+    """A total above what the nodes list would hold back pods that could get more than that."""
+    if not unlisted_resources(context.cluster).isdisjoint(needed):
+        return True
     if not context.cluster[NODE].complete:
         return False
     fit = fit_of(Group(gang.name, at_least=needed), gang.topology.root, nodes=context.cluster[NODE])

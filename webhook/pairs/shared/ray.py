@@ -8,6 +8,7 @@ from webhook.model.wording import counted
 from webhook.model.workload import Pairing, Workload, runs_elsewhere
 from webhook.pairs.shared.flags import behind_flag
 from webhook.rules.priority import PriorityClassName
+from webhook.schedulers.kueue.multikueue import is_dispatched
 from webhook.structs import Part
 from webhook.workloads.ray.flag import operator_kinds
 from webhook.workloads.ray.kinds import PRIORITY_LABEL, RAY_JOB
@@ -34,6 +35,10 @@ def of_cluster(
     return of_workload
 
 
+def runs_here(ray: Ray, context: Context) -> bool:
+    return not (runs_elsewhere(ray.obj["spec"]) or is_dispatched(ray.obj, context))
+
+
 def priority_of_label(ray: Ray) -> PriorityClassName:
     return PriorityClassName(ray.label(PRIORITY_LABEL), certain=False)
 
@@ -43,7 +48,7 @@ def stopped_by_flag(
 ) -> Iterator[Problem]:
     """Report a RayJob that KubeRay never starts, if it was started for the scheduler."""
     # The KubeRay of another cluster has a flag of its own.
-    if ray.kind is RAY_JOB and not runs_elsewhere(ray.obj["spec"]):
+    if ray.kind is RAY_JOB and runs_here(ray, context):
         pairing = behind_flag(Pairing(), scheduler, has_sign, operator_kinds(ray), context)
         if pairing.is_selected:
             message = f"KubeRay never starts this job: with {scheduler} {obstacle.message}"

@@ -18,6 +18,7 @@ POD_GROUP = Kind(
     "PodGroup",
     "podgroups",
     namespaced=True,
+    version_marks={"subGroups": {"items": {"properties": {"name": {"pattern": True}}}}},
     size_fields=min_member_field,
     snapshot_spec=whole("""minMember minSubGroup preemptibility priorityClassName queue subGroups
         topologyConstraint"""),

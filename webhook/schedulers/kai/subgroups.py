@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from webhook.cluster.releases import KAI_0_15
 from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.resources import Resources
@@ -76,11 +77,13 @@ def all_members(tree: SubgroupTree) -> int:
 
 
 @check(SUBGROUP_NAME_INVALID, SubgroupTree)
-def name_invalid(tree: SubgroupTree, _: Context) -> Iterator[Problem]:
+def name_invalid(tree: SubgroupTree, context: Context) -> Iterator[Problem]:
     for name, item in tree.by_name.items():
         if not _NAME.fullmatch(name):
             message = f"KAI does not accept {quoted(name)} as a subgroup's name"
-            yield Problem(item["name"], message, offender=name)
+            yield from KAI_0_15.brings(
+                Problem(item["name"], message, offender=name), context.cluster
+            )
 
 
 @check(SUBGROUPS_INVALID, SubgroupTree)

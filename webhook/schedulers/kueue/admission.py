@@ -22,9 +22,10 @@ from webhook.schedulers.kueue.assignments import (
 from webhook.schedulers.kueue.cohorts import Ceilings, Cohorts
 from webhook.schedulers.kueue.flavors import NEEDS_TOPOLOGY
 from webhook.schedulers.kueue.kinds import PRIORITY_LABEL, WORKLOAD_PRIORITY
+from webhook.schedulers.kueue.multikueue import has_prebuilt_workload
 from webhook.schedulers.kueue.objects import QuotaOwner
 from webhook.schedulers.kueue.podsets import PodSetRequest, sizings
-from webhook.schedulers.kueue.queues import OLDER_SIZING, Queued, cohorts_in
+from webhook.schedulers.kueue.queues import Queued, cohorts_in, older_sizing
 from webhook.schedulers.kueue.sizes import counted_pod
 from webhook.structs import replace
 
@@ -50,7 +51,9 @@ def _in_every_release(
     if all(found):
         return found[-1]
     return [
-        replace(problem, certain=False, hint=f"{problem.hint} {OLDER_SIZING}".lstrip())
+        replace(
+            problem, certain=False, hint=f"{problem.hint} {older_sizing(queued.workload)}".lstrip()
+        )
         for problems in found
         for problem in problems
     ]
@@ -192,4 +195,5 @@ def default_request_above_limit(queued: Queued, _: Context) -> Iterator[Problem]
 def workload_priority_missing(queued: Queued, context: Context) -> Iterator[Problem]:
     """Kueue then makes no Workload, and only its log says why."""
     name = queued.workload.metadata.label(PRIORITY_LABEL)
-    return missing_reference(WORKLOAD_PRIORITY, name, context)
+    if not has_prebuilt_workload(queued.workload.obj):
+        yield from missing_reference(WORKLOAD_PRIORITY, name, context)

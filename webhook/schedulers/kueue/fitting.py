@@ -21,7 +21,7 @@ from webhook.schedulers.kueue.flavors import is_admitted, node_filter
 from webhook.schedulers.kueue.forecast import QueuedPodSets, forecast
 from webhook.schedulers.kueue.objects import Flavor
 from webhook.schedulers.kueue.podsets import PodSetRequest, sizings
-from webhook.schedulers.kueue.queues import OLDER_SIZING, cohorts_in
+from webhook.schedulers.kueue.queues import cohorts_in, older_sizing
 from webhook.schedulers.kueue.topology import levels_in, tree_of
 from webhook.structs import Part, replace
 
@@ -137,7 +137,7 @@ def placed_badly(idle: OnIdleQueue, context: Context) -> Iterator[Problem]:
     if troubled[0].assignment is None:
         trouble = f"Kueue would not admit the job even to an idle queue: {trouble}"
         hint = "It places all pod sets at once and in order. Make them smaller, or add nodes."
-    hint += f" {OLDER_SIZING}" if len(troubled) < len(outcomes) else ""
+    hint += f" {older_sizing(workload)}" if len(troubled) < len(outcomes) else ""
     yield Problem(workload.size_at, trouble, hint, certain=False)
 
 

@@ -12,6 +12,7 @@ from webhook.schedulers.kueue import (
 )
 from webhook.schedulers.kueue.keys import POD_SET_KEYS, is_used_by
 from webhook.schedulers.kueue.kinds import GROUP, KINDS, NAME, QUEUE_LABEL
+from webhook.schedulers.kueue.multikueue import is_dispatched
 from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.schedulers.kueue.queues import index_queues, queue_trees
 from webhook.schedulers.kueue.topology import level_names
@@ -29,6 +30,7 @@ KUEUE = Scheduler(
     inject=inject,
     exclusive_keys=frozenset(POD_SET_KEYS),
     admits_upstream=True,
+    dispatches=is_dispatched,
     queue_label=QUEUE_LABEL,
     run_time_label=f"{GROUP}/max-exec-time-seconds",
     checks=(

@@ -1,5 +1,6 @@
 """Kueue's kinds, and the fields that we read of them."""
 
+from webhook.cluster.crds import NAME_ONLY
 from webhook.kube.kinds import Endings, Kind, Mask, keeping, whole
 from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 
@@ -11,6 +12,7 @@ PRIORITY_LABEL = f"{GROUP}/priority-class"
 ELASTIC_ANNOTATION = f"{GROUP}/elastic-job"
 
 _VERSIONS = ("v1beta2", "v1beta1")
+_CONDITIONS: Mask = {"conditions": whole("type status reason")}
 _QUOTAS: Mask = {"resourceGroups": True}
 
 LOCAL_QUEUE = Kind(
@@ -33,8 +35,10 @@ CLUSTER_QUEUE = Kind(
             **dict.fromkeys(("namespaceSelector", "stopPolicy"), True),
             **dict.fromkeys(("admissionChecksStrategy", "admissionChecks"), True),
             "flavorFungibility": {"whenCanBorrow": True},
-        }
+        },
+        status=_CONDITIONS,
     ),
+    version_marks={"resourceGroups": NAME_ONLY},  # It is the served versions that tell.
 )
 COHORT = Kind(
     GROUP,
@@ -51,7 +55,7 @@ ADMISSION_CHECK = Kind(
     _VERSIONS,
     "AdmissionCheck",
     "admissionchecks",
-    trim=keeping(status={"conditions": {"type": True, "status": True}}),
+    trim=keeping(spec={"controllerName": True}, status=_CONDITIONS),
 )
 WORKLOAD_PRIORITY = Kind(
     GROUP, _VERSIONS, "WorkloadPriorityClass", "workloadpriorityclasses", trim=keeping(value=True)

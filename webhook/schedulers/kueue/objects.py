@@ -55,6 +55,7 @@ class QuotaOwner(Struct, frozen=True):
     is_stopped: bool = False
     checks: tuple[str, ...] = ()  # The names of its AdmissionChecks.
     avoids_borrowing: bool = False  # It passes over a flavor in which the job would borrow.
+    inactive_because: str | None = None  # The reason in its status. None: it is active.
 
 
 class LocalQueue(Struct, frozen=True):
@@ -121,6 +122,7 @@ def read_quota_owner(obj: Field) -> QuotaOwner:
             at["name"].text() for at in spec["admissionChecksStrategy", "admissionChecks"].each()
         ),
         spec["flavorFungibility", "whenCanBorrow"].text() == "TryNextFlavor",
+        _inactive_because(obj),
     )
 
 
@@ -135,9 +137,13 @@ def read_levels(obj: Field) -> tuple[str, ...]:
     return tuple(level["nodeLabel"].text() for level in obj["spec", "levels"].each())
 
 
+def _inactive_because(obj: Field) -> str | None:
+    active = (at for at in obj["status", "conditions"].each() if at["type"].value == "Active")
+    return next((at["reason"].text() for at in active if at["status"].value != "True"), None)
+
+
 def _is_inactive(check: Field) -> bool:
-    conditions = check["status", "conditions"].each()
-    return any(at["type"].value == "Active" and at["status"].value != "True" for at in conditions)
+    return _inactive_because(check) is not None
 
 
 def _read_flavor(obj: Field) -> Flavor:

@@ -23,19 +23,21 @@ from webhook.schedulers.kueue.kinds import (
     COHORT,
     FLAVOR,
     LOCAL_QUEUE,
+    NAME,
     TOPOLOGY,
 )
 from webhook.schedulers.kueue.objects import LocalQueue, QuotaOwner, Route, read_local_queue
+from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.schedulers.kueue.podsets import PodSetRequest
 from webhook.structs import Part, replace
-
-OLDER_SIZING = (
-    "This depends on Kueue's release: in 0.19, resourcesPerNode replaces the runtime's resources."
-)
 
 _LIMIT_NOUN = "quota with borrowing"
 _NO_COHORTS = Collection(complete=True)
 _NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+def older_sizing(workload: Workload) -> str:
+    return f"This depends on Kueue's release: {workload.pairing(NAME, KueuePairing).older_sizing}."
 
 
 def cohorts_in(cluster: Lookups) -> Cohorts:
@@ -141,14 +143,18 @@ def queue_on_hold(queued: Queued, context: Context) -> Iterator[Problem]:
         if queue and queue.is_stopped
     ]
     reasons += [
-        f"the ClusterQueue needs {kind.name} {quoted(name)}, which does not exist"
+        f"ClusterQueue {quoted(route.queue.name)} needs {kind.name} {quoted(name)}, "
+        "which does not exist"
         for kind, name in route.missing
-        if kind in (FLAVOR, TOPOLOGY, ADMISSION_CHECK)
+        if route.queue and kind in (FLAVOR, TOPOLOGY, ADMISSION_CHECK)
     ]
     reasons += (f"AdmissionCheck {quoted(name)} is not active" for name in route.inactive_checks)
     above = cohorts_in(context.cluster).above(route.queue) if route.queue else []
     if above and above[-1].cohort:
         reasons.append(f"the ClusterQueue's cohorts form a cycle ({listed(c.name for c in above)})")
+    if route.queue and route.queue.inactive_because is not None and not reasons:
+        why = f" ({route.queue.inactive_because})" if route.queue.inactive_because else ""
+        reasons.append(f"ClusterQueue {quoted(route.queue.name)} says that it is not active{why}")
     for reason in reasons:
         yield Problem(queued.at, f"{reason}, so the job will wait", certain=False)
 

@@ -1,6 +1,7 @@
 """What the scheduler's ConfigMap says about tiers, queues and preemption."""
 
 from webhook.cluster.config_maps import ConfigMaps
+from webhook.cluster.releases import VOLCANO_1_12
 from webhook.contracts import Context
 from webhook.kube.fields import Field, Malformed
 from webhook.kube.yaml.reader import Unreadable, read_documents
@@ -38,6 +39,8 @@ def configuration_of(context: Context) -> Configuration | None:
 
 def ignores_tiers(context: Context) -> bool:
     """Return True only if that is known. Before 1.14, tiers were enforced with no plugin."""
+    if VOLCANO_1_12.is_ahead_of(context.cluster):
+        return True
     known = configuration_of(context)
     return bool(known and not known.has_topology_plugin and not is_before_1_14(context.cluster))
 

@@ -7,6 +7,7 @@ from webhook.capacity.proof import holds_wherever_it_starts
 from webhook.capacity.supply import pod_sets_in
 from webhook.cluster.core import NODE
 from webhook.cluster.indexes import index
+from webhook.cluster.releases import VOLCANO_1_12
 from webhook.cluster.state import Collection
 from webhook.contracts import Context, Subject, check
 from webhook.kube.fields import Field
@@ -30,6 +31,10 @@ _NO_PLUGIN = Objection(
     f"Volcano ignores tiers, since its configuration lacks the plugin {TOPOLOGY_PLUGIN}",
     "Ask an operator to add that plugin, or ask for no level.",
 )
+_NO_FIELD = Objection(
+    "Volcano has no tiers before 1.12, so the API server drops them",
+    "Ask an operator to upgrade Volcano, or ask for no level.",
+)
 _MOVE_IN = "Give those pods schedulerName: volcano and let them start with the rest."
 
 
@@ -37,6 +42,10 @@ class PlacedElsewhere(Part, frozen=True):
     """The roles of a PodGroup that another scheduler places, and that run when the gang starts."""
 
     roles: tuple[str, ...]
+
+
+def _why_ignored(context: Context) -> Objection:
+    return _NO_FIELD if VOLCANO_1_12.is_ahead_of(context.cluster) else _NO_PLUGIN
 
 
 def requests_nothing(pod_set: PodSet) -> bool:
@@ -93,7 +102,7 @@ def as_placed(gang: Gang, context: Context, elsewhere: Sequence[str] = ()) -> Ga
             return [Attempt(group, _without_tiers(context.cluster[NODE], root))]
         return [Attempt(bound, root, note)]
 
-    to_preference = _NO_PLUGIN if is_ignored else _objection_to_preference(gang, context)
+    to_preference = _why_ignored(context) if is_ignored else _objection_to_preference(gang, context)
     if pending and not is_ignored:
         to_preference = Objection(_wants_room_for(pending), NAME_IT)
 
@@ -196,7 +205,8 @@ def tier_does_nothing(gang: Gang, context: Context) -> Iterator[Problem]:
     for group in (each for each in gang.group.walk() if each.constraint.is_set):
         at, pod_sets = _where(group.constraint, gang), list(pod_sets_in(gang.largest or group))
         if ignores_tiers(context):
-            yield Problem(at, _NO_PLUGIN.message, _NO_PLUGIN.hint)
+            why = _why_ignored(context)
+            yield Problem(at, why.message, why.hint)
             return
         # A lone launcher does no harm outside the domain.
         free = [each for each in pod_sets if requests_nothing(each) and each.pods > 1]

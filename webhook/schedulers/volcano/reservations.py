@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 
 from webhook.capacity.budget import Budget, OverBudget
 from webhook.capacity.supply import fit_of
+from webhook.capacity.unlisted import unlisted_resources
 from webhook.cluster.core import NODE
 from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
@@ -43,6 +44,8 @@ def is_stuck(group: PodGroup, owner: Owner | None, context: Context) -> bool:
     """Return whether the nodes that are ready could not hold the gang, even if they were idle."""
     if not context.cluster[NODE].complete or has_started(group.obj.value):
         return False
+    if not unlisted_resources(context.cluster).isdisjoint((*group.written, *group.product)):
+        return True  # Volcano would never find room for such a total.
     # Whatever else the review has spent, admission must come to the releaser's answer.
     context = replace(context, budget=Budget())
     gang = constrained_gang(group, owner, context)

@@ -148,7 +148,7 @@ def inject(view: View, context: Context) -> Injection:
     return {**({pairing.queue[0]: queue} if queue else {}), **inject_level(workload, gang, context)}
 
 
-def preview(_: Workload, gang: Gang) -> Json:
+def preview(_workload: Workload, gang: Gang, _context: Context) -> Json:
     spec = {
         "minMember": gang.min_member,
         "minResources": render(gang.min_resources),
