@@ -48,10 +48,10 @@ class Case:
         return ["--as", self.header["as"]] if "as" in self.header else []
 
     @property
-    def needs_alpha_api(self):
-        """Native gangs, and devices under an extended name, are behind feature gates."""
+    def needs_other_api(self):
+        """Return whether it needs a feature gate, or the CRD of another release."""
         text = json.dumps([*self.cluster, self.subject])
-        return "scheduling.k8s.io/v1alpha" in text or "extendedResourceName" in text
+        return bool(re.search("scheduling.k8s.io/v1[ab]|extendedResourceName|/abridged", text))
 
 
 @cache
@@ -61,7 +61,7 @@ def load(file):
     return Case(header, cluster, subject, short_pods=file.parent.name != "launch")
 
 
-SERVED_FILES = [file for file in FILES if not load(file).needs_alpha_api]
+SERVED_FILES = [file for file in FILES if not load(file).needs_other_api]
 
 
 def covering(files):

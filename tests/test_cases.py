@@ -14,6 +14,7 @@ from tests.support import write
 LEAVE_A_KIND_UNKNOWN = (
     "core/prioritised-gang-gets-no-default-topology",
     "core/trainjob-with-no-cluster",
+    "installs/kai-before-0-15-takes-any-group-name",  # There, the CRD shows a later KAI.
     "schedulers/grove-scaled-gangs-lose-required",
     "schedulers/kai-topology-injected",
     "schedulers/kueue-topology-injected",

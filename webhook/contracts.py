@@ -105,6 +105,7 @@ class Subject(Part, frozen=True):
     is_template: bool = False  # It is no job yet, so references and sizes are still open.
     # The object that a controller will make of this one, as gangkeeper will complete it.
     preview: Callable[[], Json | None] | None = None
+    spared: frozenset[Rule] = frozenset()  # The rules that do not apply to it.
 
     def parts_of(self, wanted: type[P]) -> list[P]:
         return [part for part in self.parts if isinstance(part, wanted)]
@@ -287,7 +288,7 @@ class Scheduler(Integration, frozen=True, kw_only=True, eq=False):
     inject: Callable[[View, Context], Injection] = lambda *_: {}
     notes: Callable[[View, Context], Iterable[Note]] = lambda *_: ()
     default_constraint: Callable[[Gang, Context], Constraint] = lambda *_: UNCONSTRAINED
-    preview: Callable[[Workload, Gang], Json] | None = None  # Of the completed PodGroup.
+    preview: Callable[[Workload, Gang, Context], Json] | None = None  # Of the completed PodGroup.
     # Adds what limits must count and only this scheduler reads. It is asked about every workload.
     for_limits: Callable[[Workload, list[Gang], Context], list[Gang]] = lambda _, gangs, __: gangs
     # Annotations that exclude each other. If an update brings one, ours are not put back.
@@ -297,6 +298,8 @@ class Scheduler(Integration, frozen=True, kw_only=True, eq=False):
     preempts_daemons: bool = True  # False: it evicts only the pods of its own groups.
     admits_upstream: bool = False  # It admits workloads, and leaves placing their pods to another.
     reads_owner: bool = False  # It takes an owned job's queue and level from the top owner.
+    # Given a job, says whether it will have the job's pods created in another cluster.
+    dispatches: Callable[[Field, Context], bool] = lambda *_: False
     # A job waits in the queue that this label names, and its templates can change until it starts.
     queue_label: str = ""
     waiting: Waiting | None = None

@@ -23,7 +23,7 @@ rules:
   verbs: [get, list, watch]
 - apiGroups: ["apiextensions.k8s.io"]
   resources: [customresourcedefinitions]
-  resourceNames: [trainjobs.trainer.kubeflow.org, podcliquesets.grove.io, podgroups.scheduling.volcano.sh]
+  resourceNames: [trainjobs.trainer.kubeflow.org, podcliquesets.grove.io, rayclusters.ray.io, podgroups.scheduling.volcano.sh, podgroups.scheduling.run.ai, clusterqueues.kueue.x-k8s.io]
   verbs: [get, list, watch]
 - apiGroups: ["apps"]
   resources: [daemonsets]

@@ -140,7 +140,7 @@ webhooks:
     resources: [hyperpodpytorchjobs]
     operations: [CREATE, UPDATE]
   - apiGroups: [scheduling.k8s.io]
-    apiVersions: [v1alpha2]
+    apiVersions: [v1beta1, v1alpha3, v1alpha2]
     resources: [podgroups]
     operations: [CREATE, UPDATE]
   - apiGroups: [workload.codeflare.dev]
@@ -210,6 +210,7 @@ webhooks:
         || object.?spec.?template.?metadata.?annotations[?"yunikorn.apache.org/task-groups"].hasValue()
         || object.?spec.?template.?metadata.?labels[?"yunikorn.apache.org/queue"].hasValue()
         || object.?spec.?template.?metadata.?annotations[?"yunikorn.apache.org/queue"].hasValue()
+        || object.?spec.?scheduling.?schedulingPolicy[?"gang"].hasValue()
         || object.?spec.?template.?spec[?"workloadRef"].hasValue()
         || object.?spec.?template.?spec[?"schedulingGroup"].hasValue()
         || object.?spec.?template.?spec[?"schedulerName"].orValue("") in ["kai-scheduler", "scheduler-plugins-scheduler", "volcano", "yunikorn"]
@@ -505,11 +506,11 @@ webhooks:
     resources: [hyperpodpytorchjobs]
     operations: [CREATE, UPDATE]
   - apiGroups: [scheduling.k8s.io]
-    apiVersions: [v1alpha2]
+    apiVersions: [v1beta1, v1alpha3, v1alpha2]
     resources: [podgroups]
     operations: [CREATE, UPDATE]
   - apiGroups: [scheduling.k8s.io]
-    apiVersions: [v1alpha2, v1alpha1]
+    apiVersions: [v1beta1, v1alpha3, v1alpha2, v1alpha1]
     resources: [workloads]
     operations: [CREATE, UPDATE]
   - apiGroups: [workload.codeflare.dev]
@@ -577,6 +578,7 @@ webhooks:
         || object.?spec.?template.?metadata.?annotations[?"yunikorn.apache.org/task-groups"].hasValue()
         || object.?spec.?template.?metadata.?labels[?"yunikorn.apache.org/queue"].hasValue()
         || object.?spec.?template.?metadata.?annotations[?"yunikorn.apache.org/queue"].hasValue()
+        || object.?spec.?scheduling.?schedulingPolicy[?"gang"].hasValue()
         || object.?spec.?template.?spec[?"workloadRef"].hasValue()
         || object.?spec.?template.?spec[?"schedulingGroup"].hasValue()
         || object.?spec.?template.?spec[?"schedulerName"].orValue("") in ["kai-scheduler", "scheduler-plugins-scheduler", "volcano", "yunikorn"]

@@ -8,7 +8,8 @@ watched:
   names: [volcano-scheduler-configmap, yunikorn-defaults, yunikorn-configs]
 - group: apiextensions.k8s.io
   resources: [customresourcedefinitions]
-  names: [trainjobs.trainer.kubeflow.org, podcliquesets.grove.io, podgroups.scheduling.volcano.sh]
+  names: [trainjobs.trainer.kubeflow.org, podcliquesets.grove.io, rayclusters.ray.io, podgroups.scheduling.volcano.sh,
+    podgroups.scheduling.run.ai, clusterqueues.kueue.x-k8s.io]
 - group: apps
   resources: [daemonsets]
 - group: gangkeeper.dev
@@ -183,7 +184,7 @@ workloadsCompleted:
   versions: [v1]
 - group: scheduling.k8s.io
   resources: [podgroups]
-  versions: [v1alpha2]
+  versions: [v1beta1, v1alpha3, v1alpha2]
 - group: workload.codeflare.dev
   resources: [appwrappers]
   versions: [v1beta2]
@@ -218,10 +219,10 @@ workloadsValidated:
   versions: [v1]
 - group: scheduling.k8s.io
   resources: [podgroups]
-  versions: [v1alpha2]
+  versions: [v1beta1, v1alpha3, v1alpha2]
 - group: scheduling.k8s.io
   resources: [workloads]
-  versions: [v1alpha2, v1alpha1]
+  versions: [v1beta1, v1alpha3, v1alpha2, v1alpha1]
 - group: workload.codeflare.dev
   resources: [appwrappers]
   versions: [v1beta2]
@@ -253,6 +254,7 @@ conditions:
     || object.?spec.?template.?metadata.?annotations[?"yunikorn.apache.org/task-groups"].hasValue()
     || object.?spec.?template.?metadata.?labels[?"yunikorn.apache.org/queue"].hasValue()
     || object.?spec.?template.?metadata.?annotations[?"yunikorn.apache.org/queue"].hasValue()
+    || object.?spec.?scheduling.?schedulingPolicy[?"gang"].hasValue()
     || object.?spec.?template.?spec[?"workloadRef"].hasValue()
     || object.?spec.?template.?spec[?"schedulingGroup"].hasValue()
     || object.?spec.?template.?spec[?"schedulerName"].orValue("") in ["kai-scheduler", "scheduler-plugins-scheduler", "volcano", "yunikorn"]

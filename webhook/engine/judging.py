@@ -37,12 +37,17 @@ def judge(subject: Subject, context: Context) -> Judgement:
         part, doubted = _with_doubt(each)
         for check in context.registry.checks.get(type(part), ()):
             rule = check.rule
-            if rule.is_limit and not has_policies:
+            if (rule.is_limit and not has_policies) or rule in subject.spared:
                 continue
             try:
                 for problem in check.find(part, context):
                     problems.append(
-                        (rule, _doubted(problem, rule, doubted) if doubted else problem)
+                        (
+                            rule,
+                            _doubted(problem, rule, doubted)
+                            if doubted and not rule.is_limit
+                            else problem,
+                        )
                     )
             except Unknown as unknown:
                 skipped.append(Skipped(rule.id, str(unknown)))

@@ -8,6 +8,11 @@ from webhook.kube.selectors import Taint, read_taints
 from webhook.structs import Struct
 
 HOSTNAME = "kubernetes.io/hostname"
+# HAMi's scheduler extender counts these resources from this annotation, and no node lists them.
+HAMI_REGISTER = "hami.io/node-nvidia-register"
+HAMI_RESOURCES = tuple(
+    f"nvidia.com/{name}" for name in ("gpumem", "gpucores", "gpumem-percentage", "priority")
+)
 
 # Taints that stand for a passing condition (not ready, cordoned, under pressure, starting).
 _PASSING_TAINTS = (
@@ -30,6 +35,7 @@ class Node(Struct, frozen=True, eq=False):
     taints: tuple[Taint, ...]  # Those that keep pods off for good.
     room: Mapping[str, int]  # In nano-units.
     available: bool = True  # False while cordoned or not ready.
+    uncounted: tuple[str, ...] = ()  # Resources that it has, in amounts that we do not know.
 
 
 def is_passing(taint_key: str) -> bool:
@@ -72,4 +78,5 @@ def read_node(obj: Field) -> Node:
         taints=lasting,
         room={name: quantity.nanos for name, quantity in (room | lost).items()},
         available=is_available(obj),
+        uncounted=HAMI_RESOURCES if obj["metadata", "annotations", HAMI_REGISTER] else (),
     )

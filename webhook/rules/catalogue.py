@@ -21,6 +21,7 @@ from webhook.rules import (
     priority,
     queues,
     quotas,
+    releases,
     run_time,
     scheduler_names,
     size,
@@ -99,6 +100,7 @@ CHECKS: tuple[Check[Any], ...] = (
     annotations.topology_annotation_changed,
     named_topologies.topology_missing,
     named_topologies.topology_name_missing,
+    releases.release_unsupported,
 )
 # The engine and the commands report these by themselves.
 RULES_WITHOUT_CHECKS = (

@@ -1,10 +1,11 @@
-# minReplicas is above maxReplicas. KubeRay would leave an event, and create no pods.
+# An autoscaled cluster suspends a group. KubeRay would leave an event, and create no pods.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:
   name: train
   labels: {volcano.sh/queue-name: research}
 spec:
+  enableInTreeAutoscaling: true
   headGroupSpec:
     rayStartParams: {}
     template:
@@ -18,7 +19,8 @@ spec:
   - groupName: workers
     replicas: 2
     minReplicas: 2
-    maxReplicas: 1
+    maxReplicas: 2
+    suspend: true
     rayStartParams: {}
     template:
       spec:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.reference import objects_in, reference
+from tests.releases import KAI_0_17
 from tests.schedulers.kai.builders import (
     BLOCK,
     QUEUE,
@@ -248,7 +249,7 @@ def test_an_existing_set_gets_no_defaults_and_cannot_change_its_level():
 )
 def test_a_set_that_would_not_run_is_denied_once(obj, rule):
     queues = [kai_queue("top", gpu={"quota": 16, "limit": 32}), kai_queue("research", "top")]
-    result = reviewed(obj, binding(), *queues, priority_class("inference", 125))
+    result = reviewed(obj, KAI_0_17, binding(), *queues, priority_class("inference", 125))
     assert errors(result) == [rule]
 
 

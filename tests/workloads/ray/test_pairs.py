@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.releases import KAI_0_17
 from tests.schedulers.kai import builders as kai
 from tests.schedulers.kueue import builders as kueue
 from tests.support import (
@@ -143,7 +144,7 @@ def test_a_rayjob_that_relies_on_the_flag_for_kai_is_warned_about_its_mode():
     ],
 )
 def test_a_group_that_kai_never_starts_is_denied_with_no_flag(workers, rule):
-    assert found(reviewed(ray(workers, scheduler=KAI))) == [("error", rule)]
+    assert found(reviewed(ray(workers, scheduler=KAI), KAI_0_17)) == [("error", rule)]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.releases import KUBERAY_1_7
 from tests.support import gangkeeper, paths, reviewed, write
 from tests.workloads.ray.builders import (
     GANG,
@@ -39,7 +40,8 @@ def test_each_kind_has_its_longest_name(kind, most):
     ],
 )
 def test_what_the_controller_refuses_is_denied_at_its_field(refused, field):
-    findings = [(each.severity, each.rule, each.field) for each in reviewed(refused).findings]
+    result = reviewed(refused, KUBERAY_1_7)
+    findings = [(each.severity, each.rule, each.field) for each in result.findings]
     assert findings == [("error", "controller-refuses", field)]
 
 

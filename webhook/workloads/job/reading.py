@@ -10,6 +10,7 @@ JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 
 KEPT_OF_JOB: Mask = {
     **whole("activeDeadlineSeconds parallelism completions completionMode suspend managedBy"),
+    "scheduling": True,
     "template": KEPT_OF_TEMPLATE,
 }
 
@@ -21,8 +22,8 @@ def parallelism_field(spec: Field) -> SizeField:
 def job_spec(template: Json) -> Json:
     return v.growing(
         """activeDeadlineSeconds backoffLimit backoffLimitPerIndex managedBy manualSelector
-        maxFailedIndexes podFailurePolicy podReplacementPolicy selector successPolicy suspend
-        ttlSecondsAfterFinished""",
+        maxFailedIndexes podFailurePolicy podReplacementPolicy scheduling selector successPolicy
+        suspend ttlSecondsAfterFinished""",
         parallelism=v.INTEGER,
         completions=v.INTEGER,
         completionMode=v.STRING,

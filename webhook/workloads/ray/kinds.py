@@ -51,7 +51,10 @@ def _kind(name: str, cluster: tuple[str, ...], kept: Mask) -> Kind:
     )
 
 
-RAY_CLUSTER = _kind("RayCluster", _IN_CLUSTER, _CLUSTER)
+RAY_CLUSTER = replace(
+    _kind("RayCluster", _IN_CLUSTER, _CLUSTER),
+    version_marks={"autoscalerOptions": {"properties": {"version": {"type": True}}}},
+)
 RAY_JOB = replace(
     _kind("RayJob", _IN_JOB, _JOB),
     endings=Endings(phases=("Complete", "Failed"), phase_path=("status", "jobDeploymentStatus")),

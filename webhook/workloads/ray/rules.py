@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from webhook.cluster.releases import KUBERAY_1_4, KUBERAY_1_6
 from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.model.finding import Problem
@@ -30,10 +31,10 @@ def _name(ray: Ray) -> tuple[Field, str]:
 
 
 @check(NAME_TOO_LONG, Ray)
-def name_too_long(ray: Ray, _: Context) -> Iterator[Problem]:
+def name_too_long(ray: Ray, context: Context) -> Iterator[Problem]:
     most = _LONGEST_CLUSTER_NAME if ray.kind is RAY_CLUSTER else _LONGEST_OWNER_NAME
     at, name = _name(ray)
-    if len(name) > most:
+    if len(name) > most and not KUBERAY_1_4.is_ahead_of(context.cluster):
         message = (
             f"the name has {len(name)} characters, and KubeRay takes {most} for a {ray.kind.name}"
         )
@@ -41,15 +42,16 @@ def name_too_long(ray: Ray, _: Context) -> Iterator[Problem]:
 
 
 @check(CONTROLLER_REFUSES, Ray)
-def name_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
+def name_invalid(ray: Ray, context: Context) -> Iterator[Problem]:
     at, name = _name(ray)
-    if name and not _DNS_1035_LABEL.fullmatch(name):
+    is_repaired = KUBERAY_1_4.is_ahead_of(context.cluster)
+    if name and not is_repaired and not _DNS_1035_LABEL.fullmatch(name):
         hint = "Start it with a letter, and use only lower-case letters, digits and dashes."
         yield Problem(at, f"KubeRay refuses the name {quoted(at.value)}", hint)
 
 
 @check(CONTROLLER_REFUSES, Ray)
-def cluster_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
+def cluster_invalid(ray: Ray, context: Context) -> Iterator[Problem]:
     for role in ray.cluster_roles:
         if not (at := role.spec["containers"]).each():
             yield Problem(at, f"KubeRay refuses {role.name}, which has no container", "Add one.")
@@ -57,7 +59,8 @@ def cluster_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
         least, most = group.replicas.least, group.replicas.most
         if least > most:
             message = f"KubeRay refuses {group.name}: minReplicas is {least}, maxReplicas {most}"
-            yield Problem(group.at["minReplicas"], message, "Lower it, or raise maxReplicas.")
+            problem = Problem(group.at["minReplicas"], message, "Lower it, or raise maxReplicas.")
+            yield from KUBERAY_1_6.brings(problem, context.cluster)
         if group.is_suspended and ray.is_autoscaled:
             message = f"KubeRay refuses to suspend {group.name} in a cluster that is autoscaled"
             hint = "Set its replicas, minReplicas and maxReplicas to 0 instead."
