@@ -84,6 +84,13 @@ def test_a_missing_value_gets_its_default_and_an_empty_or_removed_one_stays():
     assert not re.search("runAsUser|nodeSelector|kuberay-operator", text)
 
 
+def test_the_kinds_that_failed_open_in_0_2_can_still_be_told_to():
+    objects = by_name(helm_template("--set=workloads.failurePolicy=Ignore")).values()
+    registered = (hook for obj in objects for hook in obj.get("webhooks", ()))
+    closed = [hook["name"] for hook in registered if hook["failurePolicy"] == "Fail"]
+    assert closed == ["mutate.gangkeeper.dev", "validate.gangkeeper.dev"]
+
+
 def test_every_template_that_reads_values_fills_them_first():
     for template in (CHART / "templates").glob("[!_]*"):
         text = template.read_text()

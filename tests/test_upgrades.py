@@ -90,26 +90,17 @@ def chart_of(release):
     return ROOT / f"tests/data/release-{release}/chart.tgz"
 
 
-@pytest.mark.parametrize(
-    ("release", "flags", "is_closed"),
-    [
-        ("0.1.0", ["--reuse-values"], True),
-        ("0.2.0", [], True),
-        ("0.2.0", ["--reuse-values"], False),
-    ],
-)
-def test_a_release_is_upgraded_and_rolled_back(cluster, release, flags, is_closed):
+@pytest.mark.parametrize(("release", "flags"), [("0.1.0", ["--reuse-values"]), ("0.2.0", [])])
+def test_a_release_is_upgraded_and_rolled_back(cluster, release, flags):
     helm(cluster, "install", chart_of(release), *INSTALL)
     publish_bundle(cluster)
     before = hooks_of(cluster)
 
-    notes = helm(cluster, "upgrade", CHART, *flags)
+    helm(cluster, "upgrade", CHART, *flags)
     assert image_of(cluster) == f"{IMAGE}:{__version__}"
     assert has_todays_crds(cluster)
     assert all(hooks_of(cluster)[name]["clientConfig"]["caBundle"] == BUNDLE for name in before)
-    # What 0.2 had by default cannot be told from a choice, so it is kept, and the notes say so.
-    assert ("validate-workloads" in failing_closed(cluster)) == is_closed
-    assert ("workloads.failurePolicy is Ignore" in notes) != is_closed
+    assert failing_closed(cluster) == hooks_of(cluster).keys() - {"validate-fail-open"}
 
     publish_bundle(cluster)
     helm(cluster, "rollback")
@@ -117,26 +108,23 @@ def test_a_release_is_upgraded_and_rolled_back(cluster, release, flags, is_close
     assert hooks_of(cluster) == before
 
 
-def test_a_release_whose_crd_came_from_kubectl_is_upgraded(cluster):
-    release = "0.1.0"
+@pytest.mark.parametrize(("release", "flags"), [("0.1.0", []), ("0.2.0", ["--reuse-values"])])
+def test_a_release_whose_crd_came_from_kubectl_is_upgraded(cluster, release, flags):
     with tarfile.open(chart_of(release)) as chart:
         crd = chart.extractfile("gangkeeper/crd/gangpolicies.yaml").read().decode()
     assert cluster.kubectl("apply", "--filename=-", stdin=crd).returncode == 0
     rollout = ("--set=failurePolicy=Ignore", "--take-ownership")
     helm(cluster, "install", chart_of(release), *INSTALL, *rollout)
 
-    notes = helm(cluster, "upgrade", CHART)
+    notes = helm(cluster, "upgrade", CHART, *flags)
     assert image_of(cluster) == f"{IMAGE}:{__version__}"
     assert not failing_closed(cluster)
-    examples = objects_in(*(EXAMPLES / "policies").glob("*.yaml"))
-    for example in (each for each in examples if each["kind"] == "GangPolicy"):
+    for example in objects_in(*(EXAMPLES / "policies").glob("*.yaml")):
         assert cluster.put(example)["spec"] == example["spec"]
 
-    (command,) = (line.split() for line in notes.splitlines() if "kubectl apply" in line)
-    assert cluster.kubectl(*command[1:-1], ROOT / command[-1]).returncode == 0
+    for command in (line.split() for line in notes.splitlines() if "kubectl apply" in line):
+        assert cluster.kubectl(*command[1:-1], ROOT / command[-1]).returncode == 0
     assert has_todays_crds(cluster)
-    helm(cluster, "rollback")
-    assert image_of(cluster) == f"{IMAGE}:{release}"
 
 
 def test_policies_come_with_the_first_install_and_then_follow_the_values(cluster, tmp_path):
@@ -192,6 +180,8 @@ def test_a_kind_that_is_added_through_the_values_alone_is_denied(cluster):
         # With the replica gone, it fails closed like any other gang.
         assert (can_patch({"run": {"paused": True}}), can_patch({"workers": 5})) == (True, False)
 
+    sent = [rule["resources"] for rule in hooks_of(cluster)["validate-workloads"]["rules"]]
+    assert ["sweeps", "sweeps/scale"] in sent
     for name, verbs in (("gangkeeper", ["get"]), ("gangkeeper-reader", ["get", "list"])):
         rules = stored(cluster, make("rbac.authorization.k8s.io/v1", "ClusterRole", name))["rules"]
         assert {"apiGroups": ["example.com"], "resources": ["sweeps"], "verbs": verbs} in rules

@@ -28,9 +28,11 @@ values.yaml behind the installed release's, which lacks the values that were add
 {{- end }}
 {{- end }}
 {{- $rule := dict "group" .group "resources" (list .resource) "versions" .versions }}
-{{- range list "workloadsCompleted" "workloadsValidated" "lookedUp" "read" }}
+{{- range list "workloadsCompleted" "lookedUp" "read" }}
 {{- $_ := set $tables . (append (get $tables .) $rule) }}
 {{- end }}
+{{- $withScale := merge (dict "resources" (list .resource (print .resource "/scale"))) $rule }}
+{{- $_ := set $tables "workloadsValidated" (append $tables.workloadsValidated $withScale) }}
 {{- $_ := set $tables "workloads" (append $tables.workloads $name) }}
 {{- with .suspend }}{{ $_ := set $tables.suspendedAt $name . }}{{ end }}
 {{- end }}
