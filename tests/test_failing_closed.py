@@ -15,7 +15,8 @@ from webhook.registry import BUILT_IN
 pytestmark = pytest.mark.usefixtures("serve")
 
 ACCOUNT = "system:serviceaccount:"
-PLAIN_JOB = Pair("Job", "default-scheduler").build()[0]
+# A sweep: it has more to do than it runs at once.
+PLAIN_JOB = put(Pair("Job", "default-scheduler").build()[0], ("spec", "completions"), 100)
 KAI_GROUP = make("scheduling.run.ai/v2alpha2", "PodGroup", "train", spec={"minMember": 2})
 POD_GANG = make("scheduler.grove.io/v1alpha1", "PodGang", "train", spec={"podgroups": []})
 

@@ -4,8 +4,11 @@ A release's chart is kept as `git archive --prefix=gangkeeper/ -o chart.tgz COMM
 """
 
 import json
+import os
+import subprocess
 import tarfile
 from base64 import b64encode
+from pathlib import Path
 
 import pytest
 import yaml
@@ -15,11 +18,13 @@ from sandbox.crds import small_crd
 from sandbox.helm import helm
 from sandbox.installation import Installation
 from sandbox.processes import wait_for
+from sandbox.programs import program
 from sandbox.relay import Relay
 from sandbox.render import CHART
 from sandbox.shipped import shipped
 from tests.reference import objects_in
-from tests.support import EXAMPLES, ROOT, make, policy
+from tests.support import EXAMPLES, GPU, ROOT, make, pod_group, policy, train_job
+from tests.test_docs import commands
 from webhook.definitions.schema import gang_kind_crd
 from webhook.kube.kinds import Kind
 from webhook.policy.schema import policy_crd
@@ -185,3 +190,19 @@ def test_a_kind_that_is_added_through_the_values_alone_is_denied(cluster):
     for name, verbs in (("gangkeeper", ["get"]), ("gangkeeper-reader", ["get", "list"])):
         rules = stored(cluster, make("rbac.authorization.k8s.io/v1", "ClusterRole", name))["rules"]
         assert {"apiGroups": ["example.com"], "resources": ["sweeps"], "verbs": verbs} in rules
+
+
+def test_the_step_after_a_rollback_deletes_only_waiting_groups_at_zero(plane, store):
+    def group(name, gpus, owner=None):
+        return pod_group(name=name, owner=owner, minResources={"cpu": "0", GPU: gpus})
+
+    job = train_job()
+    running = group("running", "0", job) | {"status": {"phase": "Running"}}
+    kept = [running, group("whole", "16", job), group("by-hand", "0")]
+    store(released := group("released", "0", job), *kept)
+    (step,) = (line for line in commands(ROOT / "docs/on-call.md") if "kubectl delete" in line)
+    path = os.pathsep.join([str(Path(program("kubectl")).parent), os.environ["PATH"]])
+    env = {"PATH": path, "HOME": str(plane.directory), "KUBECONFIG": str(plane.kubeconfig)}
+    subprocess.run(["bash", "-o", "pipefail", "-c", step], env=env, check=True)
+    assert not plane.call("GET", plane.path(released)).ok
+    assert all(plane.call("GET", plane.path(each)).ok for each in kept)

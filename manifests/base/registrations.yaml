@@ -64,8 +64,11 @@ webhooks:
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
+  # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
-    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    expression: |-
+      oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+      || size(object.metadata.?finalizers.orValue([])) > 0 && object.?spec != oldObject.?spec
   # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
@@ -240,8 +243,11 @@ webhooks:
         size(g) <= 32 && size(o) <= 32
         && g.all(k, k in ["replicas", "scaleStrategy"] || (k in o && g[k] == o[k]))
         && o.all(k, k in ["replicas", "scaleStrategy"] || k in g))))))
+  # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
-    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    expression: |-
+      oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+      || size(object.metadata.?finalizers.orValue([])) > 0 && object.?spec != oldObject.?spec
   # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
@@ -350,8 +356,11 @@ webhooks:
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
+  # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
-    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    expression: |-
+      oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+      || size(object.metadata.?finalizers.orValue([])) > 0 && object.?spec != oldObject.?spec
   # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
@@ -431,8 +440,11 @@ webhooks:
         "system:serviceaccount:grove-system:grove-operator",
         "system:serviceaccount:kai-scheduler:pod-grouper"
       ]
+  # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
-    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    expression: |-
+      oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+      || size(object.metadata.?finalizers.orValue([])) > 0 && object.?spec != oldObject.?spec
   # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-
@@ -611,8 +623,11 @@ webhooks:
   - name: not-scaling-down
     expression: |-
       request.kind.kind != "Scale" || object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
+  # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
-    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    expression: |-
+      oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+      || size(object.metadata.?finalizers.orValue([])) > 0 && object.?spec != oldObject.?spec
   # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
   - name: changes-something-we-read
     expression: |-

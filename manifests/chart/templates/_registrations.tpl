@@ -108,8 +108,11 @@ matchConditions:
     request.resource.group == "gangkeeper.dev"
     || request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.generators | indent 4 | trim }}
 {{- end }}
+# A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
 - name: not-being-deleted
-  expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  expression: |-
+    oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    || size(object.metadata.?finalizers.orValue([])) > 0 && object.?spec != oldObject.?spec
 # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
 - name: changes-something-we-read
   expression: |-
