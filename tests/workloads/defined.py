@@ -4,6 +4,7 @@ from tests.support import GPU, make, node, policy
 
 QUEUED = {"labels": {"kueue.x-k8s.io/queue-name": "research"}}
 KUEUE = "kueue.x-k8s.io/v1beta2"
+RUN_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
 LEVEL = "kueue.x-k8s.io/podset-required-topology"
 POOLS = {
     "each": "spec.pools",

@@ -22,13 +22,14 @@ from tests.support import (
     warnings,
     write,
 )
-from tests.workloads.defined import LEVEL, QUEUED, kueue_cluster, pool, sweep, template
+from tests.workloads.defined import LEVEL, QUEUED, RUN_TIME, kueue_cluster, pool, sweep, template
 from webhook.cli.snapshots import snapshot_documents
 from webhook.engine.environment import state_of
 from webhook.kube.patch import put, update
 from webhook.registry import ALL_JOB_KINDS
 
 SECRET = "hunter2"
+SERVING = update(template(), ("spec",), {"restartPolicy": None})
 IN_A_RACK = {**QUEUED, "annotations": {REQUIRED: "rack"}}
 
 
@@ -48,7 +49,7 @@ def job(pods, name="job", pod=None):
 
 
 def deployment(pods):
-    return make("apps/v1", "Deployment", "web", spec={"replicas": pods, "template": template()})
+    return make("apps/v1", "Deployment", "web", spec={"replicas": pods, "template": SERVING})
 
 
 def declared(obj, path, replicas):
@@ -58,7 +59,7 @@ def declared(obj, path, replicas):
 def leader_worker_set(size, groups=1, replicas=1):
     spec = {
         "replicas": groups,
-        "leaderWorkerTemplate": {"size": size, "workerTemplate": template()},
+        "leaderWorkerTemplate": {"size": size, "workerTemplate": SERVING},
     }
     obj = make("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "serve", spec=spec)
     return declared(obj, "template.spec.leaderWorkerTemplate.workerTemplate", replicas)
@@ -186,10 +187,41 @@ def test_a_component_is_judged_by_its_wrapper_and_gains_no_more_than_that_has():
 
     pod, stored = template(name="pytorch"), wrapper()
     stored = wrapper(made(3), metadata={**QUEUED, "uid": "1"})
-    older = policy(limits={"queues": ["research"], "maxPods": 2}, topology={"required": "rack"})
+    limits = {"queues": ["research"], "maxPods": 2, "maxRunTime": "1h", "requiredLabels": ["team"]}
+    older = policy(limits=limits, topology={"required": "rack"})
     result = reviewed(made(3), stored, older, *kueue_cluster())
     assert (errors(result), result.patch) == ([], [])
     assert errors(reviewed(made(4), stored, older, *kueue_cluster())) == ["limit-pods"]
+
+
+@pytest.mark.parametrize(
+    ("components", "seconds"),
+    [
+        ([job(1), {**make("v1", "Pod", "once"), **template()}], "3600"),
+        ([declared(sweep(pool(1)), "template.spec.pools[0].template", 1)], "3600"),
+        ([job(1), leader_worker_set(1)], None),
+        ([deployment(1)], None),
+    ],
+)
+def test_a_run_time_spares_a_wrapper_that_holds_a_server(components, seconds):
+    result = reviewed(wrapper(*components, metadata=QUEUED), policy(limits={"maxRunTime": "1h"}))
+    assert (errors(result), result.object["metadata"]["labels"].get(RUN_TIME)) == ([], seconds)
+
+
+def test_a_components_launch_is_checked_as_its_own_operator_wires_it():
+    mounting = template(volumeMounts=[{"name": "data", "mountPath": "/data"}])
+    alone, wrapped = (
+        reviewed(each).findings
+        for each in (
+            put(job(1, pod=mounting), ("metadata", "labels"), QUEUED["labels"]),
+            wrapper(job(1, pod=mounting)),
+        )
+    )
+    assert (
+        [(f.rule, f.severity, f.path[4:]) for f in wrapped]
+        == [(f.rule, f.severity, f.path) for f in alone]
+        != []
+    )
 
 
 def test_a_snapshot_holds_no_secret_of_any_component():

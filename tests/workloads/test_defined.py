@@ -7,6 +7,7 @@ from tests.workloads.defined import (
     LEVEL,
     POOLS,
     QUEUED,
+    RUN_TIME,
     gang_kind,
     kueue_cluster,
     pool,
@@ -139,6 +140,13 @@ def test_an_invalid_gang_kind_is_denied_whatever_a_policy_says(written, field):
     assert ("kind-invalid", "error", field) in [
         (f.rule, f.severity, f.field) for f in result.findings
     ]
+
+
+@pytest.mark.parametrize(("server", "seconds"), [(None, "3600"), (True, None)])
+def test_a_run_time_is_written_unless_the_kind_is_a_server(server, seconds):
+    cluster = gang_kind(server=server), policy(limits={"maxRunTime": "1h"})
+    result = reviewed(sweep(pool(1), metadata=QUEUED), *cluster)
+    assert (errors(result), result.object["metadata"]["labels"].get(RUN_TIME)) == ([], seconds)
 
 
 def test_a_valid_gang_kind_can_be_updated_and_named_by_a_policy():

@@ -60,6 +60,7 @@ class Definition(Struct, frozen=True):
     resource: str
     roles: tuple[RolePaths, ...] = ()
     suspend: Keys = ()
+    is_server: bool = False
     fault: str = ""  # Why its GangKind cannot be used. It then has no roles.
 
     def places(self, obj: Field) -> Iterator[tuple[RolePaths, Field]]:
@@ -91,4 +92,5 @@ def read_definition(gang_kind: Field) -> Definition:
         spec["resource"].text(),
         tuple(roles),
         _keys(spec["suspend"]),
+        spec["server"].flag(),
     )

@@ -53,6 +53,7 @@ def gang_kind_schema(notes_under: str = "description") -> Json:
         kind=v.Required(text("[A-Z][A-Za-z0-9]*", "Give the kind as a manifest writes it.")),
         resource=v.Required(text(_WORD, "Give the kind's plural in lower case, such as sweeps.")),
         suspend=path("the boolean that keeps the job from creating pods"),
+        server={**v.BOOLEAN, notes_under: "Its objects run until deleted, so no run time binds."},
         roles=v.Required({**v.list_of(role), "minItems": 1, "maxItems": 16}),
     )
     return _mapping(

@@ -74,6 +74,15 @@ def _named_after(components: list[_Component]) -> Iterator[Role]:
             yield replace(role, name=prefix + role.name, waits=waits, is_main=is_main)
 
 
+def _is_server(component: _Component) -> bool:
+    """A wrapper ends only when all its pods have, so one such component makes it a server."""
+    if component.workload:
+        return not component.workload.kind.can_end
+    # Kubernetes' own kinds restart their pods by default. Operators of jobs fill in another policy.
+    default = "" if "." in group_and_kind(component.obj.value)[0] else "Always"
+    return any(role.spec["restartPolicy"].text(default) == "Always" for role in component.roles)
+
+
 def _size_at(obj: Field, components: list[_Component]) -> Field:
     if len(components) != 1:
         return obj["spec", "components"]
@@ -101,6 +110,7 @@ def read_wrapper(obj: Field, context: Context) -> Workload:
         and inner[0].needs_all_pods
         and inner[0].copies == 1,
         made_claims=frozenset().union(*(each.made_claims for each in inner)),
+        is_server=any(map(_is_server, components)),
         made_objects=frozenset(made),
         link=next((each.link for each in inner if each.link), ()),
         unknown_reason=next((each.unknown_reason for each in inner if each.is_estimate), ""),

@@ -5,7 +5,7 @@ from functools import partial
 from webhook.contracts import Operator
 from webhook.definitions.model import Definition, RolePaths
 from webhook.kube.fields import Field
-from webhook.kube.kinds import Endings, Kind, whole
+from webhook.kube.kinds import Deadlines, Endings, Kind, whole
 from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 from webhook.model.workload import Bound, Role
 from webhook.structs import replace
@@ -38,10 +38,11 @@ HYPERPOD_JOB = Kind(
     size_fields=partial(size_fields_in, _DEFINITION),
     suspend_path=_DEFINITION.suspend,
     endings=Endings(("Completed", "Failed")),
+    deadlines=Deadlines(of_job=("spec", "runPolicy", "activeDeadlineSeconds")),
     snapshot_spec={
         "replicaSpecs": {**whole("name replicas maxReplicas spares"), "template": KEPT_OF_TEMPLATE},
         "elasticPolicy": whole("minReplicas maxReplicas"),
-        "runPolicy": whole("suspend"),
+        "runPolicy": whole("suspend activeDeadlineSeconds"),
     },
 )
 

@@ -27,7 +27,7 @@ def defined_kind(definition: Definition) -> Kind:
         namespaced=True,
         size_fields=partial(size_fields_in, definition),
         suspend_path=definition.suspend,
-        endings=Endings(_ENDED, _ENDED),
+        endings=Endings() if definition.is_server else Endings(_ENDED, _ENDED),
         snapshot_spec=partial(_kept_of_spec, definition),
     )
 
