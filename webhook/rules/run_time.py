@@ -33,7 +33,7 @@ class Clock(Struct, frozen=True):
 
 def clocks_of(workload: Workload, context: Context) -> list[Clock]:
     """Return nothing for a server, which runs until it is deleted."""
-    if not workload.kind.can_end:
+    if workload.is_server or not workload.kind.can_end:
         return []
     deadlines = workload.kind.deadlines
     of_job = _stated(workload.obj[deadlines.of_job]) if deadlines.of_job else ()

@@ -42,6 +42,7 @@ spec:
               suspend: {type: string, pattern: '^([A-Za-z0-9_][A-Za-z0-9_-]*(\.[A-Za-z0-9_][A-Za-z0-9_-]*)*)$',
                 maxLength: 253, description: 'Give the path of the boolean that keeps the job from creating
                   pods, as keys with dots between them.'}
+              server: {type: boolean, description: 'Its objects run until deleted, so no run time binds.'}
               roles:
                 type: array
                 items:
