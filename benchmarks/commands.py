@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks import objects
-from benchmarks.measuring import Figure, interleaved, peak_megabytes, run_command
+from benchmarks.measuring import Figure, cost, interleaved, run_command
 from sandbox.programs import program
 from webhook.kube.fields import Json
 
@@ -89,7 +89,7 @@ def ten_times(directory: Path) -> Iterator[Figure]:
             3, {"small": partial(run_command, small), "large": partial(run_command, large)}
         )
         time_ratio = took["large"] / took["small"]
-        memory_ratio = peak_megabytes(large) / peak_megabytes(small)
+        memory_ratio = cost(large)[1] / cost(small)[1]
         detail = f"{size:,} to {10 * size:,}: time {time_ratio:.1f}x, memory {memory_ratio:.1f}x"
         yield Figure(f"check with 10x the {what}", max(time_ratio, memory_ratio), "x", 12, detail)
 

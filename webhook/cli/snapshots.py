@@ -1,20 +1,25 @@
 """The snapshot file: a header, and then plain manifests that hold only what the rules read."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any
+from itertools import chain, groupby
+from typing import IO, Any
 
-from webhook.cluster.core import EVENT, NODE, POD
+from webhook.cli.snapshot_lines import PREFACE, as_line
+from webhook.cluster.core import EVENT
 from webhook.cluster.crds import CRD, abridged, without_descriptions
 from webhook.cluster.registrations import REGISTRATION, our_registration
 from webhook.cluster.state import ClusterState
 from webhook.contracts import Registry
 from webhook.definitions.model import is_among
 from webhook.kube.fields import Json
-from webhook.kube.kinds import Kind, Mask, keeping, pick
+from webhook.kube.kinds import Kind, Mask, group_and_kind, keeping, pick
 from webhook.kube.kinds import whole as fields
 from webhook.kube.patch import get, update
+from webhook.kube.yaml.reader import MOST_NESTING
+from webhook.kube.yaml.writer import dump_yaml
+from webhook.live.essentials import ESSENTIALS
 from webhook.live.selections import VERSIONED
 from webhook.model.wording import counted, quoted
 from webhook.registry import ALL_JOB_KINDS
@@ -22,7 +27,7 @@ from webhook.structs import Struct
 
 FORMAT_VERSION = 1
 
-
+_MOST_AS_YAML = 2**18  # In bytes, of one kind.
 _HEADER = {"apiVersion": "gangkeeper.dev/v1alpha1", "kind": "Snapshot"}
 _COPY_OF_MANIFEST = re.compile(r"last-applied|/(applied|original)$")
 
@@ -32,7 +37,6 @@ _without_spec = keeping(
 )
 _STATE: Mask = {"state": {"phase": True}, "jobDeploymentStatus": True}
 _ENDING: Mask = {"status": {**_STATE, "conditions": {"type": True, "status": True}}}
-_CONTAINER: Mask = {"state": {"waiting": {"reason": True}}}
 # What `why` and `capacity` read of the status of any kind.
 _PRESENT: Mask = {
     "metadata": fields("uid ownerReferences"),
@@ -44,7 +48,6 @@ _PRESENT: Mask = {
         **_STATE,
         **fields("phase used allocated allocatedNonPreemptible startTime reclaimablePods"),
         **fields("flavorsReservation schedulingConditions"),
-        **dict.fromkeys(("containerStatuses", "initContainerStatuses"), _CONTAINER),
         "conditions": fields("type status reason message lastTransitionTime"),
         "allocation": {"devices": {"results": True}},
         "admissionChecks": fields("name state"),
@@ -53,15 +56,6 @@ _PRESENT: Mask = {
             "podSetAssignments": fields("name count flavors resourceUsage topologyAssignment"),
         },
     },
-}
-_cut_event = keeping(
-    (),
-    **dict.fromkeys(("involvedObject", "type", "reason", "message"), True),
-    **dict.fromkeys(("series", "lastTimestamp", "eventTime"), True),
-)
-_NODE_CONDITION: Mask = {
-    "spec": {"unschedulable": True, "taints": dict.fromkeys(("key", "value", "effect"), True)},
-    "status": {"allocatable": True, "conditions": {"type": True, "status": True}},
 }
 
 
@@ -127,24 +121,45 @@ def snapshot_documents(
     for kind in sorted(state.collections, key=lambda kind: (kind.group, kind.name)):
         objects = state[kind].objects
         if kind is REGISTRATION:
-            yield from map(
-                _sorted, filter(None, (our_registration(s.obj) for s in objects.values()))
-            )
+            yield from filter(None, (our_registration(each.obj) for each in objects.values()))
             continue
         for ref in sorted(objects, key=lambda ref: ref.sort_key):
-            yield _sorted(_without_copies(_kept(kind, objects[ref].obj, whole)))
+            yield _without_copies(_kept(kind, objects[ref].obj, whole))
         if state[kind].complete and not objects:
             yield {"apiVersion": kind.api_version, "kind": f"{kind.name}List", "items": []}
 
 
+def write_snapshot(documents: Iterable[Json], stream: IO[bytes]) -> None:
+    """A kind is written as plain YAML, which is good to read in a diff, unless that gets long."""
+    stream.write(PREFACE)
+    for _, of_kind in groupby(documents, key=group_and_kind):
+        first, size = [], 0
+        for obj in of_kind:
+            first.append(obj)
+            if (size := size + len(as_line(obj))) > _MOST_AS_YAML:
+                break
+        if size > _MOST_AS_YAML or not all(_is_shallow(each, MOST_NESTING) for each in first):
+            stream.writelines(map(as_line, chain(first, of_kind)))  # noqa: B031 (it goes on)
+        else:
+            text = dump_yaml(first if is_header(first[0]) else map(_sorted, first))
+            stream.write((b"" if is_header(first[0]) else b"---\n") + text.encode())
+
+
+def _is_shallow(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return True
+    inner = value.values() if isinstance(value, dict) else value
+    return levels > 0 and all(_is_shallow(each, levels - 1) for each in inner)
+
+
 def _kept(kind: Kind, obj: Json, whole: Collection[Kind]) -> Json:
-    if kind is EVENT:
-        return _cut_event(obj)
     is_whole = is_among(kind, whole)
+    if is_whole and kind in ESSENTIALS:
+        return ESSENTIALS[kind](obj)
     cut = _cut(kind, obj, is_whole)
-    if not is_whole or kind in (NODE, CRD):
+    if not is_whole or kind is CRD:
         return cut
-    has_present = EVENT in whole or not is_among(kind, (*ALL_JOB_KINDS, POD))
+    has_present = EVENT in whole or not is_among(kind, ALL_JOB_KINDS)
     for key, more in pick(obj, _PRESENT if has_present else _ENDING).items():
         cut = update(cut, (key,), more)
     return cut
@@ -158,7 +173,7 @@ def _cut(kind: Kind, obj: Json, is_whole: bool) -> Json:
     if not is_whole:
         return obj
     if kind.trim and not kind.snapshot_spec:
-        return kind.trim(obj) | (pick(obj, _NODE_CONDITION) if kind is NODE else {})
+        return kind.trim(obj)
     spec: Json = pick(obj, {"spec": kind.snapshot_spec or {}})
     return _without_spec(obj) | spec
 

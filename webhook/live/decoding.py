@@ -8,6 +8,7 @@ import orjson
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind
 from webhook.kube.patch import update
+from webhook.live.essentials import ESSENTIALS
 
 # The API server stores 10,000 levels. orjson reads 1,024, and writes 254.
 _DEEPEST = 300
@@ -42,7 +43,9 @@ def kept(
 ) -> Json | None:
     """Return what we keep of an object, or None, with a report, if it cannot be read."""
     try:
-        if whole or not kind.trim:
+        if whole and kind in ESSENTIALS:
+            part = ESSENTIALS[kind](obj)
+        elif whole or not kind.trim:
             part = update(obj, ("metadata",), {"managedFields": None})
         else:
             part = kind.trim(obj)

@@ -10,6 +10,7 @@ from webhook.kube.sharing import shared
 from webhook.live.client import Client
 from webhook.live.decoding import kept
 from webhook.live.errors import ApiError
+from webhook.live.essentials import compact
 from webhook.live.selections import config_maps_to_read, names_to_read
 from webhook.policy.model import Policy
 from webhook.registry import BUILT_IN
@@ -63,6 +64,7 @@ def list_kind(
                     ref = ref_of(selection.kind, obj)
                     report = partial(listing.skipped.__setitem__, ref)
                     if part := kept(selection.kind, obj, report, whole=whole):
+                        part = compact(part) if whole else part
                         part = part if known is None else lean(part, known.get(ref))
                         listing.objects[ref_of(selection.kind, part)] = part  # Shares its names.
         except ApiError as error:

@@ -24,6 +24,7 @@ from webhook.structs import Struct, field
 _SHARING_NODES = (POD, DAEMON_SET)
 # A cluster has very many events, and only these say why something waits.
 _FIELDS = {EVENT: ["type=Warning", "reason=Unschedulable"]}
+_MOST_NAMED = 3
 
 
 class Wanted(Struct, frozen=True):
@@ -69,8 +70,16 @@ def read_state(client: Client, wanted: Wanted, warn: Callable[[str], None]) -> C
     finally:  # A cluster that does not answer need not be waited for once per kind.
         pool.shutdown(cancel_futures=True)
     if forbidden := {each.kind.resource: 0 for each, got in answers.items() if got.status == 403}:
-        warn(f"may not list {', '.join(forbidden)}, so the checks that need them are skipped")
+        warn(f"may not list {_some_of(list(forbidden))}, so the checks that need them are skipped")
     return _state_of(answers).with_objects(wanted.gang_kinds)
+
+
+def _some_of(resources: list[str]) -> str:
+    """Somebody with rights to one namespace lacks dozens, and misses the nodes and pods most."""
+    if len(resources) <= _MOST_NAMED + 1:
+        return ", ".join(resources)
+    named = sorted(resources, key=lambda each: each not in ("nodes", "pods"))[:_MOST_NAMED]
+    return f"{', '.join(named)} and {len(resources) - _MOST_NAMED} more kinds"
 
 
 def _state_of(answers: dict[Ref, _Read]) -> ClusterState:

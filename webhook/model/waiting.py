@@ -24,6 +24,7 @@ Cause = Literal[
     "ended",
     "other",
 ]
+ROOM: tuple[Cause, ...] = ("fragmented", "nodes-full")
 
 
 class Statement(Struct, frozen=True):

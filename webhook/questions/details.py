@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
+from webhook.model.waiting import ROOM
 from webhook.model.wording import listed
 from webhook.questions.answers import Case, Details, Holder, Remedy
 from webhook.questions.holders import holders_of
 from webhook.questions.remedies import at_best_size, edited, level_evidence, relevelled, uncordoning
 from webhook.questions.trials import Trial
-
-_ROOM = ("fragmented", "nodes-full")
 
 
 def of_wait(case: Case, now: Trial, evidence: tuple[str, ...] = ()) -> Details:
@@ -23,7 +22,7 @@ def of_wait(case: Case, now: Trial, evidence: tuple[str, ...] = ()) -> Details:
     which = "the first holder has" if needed == 1 else f"the first {needed} holders have"
     waiting = [f"It starts once {which} ended."] if needed else []
     help_ = " ".join((*waiting, *(each.text for each in remedies)))
-    if help_ and case.context(case.present.empty).supply.pools and leading.cause in _ROOM:
+    if help_ and case.context(case.present.empty).supply.pools and leading.cause in ROOM:
         help_ += " An autoscaler may add nodes."
     return Details(evidence, holders, tuple(remedies), help_)
 
@@ -43,21 +42,27 @@ def _created_again(case: Case) -> list[Remedy]:
 def _evidence(
     case: Case, now: Trial, holders: tuple[Holder, ...], remedies: list[Remedy]
 ) -> Iterator[str]:
-    causes, rooms = {each.cause for each in now.obstacles}, case.present.rooms
+    causes = {each.cause for each in now.obstacles}
     if any(each.action == "relevel" for each in remedies) or "fragmented" in causes:
         yield from level_evidence(case)
     if "quota" in causes and not holders and not case.present.knows_pods:
         yield "Who holds it cannot be seen in this state."
-    if causes.isdisjoint(_ROOM):
-        return
+    for state, names in unavailable(case, now).items():
+        yield f"Of the nodes that it could use, these are {state}: {listed(names)}."
+
+
+def unavailable(case: Case, now: Trial) -> dict[str, list[str]]:
+    """Return the nodes that it lacks for the time being, by their state."""
+    rooms = case.present.rooms
+    if not any(each.cause in ROOM for each in now.obstacles):
+        return {}
     down = {
         node.name
         for placing in now.placings
         for domain in placing.domains
         for node in domain.nodes
-        if not rooms.nodes[node.name][1].available
+        if node.name in rooms.down
         if any(f.admits(node.name, node.labels, node.taints) for f in placing.fit.demand.filters)
     }
-    for state, names in (("cordoned", down & rooms.cordoned), ("not ready", down - rooms.cordoned)):
-        if names:
-            yield f"Of the nodes that it could use, these are {state}: {listed(sorted(names))}."
+    states = {"cordoned": down & rooms.cordoned, "not ready": down - rooms.cordoned}
+    return {state: sorted(names) for state, names in states.items() if names}

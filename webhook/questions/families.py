@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from webhook.cluster.core import EVENT, POD, holds_room
+from webhook.cluster.core import DAEMON_SET, EVENT, POD, holds_room
 from webhook.cluster.daemons import port_slot
 from webhook.cluster.priorities import priority_of
 from webhook.cluster.state import ClusterState, Lookups, Stored
@@ -226,6 +226,19 @@ class Families:
 
     def of(self, top: Ref) -> Family:
         return self.by_top.get(top) or Family()
+
+    @cached_property
+    def takers(self) -> frozenset[Ref]:
+        """Return all that could end. A DaemonSet's pod comes back at once, as a static one does."""
+
+        def stays(top: Ref, family: Family) -> bool:
+            owners = (each for pod in family.pods[:1] for each in owners_of(pod.stored.obj))
+            return top.kind is DAEMON_SET or any(each.get("kind") == "Node" for each in owners)
+
+        families = self.by_top.items()
+        return frozenset(
+            t for t, each in families if (each.pods or each.groups) and not stays(t, each)
+        )
 
     @cached_property
     def on_node(self) -> Mapping[str, list[LivePod]]:

@@ -9,17 +9,16 @@ from itertools import combinations, islice
 from typing import TypeVar
 
 from webhook.capacity.holdings import scarce_first
-from webhook.cluster.core import DAEMON_SET
 from webhook.kube.conditions import conditions_of
 from webhook.kube.kinds import Ref
 from webhook.kube.nodes import Node
 from webhook.kube.patch import get
 from webhook.kube.quantity import ZERO
 from webhook.kube.resources import describe
-from webhook.model.waiting import Obstacle
+from webhook.model.waiting import ROOM, Obstacle
 from webhook.model.wording import amount_text, listed
 from webhook.questions.answers import Case, Holder, case_of
-from webhook.questions.families import Family, owners_of, requests_of, taken_by
+from webhook.questions.families import Family, requests_of, taken_by
 from webhook.questions.present import Change
 from webhook.questions.trials import Trial, tried
 from webhook.rules.homeless_pods import spoken
@@ -74,22 +73,10 @@ def usable_nodes(now: Trial, best: Trial) -> list[Node]:
     return list(found.values())
 
 
-def can_end(top: Ref, family: Family) -> bool:
-    """A DaemonSet's pod comes back at once, and so does a static one."""
-    owners = (each for pod in family.pods[:1] for each in owners_of(pod.stored.obj))
-    return top.kind is not DAEMON_SET and not any(each.get("kind") == "Node" for each in owners)
-
-
-def everyone_else(case: Case) -> frozenset[Ref]:
-    families = case.present.families.by_top.items()
-    takers = (top for top, each in families if (each.pods or each.groups) and can_end(top, each))
-    return frozenset(takers) - {case.job.ref}
-
-
 class _Search:
     def __init__(self, case: Case, now: Trial) -> None:
         self.case, self.now, self.families = case, now, case.present.families
-        self.others = everyone_else(case)
+        self.others = case.present.families.takers - {case.job.ref}
         wanted = scarce_first({name for gang in case.gangs for name in gang.min_resources})
         self.resource = next(filter(None, (*(o.resource for o in now.obstacles), *wanted)), "pods")
         self.ahead = [self.families.top_of_group(ref) for o in now.obstacles for ref in o.ahead]
@@ -152,9 +139,7 @@ class _Search:
     def candidates(self, best: Trial) -> list[Ref]:
         causes = {each.cause for each in self.now.obstacles if not each.is_derived}
         of_room, of_quota = self.of_room(best), self.of_quota()
-        is_about_room = "quota" not in causes and not causes.isdisjoint(
-            ("fragmented", "nodes-full")
-        )
+        is_about_room = "quota" not in causes and not causes.isdisjoint(ROOM)
         likely = (*of_room, *of_quota) if is_about_room else (*of_quota, *of_room)
         rest = sorted(self.others, key=lambda top: top.sort_key)
         return [top for top in dict.fromkeys((*likely, *rest)) if top not in self.ahead]
@@ -162,19 +147,23 @@ class _Search:
     def rivals(self, ended: Iterable[Ref]) -> Iterator[Ref]:
         """Find the waiting jobs that the same ends would start, and that could come first."""
         gone, mine = {*ended, *self.ahead}, self.case.family.groups
+        # While holders end one after another, a later and smaller job can slip in between.
+        is_one_step = len(gone) == 1
         waiting = [
-            (min(group.status.turn for group in family.groups), top)
+            (min((group.status.turn for group in family.groups), default=(0, "")), top)
             for top in self.others - gone
-            if (family := self.families.of(top)).groups and _waits(family)
+            if _waits(family := self.families.of(top)) or family.unbound
         ]
         for turn, top in sorted(waiting, key=lambda e: (e[0], e[1].sort_key))[:_MOST_RIVALS]:
             if (job := self.case.present.state.get(top)) is None or top.kind.endings.of(job.obj):
                 continue
             rival = case_of(job, self.case.present)
-            is_later = any(turn > each.status.turn for each in mine)
-            if (is_later and _queues(rival) == _queues(self.case)) or not self._competes(rival):
+            is_later = any(turn > each.status.turn for each in mine) and _waits(rival.family)
+            if is_one_step and is_later and _queues(rival) == _queues(self.case):
                 continue
-            if tried(rival).obstacles and not tried(rival, Change(frozenset(gone))).obstacles:
+            if not self._competes(rival) or not tried(rival).obstacles:
+                continue
+            if not tried(rival, Change(frozenset(gone))).obstacles:
                 gone.add(top)
                 yield top
 
@@ -186,6 +175,7 @@ class _Search:
         words = (each.status.word for each in rival.family.groups)
         is_idle |= any(word and word.cause == "suspended" for word in words)
         wants = any(self.resource in gang.min_resources for gang in rival.gangs)
+        wants |= bool(taken_by(rival.family.unbound)[self.resource])
         return wants and not (is_stuck or is_idle)
 
     def holder(self, top: Ref, is_needed: bool) -> Holder:
@@ -196,7 +186,7 @@ class _Search:
         if self.now.obstacles[0].cause != "quota" and any(on_nodes.values()):
             held = sum(on_nodes.values())
             where = f"on {listed(name for name, nanos in on_nodes.items() if nanos)}"
-        if is_waiting := _waits(family):
+        if is_waiting := _waits(family) or bool(family.unbound and not family.bound):
             is_reserved = any(each.status.reserved for each in family.groups)
             where = "waits, with a reservation" if is_reserved else "waits too, and may come first"
             where = "ahead in the queue" if top in self.ahead else where

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from webhook.cluster.core import POD
+from webhook.cluster.state import Stored
 from webhook.kube.patch import get
 from webhook.model.waiting import Statement
 from webhook.model.wording import counted, listed
 from webhook.model.workload import Workload
 from webhook.questions.answers import Case, Reason
 from webhook.questions.families import Family, LivePod
-from webhook.questions.holders import everyone_else
-from webhook.questions.present import FIT_RULE, Change
-from webhook.questions.trials import earlier_stage, tried
+from webhook.questions.present import FIT_RULE
+from webhook.questions.trials import earlier_stage, on_idle, tried
+from webhook.record.annotations import read_record
 
 # The schedulers lift their own gates by themselves, once the job has its turn.
 _OWN_GATES = ("kueue.x-k8s.io/", "scheduling.volcano.sh/", "volcano.sh/", "grove.io/")
@@ -29,6 +30,15 @@ def _gates(pod: LivePod) -> list[str]:
 
 def foreign_gates(family: Family) -> list[str]:
     return [g for pod in family.unbound for g in _gates(pod) if not g.startswith(_OWN_GATES)]
+
+
+def has_all_pods(job: Stored, family: Family) -> bool:
+    """Most jobs of a cluster run, and their record spares us reading them."""
+    record = job.read_if_sound(read_record)
+    is_all = record and record.totals and len(family.pods) >= record.totals.min_member
+    words = (group.status.word for group in family.groups)
+    is_let_in = all(word is None or word.cause == "running" for word in words)
+    return bool(is_all) and is_let_in and not family.unbound and len(family.pods) > 1
 
 
 def is_placed(case: Case, words: Sequence[Statement]) -> bool:
@@ -77,7 +87,7 @@ def runs_in_waves(case: Case) -> bool:
     if not (family.bound and family.unbound and is_loose and case.present.knows_pods) or has_gang:
         return False
     is_misfit = any(each.rule == FIT_RULE for each in case.on_empty.findings)
-    return is_misfit or bool(tried(case, Change(everyone_else(case))).obstacles)
+    return is_misfit or bool(tried(case, on_idle(case)).obstacles)
 
 
 def on_its_way(case: Case) -> Reason | None:

@@ -62,7 +62,12 @@ def placings(gang: Gang, supply: Supply, placed: Iterable[LivePod] = ()) -> Iter
 
 def gang_of_pods(pods: Sequence[LivePod], supply: Supply) -> Gang:
     """Return pods that exist as a gang. They have all that admission has added to them."""
-    alike = Counter((pod.size, pod.stored.read_if_sound(_node_filter) or ANY_NODE) for pod in pods)
+    # A pod that is on a node has lost its selector, and stands for a waiting one of its size.
+    unbound = [
+        (p.size, p.stored.read_if_sound(_node_filter) or ANY_NODE) for p in pods if not p.node
+    ]
+    like = dict(unbound)
+    alike = Counter([*unbound, *((p.size, like.get(p.size, ANY_NODE)) for p in pods if p.node)])
     pod_sets = tuple(
         PodSet(str(index), count, size.requests, nodes, needs=Needs(size.ports))
         for index, ((size, nodes), count) in enumerate(alike.items())

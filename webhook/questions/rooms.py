@@ -38,13 +38,14 @@ class Rooms:
     def __init__(self, nodes: Collection, families: Families) -> None:
         self._stored, self._families = nodes.objects, families
         self.nodes = {node.name: (ref, node) for ref, node in nodes.read_all(read_node)[0]}
+        self.down = {name for name, (_, node) in self.nodes.items() if not node.available}
         self._domains = cache(self._by_labels)
 
     @cached_property
     def cordoned(self) -> set[str]:
         """Return the nodes that only a cordon keeps pods off."""
-        down = ((name, ref) for name, (ref, node) in self.nodes.items() if not node.available)
-        return {n for n, ref in down if is_available(Field(_uncordoned(self._stored[ref].obj)))}
+        objects = ((name, self._stored[self.nodes[name][0]].obj) for name in self.down)
+        return {name for name, obj in objects if is_available(Field(_uncordoned(obj)))}
 
     @cached_property
     def pins(self) -> Mapping[str, dict[Ref, Counter[str]]]:

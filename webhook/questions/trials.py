@@ -70,6 +70,12 @@ def tried(case: Case, change: Change = NOW) -> Trial:
     return replace(trial, obstacles=tuple(order))
 
 
+def on_idle(case: Case) -> Change:
+    """Suppose that all others have ended. Jobs that have no pod on a node share one such trial."""
+    takers = case.present.families.takers
+    return Change(takers - {case.job.ref} if case.family.bound else takers)
+
+
 def evicting(case: Case, change: Change = NOW) -> Change:
     """Add the end of all jobs that its schedulers would evict for it."""
     context, families = case.context(case.present.empty), case.present.families

@@ -10,13 +10,14 @@ from webhook.kube.conditions import conditions_of
 from webhook.kube.fields import Json, dotted
 from webhook.kube.patch import get
 from webhook.model.finding import Finding
-from webhook.model.waiting import Cause, Edit, Obstacle, Statement
+from webhook.model.waiting import ROOM, Cause, Edit, Obstacle, Statement
 from webhook.model.wording import listed
 from webhook.questions.answers import Case, Details, Reason, case_of
-from webhook.questions.details import of_misfit, of_wait
+from webhook.questions.details import of_misfit, of_wait, unavailable
 from webhook.questions.present import FIT_RULE, Present
 from webhook.questions.progress import (
     foreign_gates,
+    has_all_pods,
     is_placed,
     on_its_way,
     placed,
@@ -25,12 +26,11 @@ from webhook.questions.progress import (
 )
 from webhook.questions.quota_waits import in_namespace
 from webhook.questions.remedies import edited
-from webhook.questions.trials import applicants, tried
+from webhook.questions.trials import applicants, on_idle, tried
 from webhook.rules.queues import QUEUE_CLOSED
 from webhook.structs import Struct, replace
 
 _EXCEEDED = re.compile(r"exceeded quota: ([^,]+), requested: ([^=,]+)=")
-_ROOM: tuple[Cause, ...] = ("fragmented", "nodes-full")
 _MEANINGS: dict[Cause, str] = {
     "never-starts": "something that will not pass by itself",
     "quota": "a lack of quota",
@@ -59,6 +59,8 @@ class Answer(Struct, frozen=True):
 def why(job: Stored, present: Present) -> Answer:
     if ending := job.ref.kind.endings.of(job.obj):
         return Answer(job, Reason("ended", f"It is not waiting: it has ended ({ending})."))
+    if has_all_pods(job, family := present.families.of(job.ref)):
+        return Answer(job, placed(family))
     case = case_of(job, present)
     said = tuple(dict.fromkeys(_words(case)))
     if is_placed(case, [each.word for each in said]):
@@ -85,10 +87,21 @@ def _waits(case: Case, said: tuple[Said, ...]) -> list[Reason]:
 
     now = replace(now, obstacles=tuple(sorted(now.obstacles, key=rank)))
     details = partial(of_wait, case, now)
-    return [
+    reasons = [
         Reason(o.cause, o.summary, o.help, details, len(o.ahead) + 1 if o.ahead else None)
         for o in now.obstacles
     ]
+    lacks_room = any(each.cause in ROOM for each in reasons) and reasons[0].cause != "held"
+    if (
+        lacks_room
+        and case.present.rooms.down
+        and (down := unavailable(case, tried(case, on_idle(case))))
+    ):
+        states = " and ".join(f"{state} ({listed(names)})" for state, names in down.items())
+        summary = f"It can never start while nodes are {states}: the others are too few even idle."
+        help_ = "Ask an operator about those nodes, or make the job smaller."
+        return [Reason("never-starts", summary, help_, details)]
+    return reasons
 
 
 def _held(case: Case, said: tuple[Said, ...]) -> list[Reason]:
@@ -277,7 +290,7 @@ def _by_word(case: Case, said: tuple[Said, ...]) -> Reason:
 
 
 def _agree(ours: Cause, theirs: Cause) -> bool:
-    return ours == theirs or (ours in _ROOM and theirs in _ROOM)
+    return ours == theirs or (ours in ROOM and theirs in ROOM)
 
 
 def _difference(leading: Reason, said: tuple[Said, ...], is_ours: bool, case: Case) -> str:

@@ -1,6 +1,7 @@
 """`gangkeeper snapshot`."""
 
 from datetime import UTC, datetime
+from itertools import chain
 
 import click
 
@@ -8,13 +9,12 @@ from webhook.cli.exits import BadInput
 from webhook.cli.kubectl_flags import chosen_target
 from webhook.cli.live_state import live_state, live_uncovered
 from webhook.cli.near_misses import REVIEWED_KINDS
-from webhook.cli.snapshots import snapshot_documents
+from webhook.cli.snapshots import snapshot_documents, write_snapshot
 from webhook.cli.state import require_policies
 from webhook.cluster.core import NODE, POD
 from webhook.cluster.crds import CRD
 from webhook.definitions.schema import OWN_KINDS
 from webhook.kube.kinds import Kind
-from webhook.kube.yaml.writer import dump_yaml
 from webhook.questions.present import USAGE_KINDS, WHY_KINDS
 from webhook.registry import ALL_GANG_KINDS, ALL_JOB_KINDS, BUILT_IN, registry_in
 
@@ -23,7 +23,6 @@ Examples:
   gangkeeper snapshot --file cluster.yaml
   gangkeeper snapshot --include jobs --include pods > busy-cluster.yaml
 """
-_PREFACE = "# From `gangkeeper snapshot`, for `gangkeeper check --cluster`. Do not apply it.\n"
 _EXTRAS: dict[str, tuple[Kind, ...]] = {
     "jobs": ALL_JOB_KINDS,
     "podgroups": BUILT_IN.group_kinds,
@@ -59,11 +58,10 @@ def snapshot(include: tuple[str, ...], file: str) -> None:
     target = chosen_target()
     state = live_state(target, whole, without=set(BUILT_IN.job_kinds) - whole, crds_of=with_schema)
     require_policies(state)
-    documents = [*snapshot_documents(state, whole, datetime.now(UTC))]
     others = live_uncovered(target, registry_in(state)) if "jobs" in include else ()
-    text = _PREFACE + dump_yaml([*documents, *others])
+    now = datetime.now(UTC)
     try:
         with click.open_file(file, "wb", atomic=True) as stream:
-            stream.write(text.encode())
+            write_snapshot(chain(snapshot_documents(state, whole, now), others), stream)
     except OSError as error:
         raise BadInput(f"cannot write {file}: {error.strerror}") from None
