@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, live, policies, servers, tenants
+from benchmarks import busy_cluster, commands, live, policies, servers, tenants
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -20,6 +20,7 @@ BENCHMARKS = {
         commands.one_file,
         commands.ten_times,
         commands.why_all,
+        busy_cluster.busy_cluster,
         commands.impact,
     )
 }

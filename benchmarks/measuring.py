@@ -76,15 +76,21 @@ def run_command(command: Iterable[object]) -> float:
     return time.perf_counter() - started
 
 
-def peak_megabytes(command: Iterable[object]) -> float:
-    """Polled, since the kernel's own figure for a child starts from its parent's."""
+def cost(command: Iterable[object]) -> tuple[float, float]:
+    """Return the CPU seconds and the peak megabytes of a whole process.
+
+    The peak is polled, since the kernel's own figure for a child starts from its parent's.
+    """
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     peak = 0
-    while process.poll() is None:
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         _, found, rest = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")
         peak = int(rest.split()[0]) if found else peak
         time.sleep(0.002)
-    return peak * 1024 / 1e6
+    process.returncode = os.waitstatus_to_exitcode(ended[1])
+    if process.returncode not in (0, 1):
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return ended[2].ru_utime + ended[2].ru_stime, peak * 1024 / 1e6
 
 
 class Client:

@@ -229,22 +229,26 @@ def _managed(value: object) -> Json:
     return {f"f:{k}": _managed(v) for k, v in value.items()} if isinstance(value, dict) else {}
 
 
+def manager_of(obj: Json) -> Json:
+    """Return its entry in managedFields."""
+    written = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind")}
+    written["metadata"] = {k: v for k, v in obj["metadata"].items() if k != "name"}
+    return {
+        "manager": "kubectl-create",
+        "operation": "Update",
+        "apiVersion": obj["apiVersion"],
+        "time": "2027-01-01T00:00:00Z",
+        "fieldsType": "FieldsV1",
+        "fieldsV1": _managed(written),
+    }
+
+
 def admission_review(obj: Json) -> bytes:
     """With all that the API server adds to a `kubectl create`."""
     group, _, version = obj["apiVersion"].partition("/")
     kind = {"group": group, "version": version, "kind": obj["kind"]}
     resource = {"group": group, "version": version, "resource": obj["kind"].lower() + "s"}
-    written = {
-        "metadata": {k: v for k, v in obj["metadata"].items() if k != "name"},
-        "spec": obj["spec"],
-    }
-    owner = {"manager": "kubectl-create", "operation": "Update", "apiVersion": obj["apiVersion"]}
-    owner |= {
-        "time": "2027-01-01T00:00:00Z",
-        "fieldsType": "FieldsV1",
-        "fieldsV1": _managed(written),
-    }
-    metadata = {**obj["metadata"], "namespace": "default", "managedFields": [owner]}
+    metadata = {**obj["metadata"], "namespace": "default", "managedFields": [manager_of(obj)]}
     options = {"kind": "CreateOptions", "apiVersion": "meta.k8s.io/v1"}
     request = {
         "uid": f"uid-{obj['metadata']['name']}",

@@ -6,6 +6,8 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
+from heapq import merge
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from click import format_filename
 
 from webhook.cli.near_misses import REVIEWED_KINDS, meant_kind
 from webhook.cli.progress import with_progress
+from webhook.cli.snapshot_lines import PREFACE, is_snapshot, without_lines
 from webhook.cli.unrendered import (
     HELM_ACTION,
     NOTES,
@@ -154,13 +157,15 @@ def _files(path: str, errors: list[InputError]) -> Iterator[str]:
                 yield str(Path(folder, name))
 
 
-def _content(file: str) -> bytes:
-    """In pieces, since a pipe does not say how much it holds."""
+def _content(file: str, lines: list[Document]) -> bytes:
+    """In pieces, since a pipe does not say how much it holds. A snapshot adds to `lines`."""
     content = bytearray()
     if file == "-" and sys.stdin is None:
         raise Unreadable("standard input is closed")
     with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
-        while piece := stream.read(2**16):
+        content += stream.readline(len(PREFACE) + 1)
+        pieces = iter(partial(stream.read, 2**16), b"")
+        for piece in without_lines(stream, lines) if is_snapshot(content) else pieces:
             content += piece
             if len(content) > MOST_MEBIBYTES * 2**20:
                 raise Unreadable(f"larger than {MOST_MEBIBYTES} MiB: split it into several files")
@@ -171,19 +176,21 @@ def _read(file: str, found: Input, *, is_named: bool) -> Iterator[Document]:
     """Add a file's objects to `found`, yielding each document so that progress can show."""
     name, content = STDIN if file == "-" else format_filename(file), b""
     try:
-        content = _content(file)
+        content = _content(file, lines := list[Document]())
+        is_written = not is_snapshot(content)  # What a cluster holds is no unrendered template.
         if (
-            b"NOTES:" in content
+            is_written
+            and b"NOTES:" in content
             and (line := line_of_notes(decoded(content)))
             and b"kind:" in content
         ):
             raise Unreadable(NOTES, line)
         has_actions = b"{{" in content or b"{\0{" in content  # The second is in UTF-16.
-        for document in read_documents(content):
+        for document in merge(read_documents(content), lines, key=lambda each: each.line):
             try:
                 _refuse_joined(document)
                 for manifest in _objects(document.value, name, document.line, document, found):
-                    if has_actions and BUILT_IN.handler_for(manifest.obj):
+                    if is_written and has_actions and BUILT_IN.handler_for(manifest.obj):
                         _refuse_unrendered(manifest)
                     found.manifests.append(manifest)
             except Unreadable as error:  # The syntax is sound, so the next one can be read.

@@ -186,8 +186,12 @@ def controller_of(obj: Field) -> Field | None:
     return None
 
 
+def is_read_annotation(key: str) -> bool:
+    return bool(_READ_ANNOTATION.match(key))
+
+
 def with_read_annotations(obj: Json) -> Json:
     """Drop the annotations of other tools, which can be far larger than all the rest."""
     path = ("metadata", "annotations")
-    unread = [key for key in get(obj, path) or () if not _READ_ANNOTATION.match(key)]
+    unread = [key for key in get(obj, path) or () if not is_read_annotation(key)]
     return update(obj, path, dict.fromkeys(unread))
