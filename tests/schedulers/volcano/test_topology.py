@@ -120,18 +120,28 @@ def test_a_scheduler_without_topology_warns():
 
 
 @pytest.mark.parametrize(
-    ("group", "cluster"),
+    ("job", "cluster"),
     [
-        (pod_group(1, EIGHT), []),
-        (pod_group(2, {"cpu": 1}), []),
-        (pod_group(2, EIGHT, priorityClassName="urgent"), []),
-        (pod_group(2, EIGHT), [NO_HYPER_NODES]),
-        (pod_group(2, EIGHT), [hyper_node("a", 1, children=["a"])]),
-        (pod_group(2, EIGHT), [policy(topology={"preferred": "none"})]),
+        (train_job(1), []),
+        (train_job(resources={"limits": {"cpu": "1"}}), []),
+        (train_job(), [runtime(stage(pod={"priorityClassName": "urgent"}))]),
+        (train_job(), [NO_HYPER_NODES]),
+        (train_job(), [hyper_node("a", 1, children=["a"])]),
+        (train_job(), [policy(topology={"preferred": "none"})]),
     ],
 )
-def test_the_soft_default_is_left_out(group, cluster):
-    assert topology(group, *cluster) is None
+def test_the_soft_default_is_left_out(job, cluster):
+    def mode(job, *cluster):
+        return (record(reviewed(job, runtime(), *cluster), "topology") or {}).get("mode")
+
+    assert (mode(train_job()), mode(job, *cluster)) == ("soft", None)
+
+
+def test_a_handmade_group_may_be_elastic_so_only_its_author_can_prefer_a_tier():
+    assert topology(pod_group(2, EIGHT), *two_racks()) is None
+    result = reviewed(pod_group(2, EIGHT), *two_racks(), policy(topology={"preferred": "rack"}))
+    assert "networkTopology" not in result.object["spec"]
+    assert warnings(result) == ["topology-not-applied"]
 
 
 def test_topology_with_a_priority_class_warns():

@@ -7,14 +7,12 @@ from webhook.kube.patch import get, update
 from webhook.model.annotations import TOPOLOGY_REQUESTS
 from webhook.model.gang import Gang
 from webhook.model.pod_group import PodGroup, read_pod_group
-from webhook.model.topology import UNCONSTRAINED, Constraint
-from webhook.planning.level_choice import choose
+from webhook.model.topology import UNCONSTRAINED
 from webhook.podgroups.min_resources import is_status_write, with_product, with_totals_of
 from webhook.podgroups.owners import Owner, completing_adapter, owner_of, stating_owner_of
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME
-from webhook.schedulers.volcano.placement import soft_default
-from webhook.schedulers.volcano.podgroup import constrained_gang
+from webhook.schedulers.volcano.podgroup import choice_for, constrained_gang
 from webhook.schedulers.volcano.preemption import evicts_once_queued
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE
 from webhook.schedulers.volcano.reservations import released_if_stuck
@@ -115,34 +113,23 @@ def _requests(obj: Json) -> list[object]:
     return [get(obj, ("metadata", "annotations", key)) for key in TOPOLOGY_REQUESTS]
 
 
-def _chosen(gang: Gang, obj: Field, context: Context) -> Constraint:
-    has_own = any(subgroup.constraint.source == "native" for subgroup in gang.group.subgroups)
-    default = UNCONSTRAINED if has_own else soft_default(gang, context)
-    return choose(gang, obj, context, default).constraint
-
-
 def _has_our_choice(obj: Field, was: Gang, context: Context) -> bool:
-    """Whether its topology is untouched, and is what its annotations, or nothing at all, led to.
+    """Whether its topology is untouched, and is what its annotations led to.
 
     What a policy would choose proves nothing: the user may well have written the same.
     """
     old = Field(context.request.old_object)
     if not obj[_TOPOLOGY] or obj[_TOPOLOGY].value != old[_TOPOLOGY].value:
         return False
-    ours = _chosen(was.constrained(UNCONSTRAINED), old, context)
-    is_requested = ours.source == "annotation" or _requests(old.value) != _requests(obj.value)
-    return (
-        is_requested
-        and not ours.policy
-        and network.as_network_topology(ours) == old[_TOPOLOGY].value
-    )
+    ours = choice_for(was.constrained(UNCONSTRAINED), old, context).constraint
+    return ours.source == "annotation" and network.as_network_topology(ours) == old[_TOPOLOGY].value
 
 
 def _injected(
     gang: Gang, obj: Field, least: int, before: Json | None, context: Context
 ) -> Json | None:
     """`least` is the widest tier that the user gave a subgroup, to which a policy's gives way."""
-    chosen = _chosen(gang, obj, context)
+    chosen = choice_for(gang, obj, context).constraint
     if chosen.policy and chosen.required and chosen.required.rank < least:
         chosen = replace(chosen, required=gang.topology.tier(least))
     wanted, old = network.as_network_topology(chosen), context.request.old_object

@@ -165,8 +165,8 @@ def _objection_to_tier(
 
 
 def soft_default(gang: Gang, context: Context) -> Constraint:
-    """Pack a GPU gang without confining it."""
-    pods = sum(each.pods for each in gang.pod_sets if each.is_concurrent) or gang.min_member
+    """Pack a TrainJob's GPU gang without confining it."""
+    pods = sum(each.pods for each in gang.pod_sets if each.is_concurrent)
     hyper_nodes = context.cluster[HYPER_NODE]
     if (
         pods < 2

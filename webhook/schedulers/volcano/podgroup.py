@@ -7,6 +7,7 @@ from webhook.kube.fields import ABSENT, Field
 from webhook.kube.kinds import controller_of, group_and_kind
 from webhook.kube.resources import read_resources, times
 from webhook.kube.selectors import Requirement, is_satisfiable, read_label_selector
+from webhook.model.annotations import TOPOLOGY_PREFERRED
 from webhook.model.finding import Effect, Problem, Rule
 from webhook.model.gang import Gang, Group, PodSet
 from webhook.model.pod_group import MIN_RESOURCES_PATH, PodGroup, read_pod_group
@@ -80,6 +81,22 @@ def _pods_in_subgroups(spec: Field) -> int:
     return sum(_size(p) * p["minSubGroups"].integer(0) for p in spec["subGroupPolicy"].each())
 
 
+def choice_for(gang: Gang, obj: Field, context: Context) -> LevelChoice:
+    """Choose for a handmade group. Only its author can know that a preference is safe."""
+    choice = choose(gang, obj, context)
+    wanted = choice.constraint
+    if wanted.required or not (wanted.preferred and wanted.policy):
+        return choice
+    unmet = Problem(
+        wanted.at,
+        "no level is preferred: with any tier, Volcano wants room for all pods, and the group does "
+        "not show whether they are more than minMember",
+        f"If they are not, ask for the level in the annotation {TOPOLOGY_PREFERRED}.",
+        policy=wanted.policy,
+    )
+    return replace(choice, constraint=replace(wanted, preferred=None), unmet=(*choice.unmet, unmet))
+
+
 def _owner(group: PodGroup, context: Context) -> Owner | None:
     """Released totals are read from the job, so that putting them back is no growth."""
     versions = (group.obj, Field(context.request.old_object))
@@ -107,7 +124,7 @@ def read_volcano_group(obj: Field, context: Context) -> Subject:
         parts += (network.NetworkTopology(at, gang.topology), Count(at[network.TIER], 0))
 
     if not group.is_controlled:
-        choice = choose(gang, obj, context)
+        choice = choice_for(gang, obj, context)
         parts.append(choice)
         if choice.constraint.is_set and choice.constraint.ranks == gang.constraint.ranks:
             gang = gang.constrained(choice.constraint)  # The choice knows its source.
