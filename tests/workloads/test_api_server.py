@@ -166,6 +166,12 @@ class TestWhileItIsUp:
         # A reference to nothing earns a user nothing. The first read of a kind can be slow.
         eventually(lambda: self.assert_denied(cluster.try_out(child)))
 
+    @pytest.mark.parametrize(("user", "owner"), [(MPI, "MPIJob"), (TRAINING, "PyTorchJob")])
+    def test_the_totals_that_kubeflow_writes_are_sent_so_that_they_stay_released(
+        self, cluster, user, owner
+    ):
+        assert self.is_sent(cluster, owned(pod_group(minResources={"cpu": "1"}), owner), user)
+
     @pytest.mark.parametrize(
         ("user", "kind"),
         [
