@@ -19,7 +19,7 @@ _RULES = (
     f"gang.roles.all(r, {_GPUS} == 0.0 || r.requests[?'cpu'].orValue(0.0) <= N.0 * {_GPUS})",
     "gang.roles.all(r, r.images.all(i, i.startsWith('registry.example.com/') && size(i) < N))",
     "gang.pods < N || gang.queue == 'large' && gang.requiredLevel != ''",
-    "object.metadata.name.matches('^[a-z][-a-z0-9]{0,N}$')",
+    "object.metadata.name.matches('^[a-z][-a-z0-9]*$') && size(object.metadata.name) < N",
     "'admins' in request.userInfo.groups || gang.resources[?'nvidia.com/gpu'].orValue(0.0) < N.0",
 )
 _REVIEWS = 300

@@ -7,6 +7,7 @@ import pytest
 from tests.policy.builders import jobset, on_kueue, pytorch_job, resized, template
 from tests.schedulers.kueue.builders import podset, with_topology
 from tests.support import (
+    EXAMPLES,
     GPU,
     TODAY,
     errors,
@@ -200,3 +201,37 @@ def test_audit_and_impact_apply_them_to_stored_jobs(tmp_path):
     for command in (("audit", "--policy", after), ("impact", before, after)):
         done = gangkeeper(*command, "--cluster", jobs)
         assert (done.exit_code, 'breaks the rule "mine"' in done.stdout) == (1, True), done.output
+
+
+def test_a_rule_on_images_is_skipped_on_a_snapshot_that_kept_none():
+    result = reviewed(pytorch_job(pod={"spec": {"containers": [{"name": "pytorch"}]}}), ruled(OURS))
+    assert "limit-validation" in [each.rule for each in result.skipped]
+
+
+def test_capacity_holds_a_made_up_job_only_to_the_limits_on_size(tmp_path):
+    rules = [{"name": "ours", "expression": OURS}, {"name": "few", "expression": "gang.pods <= 3"}]
+    strict = policy(validations=rules, limits={"requiredLabels": ["cost-center"]})
+    state = ("--cluster", EXAMPLES / "cluster", "--policy", write(tmp_path / "policy.yaml", strict))
+    done = gangkeeper("capacity", "--pod", f"{GPU}=8", "-o", "json", *state)
+    assert json.loads(done.stdout)["levels"][-1]["ever"] == 3, done.output
+
+
+def test_a_child_has_no_credit_under_a_policy_that_only_its_own_size_brings():
+    owner = pytorch_job(1)
+    large = policy(match={"minPods": 4}, limits={"queues": ["large"]})
+    assert reviewed(jobset(owner=owner), owner, large).allowed
+    assert errors(reviewed(jobset(owner=owner, parallelism=4), owner, large)) == ["limit-queue"]
+
+
+@pytest.mark.parametrize(("image", "allowed"), [("registry.example.com/a:2", True), ("a:2", False)])
+def test_a_runtime_that_jobs_follow_cannot_be_edited_past_a_rule(image, allowed):
+    def own_runtime(image):
+        node = stage()
+        node["template"]["spec"]["template"]["spec"]["containers"][0]["image"] = image
+        metadata = {"name": "gang", "namespace": "team-a"}
+        return runtime(node) | {"kind": "TrainingRuntime", "metadata": metadata}
+
+    old = own_runtime("registry.example.com/a:1")
+    job = train_job(runtimeRef={"name": "gang", "kind": "TrainingRuntime"})
+    result = reviewed(own_runtime(image), old, job, ruled(OURS), old=old, version=(2, 2))
+    assert result.allowed == allowed

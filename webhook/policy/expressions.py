@@ -79,7 +79,7 @@ def faults_in(expression: str) -> Iterator[tuple[str, str]]:
     """Yield what would make an expression fail on any job, or cost too much, each with a hint."""
     try:
         result_type = _compiled(expression).return_type().name()
-    except RuntimeError as error:
+    except (RuntimeError, TypeError) as error:  # The second is for text that is no valid Unicode.
         yield f"does not compile: {_reason(error)}", f"It is CEL over {', '.join(_VARIABLES)}."
         return
     code = _TEXT_OR_COMMENT.sub("''", expression)

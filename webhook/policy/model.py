@@ -10,7 +10,9 @@ from webhook.kube.selectors import Selector, equal_to, read_label_selector, read
 from webhook.model.pools import NodePool
 from webhook.policy.durations import seconds_in
 from webhook.policy.expressions import words_in
-from webhook.structs import Struct, field
+from webhook.structs import Struct, field, replace
+
+_BEYOND_SIZE = ("object", "request", "kind", "name", "images", "nodeSelector", "priorityClass")
 
 
 class PolicyLevel(Struct, frozen=True):
@@ -64,6 +66,11 @@ class Limits(Struct, frozen=True):
     required_labels: tuple[str, ...] = ()
     validations: tuple[Validation, ...] = ()
 
+    def of_size(self) -> "Limits":
+        """Keep those that a job which was only made up to try a size can be held to."""
+        rules = (each for each in self.validations if each.words.isdisjoint(_BEYOND_SIZE))
+        return replace(self, max_run_time="", required_labels=(), validations=tuple(rules))
+
     @property
     def are_set(self) -> bool:
         lists = (self.max_pods, self.queues, self.priority_classes)
@@ -94,6 +101,12 @@ class Policy(Struct, frozen=True, eq=False):
     def is_chosen_by_users(self) -> bool:
         """Return whether a job's author decides, with its labels, size or queue, if it applies."""
         return bool(self.object_selector or self.gang_match)
+
+    @property
+    def binds_pods(self) -> bool:
+        """Return whether a change to a job's pods alone can take it over one of these limits."""
+        of_pods = replace(self.limits, max_run_time="", required_labels=())
+        return (self.limits if self.gang_match else of_pods).are_set
 
     @property
     def sets_run_time(self) -> bool:

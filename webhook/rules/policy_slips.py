@@ -220,7 +220,8 @@ def policy_run_time_partial(sound: SoundPolicy, context: Context) -> Iterator[Pr
             f"outside Kueue's queues, no run time can be enforced on {listed(unbound)}: "
             "they have no deadline that leaves out the time spent waiting"
         )
-        yield Problem(at, message)
+        retries = "Other jobs there get a deadline for each pod, which a retry starts again."
+        yield Problem(at, message, f"{POLICY_RUN_TIME_PARTIAL.remedy} {retries}")
 
 
 def _is_always_timed(policy: Policy, context: Context) -> bool:

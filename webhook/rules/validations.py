@@ -51,6 +51,8 @@ def limit_validation(subject: Subject, context: Context) -> Iterator[Problem]:
         if gangs[0].unknown_reason:
             lacking["gang"] = Unknown(gangs[0].unknown_reason)
         gang = _gang(gangs, subject, context)
+        if subject.parts_of(Workload) and not any(role["images"] for role in gang["roles"]):
+            lacking["images"] = Unknown("the images are not known, as in a snapshot of 0.2")
         activation = activation_of({**variables, "gang": gang})
         for policy, rule in rules:
             if lacking and not rule.words.isdisjoint(lacking):
