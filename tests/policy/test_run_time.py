@@ -41,6 +41,9 @@ def label_of(result):
 @pytest.mark.parametrize("pair", known_pairs(), ids=str)
 def test_each_pair_gets_it_only_where_waiting_does_not_count(pair):
     job, cluster = pair.build(defaults={"maxRunTime": "1h"}, limits=LIMIT)
+    for key in (each for each in job["spec"] if each.endswith("ReplicaSpecs")):
+        for role in job["spec"][key].values():
+            role["restartPolicy"] = "Never"
     result = reviewed(job, *cluster)
     found = [path for path in paths(result.object) if path[-1:] == ("activeDeadlineSeconds",)]
     is_job, is_queued = pair.kind not in SERVERS, pair.scheduler == "kueue"
@@ -96,6 +99,16 @@ def test_a_jobs_own_deadline_is_not_cut_short_by_the_default(queue_name):
     result = on_kueue(pytorch_job(2, queue_name, run={"activeDeadlineSeconds": 172800}), TIMED)
     assert result.allowed
     assert "86400" not in json.dumps(result.object)
+
+
+@pytest.mark.parametrize("restart", [None, "OnFailure", "ExitCode"])
+def test_pods_that_would_be_replaced_for_ever_get_no_deadline(restart):
+    job = pytorch_job()
+    job["spec"]["pytorchReplicaSpecs"]["Worker"]["restartPolicy"] = restart
+    result = reviewed(job, TIMED)
+    assert result.allowed
+    assert "activeDeadlineSeconds" not in json.dumps(result.object)
+    assert "restartPolicy: Never" in finding(result, "run-time-not-enforced").hint
 
 
 def test_with_no_mutation_a_job_must_state_it():
@@ -154,6 +167,7 @@ def test_a_run_time_that_is_no_duration_is_refused(text):
     ("spec", "said"),
     [
         ({"limits": LIMIT}, "RayJob"),
+        ({"limits": LIMIT, "match": {"kinds": ["PyTorchJob"]}}, "unless restartPolicy is Never"),
         ({"limits": LIMIT | {"queues": ["default"]}}, "TrainJob"),
         ({"limits": LIMIT, "match": {"kinds": ["LeaderWorkerSet"]}}, "binds LeaderWorkerSet"),
         ({"limits": LIMIT | {"queues": ["research"]}}, None),

@@ -212,14 +212,14 @@ def policy_run_time_partial(sound: SoundPolicy, context: Context) -> Iterator[Pr
     covered = [kind for kind in registry.gang_kinds if policy.covers_kind(kind.group, kind.name)]
     jobs = [kind for kind in covered if kind.can_end and kind in registry.job_kinds]
     unbound = [kind.name for kind in jobs if not kind.deadlines.on_pods]
+    restarting = [kind.name for kind in jobs if kind.deadlines.restart_policy]
     if covered and not jobs:
         message = f"no run time binds {listed(kind.name for kind in covered)}"
         yield Problem(at, message, "A server or a group runs until it is deleted.")
-    elif unbound and not _is_always_timed(policy, context):
-        message = (
-            f"outside Kueue's queues, no run time can be enforced on {listed(unbound)}: "
-            "they have no deadline that leaves out the time spent waiting"
-        )
+    elif (unbound or restarting) and not _is_always_timed(policy, context):
+        gaps = [f"{listed(unbound)}, which have no place for one"] if unbound else []
+        gaps += [f"{listed(restarting)}, unless restartPolicy is Never"] if restarting else []
+        message = f"outside Kueue's queues, no run time can be enforced on {', nor on '.join(gaps)}"
         retries = "Other jobs there get a deadline for each pod, which a retry starts again."
         yield Problem(at, message, f"{POLICY_RUN_TIME_PARTIAL.remedy} {retries}")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from webhook.contracts import Context, Subject, check
 from webhook.kube.fields import Field
+from webhook.kube.kinds import Deadlines
 from webhook.model.finding import Problem, Rule
 from webhook.model.workload import Place, Role, Workload, label
 from webhook.policy.durations import duration_text, seconds_in
@@ -43,7 +44,8 @@ def clocks_of(workload: Workload, context: Context) -> list[Clock]:
             key = scheduler.run_time_label
             in_label = _stated(workload.metadata.label(key))
             return [Clock((*in_label, *of_job), label(key), is_label=True)]
-    if not deadlines.on_pods:
+    roles = [role for role in workload.roles if _ends_with_pods(role, deadlines)]
+    if not roles:
         return [Clock(of_job)]
 
     def of_role(role: Role) -> Clock:
@@ -51,7 +53,14 @@ def clocks_of(workload: Workload, context: Context) -> list[Clock]:
         stated = (*_stated(role.spec[_POD_DEADLINE[1:]]), *own, *of_job)
         return Clock(stated, Place(_POD_DEADLINE, role.name))
 
-    return [of_role(role) for role in workload.roles if role.has_template]
+    return list(map(of_role, roles))
+
+
+def _ends_with_pods(role: Role, deadlines: Deadlines) -> bool:
+    """A deadline on pods that are replaced without end would only interrupt the job."""
+    restart = deadlines.restart_policy
+    is_replaced = restart and (role.at.text_at("restartPolicy") or restart) != "Never"
+    return deadlines.on_pods and role.has_template and not is_replaced
 
 
 def _stated(at: Field) -> tuple[tuple[int, Field], ...]:
@@ -110,5 +119,7 @@ def run_time_not_enforced(workload: Workload, context: Context) -> Iterator[Prob
     if workload.is_template or not (policy := next(setting, "")):
         return
     if any(not (each.place or each.stated) for each in clocks_of(workload, context)):
-        message = f"this {workload.kind.name} gets no run time, since its clock would count waiting"
-        yield Problem(workload.obj["spec"], message, policy=policy)
+        message = "the job gets no run time, since no deadline ends it without counting waiting"
+        has_restarts = workload.kind.deadlines.restart_policy
+        hint = "Give a role restartPolicy: Never, or use a Kueue queue." if has_restarts else ""
+        yield Problem(workload.obj["spec"], message, hint, policy=policy)
