@@ -76,6 +76,8 @@ class Deadlines(Struct, frozen=True):
     of_role: tuple[str, ...] = ()  # It starts at the role.
     # Its controller gives up on pods that fail. A pod's clock starts only once it is on a node.
     on_pods: bool = False
+    # If its roles have a restartPolicy, the default. With any but Never, it does not give up.
+    restart_policy: str = ""
 
 
 class SizeField(Struct, frozen=True):

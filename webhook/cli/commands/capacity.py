@@ -95,7 +95,8 @@ def _probe(
     context = context_of(Request(bare_probe(namespace)), environment, today())
     runtime, job = probe_of(pod, queue, context)
     cluster = environment.cluster.with_objects({ref_of(RUNTIME, runtime): runtime})
-    return job, replace(environment, cluster=cluster)
+    policies = tuple(replace(each, limits=each.limits.of_size()) for each in environment.policies)
+    return job, replace(environment, cluster=cluster, policies=policies)
 
 
 def _job_like(

@@ -25,7 +25,9 @@ def _kept_of_roles(specs: Any) -> Any:
     return pick(specs, dict.fromkeys(specs if isinstance(specs, dict) else (), role))
 
 
-def _kind(name: str, specs_key: str, *versions: str, has_scale: bool = False) -> Kind:
+def _kind(
+    name: str, specs_key: str, *versions: str, has_scale: bool = False, restart: str = "Never"
+) -> Kind:
     return Kind(
         "kubeflow.org",
         versions,
@@ -37,7 +39,9 @@ def _kind(name: str, specs_key: str, *versions: str, has_scale: bool = False) ->
         size_fields=partial(_size_fields, specs_key),
         suspend_path=("spec", "runPolicy", "suspend"),
         endings=Endings(("Succeeded", "Failed")),
-        deadlines=Deadlines(("spec", "runPolicy", "activeDeadlineSeconds"), on_pods=True),
+        deadlines=Deadlines(
+            ("spec", "runPolicy", "activeDeadlineSeconds"), on_pods=True, restart_policy=restart
+        ),
         snapshot_spec={
             **whole("enableDynamicWorker launcherCreationPolicy runPolicy slotsPerWorker"),
             "elasticPolicy": {**whole("minReplicas maxReplicas"), "metrics": {"type": True}},
@@ -46,11 +50,13 @@ def _kind(name: str, specs_key: str, *versions: str, has_scale: bool = False) ->
     )
 
 
-MPI_JOB = _kind("MPIJob", "mpiReplicaSpecs", "v2beta1", "v1")
-PYTORCH_JOB = _kind("PyTorchJob", "pytorchReplicaSpecs", "v1", has_scale=True)
+MPI_JOB = _kind(
+    "MPIJob", "mpiReplicaSpecs", "v2beta1", "v1", restart=""
+)  # Its retries are limited.
+PYTORCH_JOB = _kind("PyTorchJob", "pytorchReplicaSpecs", "v1", has_scale=True, restart="OnFailure")
 TF_JOB = _kind("TFJob", "tfReplicaSpecs", "v1")
 XGBOOST_JOB = _kind("XGBoostJob", "xgbReplicaSpecs", "v1")
-PADDLE_JOB = _kind("PaddleJob", "paddleReplicaSpecs", "v1", has_scale=True)
+PADDLE_JOB = _kind("PaddleJob", "paddleReplicaSpecs", "v1", has_scale=True, restart="OnFailure")
 JAX_JOB = _kind("JAXJob", "jaxReplicaSpecs", "v1", has_scale=True)
 TRAINING_KINDS = (PYTORCH_JOB, TF_JOB, XGBOOST_JOB, PADDLE_JOB, JAX_JOB)
 KUBEFLOW_KINDS = (MPI_JOB, *TRAINING_KINDS)

@@ -91,7 +91,7 @@ def _followers(runtime: Ref, context: Context) -> list[Stored]:
         ):
             continue
         coverage = replace(context, namespace=job.ref.namespace).about(job.field).policy
-        if limited := [each.name for each in coverage.policies if each.limits.are_set]:
+        if limited := [each.name for each in coverage.policies if each.binds_pods]:
             waived = [waiver for _, waiver in coverage.waivers]
             alike = (job.ref.namespace, context.queues_in_front(job.obj), job.obj["spec"])
             distinct.setdefault(repr((*alike, limited, waived)), job)
