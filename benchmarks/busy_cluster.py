@@ -1,4 +1,4 @@
-"""`why` and `snapshot` on 5,000 nodes and 50,000 real-sized pods, beside kubectl."""
+"""The commands on 5,000 nodes and 50,000 real-sized pods, beside kubectl."""
 
 import base64
 import json
@@ -20,7 +20,7 @@ from webhook import Request, environment_of, review
 from webhook.kube.fields import Json
 from webhook.registry import BUILT_IN
 
-NODES, PODS = 5000, 50_000
+NODES, PODS, WAITING_GANGS = 5000, 50_000, 1000
 
 _GANGKEEPER = Path(sys.executable).with_name("gangkeeper")
 _CREATED = "2027-01-01T00:00:00Z"
@@ -110,11 +110,7 @@ def _job(index: int, admitted: Json, first_node: int | None) -> Iterator[Json]:
         yield _pod(f"{name}-node-0-{rank}", child, node, _RESOURCES, name)
 
 
-def busy(nodes: int, pods: int) -> Iterator[Json]:
-    """Gangs fill the GPUs, and 2% of all pods wait. The rest are daemons and services."""
-    platform = [
-        each for each in objects.platform(nodes) if "resource.k8s.io" not in each["apiVersion"]
-    ]
+def _admitted() -> Json:
     sample = objects.train_job(0)
     sample["spec"]["runtimePatches"] = []
     sample["spec"]["trainer"] |= {
@@ -122,7 +118,15 @@ def busy(nodes: int, pods: int) -> Iterator[Json]:
         "resourcesPerNode": {"limits": _RESOURCES},
     }
     sample["metadata"]["annotations"]["gangkeeper.dev/topology-required"] = "rack"
-    admitted = review(Request(sample), environment_of(objects.cluster(30)), date.today()).object
+    return review(Request(sample), environment_of(objects.cluster(30)), date.today()).object
+
+
+def busy(nodes: int, pods: int) -> Iterator[Json]:
+    """Gangs fill the GPUs, and 2% of all pods wait. The rest are daemons and services."""
+    admitted = _admitted()
+    platform = [
+        each for each in objects.platform(nodes) if "resource.k8s.io" not in each["apiVersion"]
+    ]
     yield from platform
     with_gpus = []
     for index in range(nodes):
@@ -176,9 +180,23 @@ def busy_cluster(directory: Path) -> Iterator[Figure]:
             "snapshot --include status": ("snapshot", "--include=status", "--file", file, access),
             "why -A on that snapshot": ("why", "-A", "--cluster", file),
         }
-        for name, words in commands.items():
-            ours = cost((_GANGKEEPER, *words))
+        costs = {name: cost((_GANGKEEPER, *words)) for name, words in commands.items()}
+        for name, ours in costs.items():
             for index, (what, unit, limit) in enumerate((("CPU", "s", 0.3), ("memory", "MB", 0.1))):
                 detail = f"{ours[index]:.1f} {unit}; kubectl {theirs[index]:.1f} {unit}"
                 measure = f"{name} at {PODS:,} pods: {what}, to kubectl"
                 yield Figure(measure, ours[index] / theirs[index], "x", limit, detail)
+        status, why = cost((_GANGKEEPER, "status", access))[0], costs["why -A"][0]
+        detail = f"{status:.1f} s; why -A {why:.1f} s"
+        yield Figure("status there: CPU, to why -A", status / why, "x", 1.5, detail)
+        yield _reporter(plane, access)
+
+
+def _reporter(plane: ControlPlane, access: str) -> Figure:
+    admitted, more = _admitted(), range(WAITING_GANGS - PODS // _WAITING_SHARE // _PODS_PER_JOB)
+    _store(plane, (obj for index in more for obj in _job(PODS + index, admitted, None)))
+    seconds, megabytes = cost((_GANGKEEPER, "report", "--once", access))
+    events = plane.call("GET", "/api/v1/events?fieldSelector=source=gangkeeper").body["items"]
+    detail = f"{len(events):,} Events, {seconds:.0f} s of CPU"
+    measure = f"The reporter there, with {WAITING_GANGS:,} waiting gangs: peak memory"
+    return Figure(measure, megabytes, "MB", 400, detail)

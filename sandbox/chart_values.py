@@ -19,6 +19,7 @@ def _narrower() -> dict[Path, Json]:
     return {
         ("failurePolicy",): {"enum": ["Fail", "Ignore"]},
         ("workloads", "failurePolicy"): {"enum": ["", "Fail", "Ignore"]},
+        ("reporter", "interval"): {"pattern": "^[1-9][0-9]{0,4}[smh]$"},
         ("replicas",): {"minimum": 1},
         ("policies",): {"additionalProperties": policy | or_removed},
         ("kinds",): {"items": gang_kind_schema()["properties"]["spec"]},

@@ -1,6 +1,7 @@
 """The shipped manifests on a control plane, with processes for pods and a relay for the Service."""
 
 from itertools import count
+from pathlib import Path
 
 import yaml
 
@@ -10,7 +11,7 @@ from sandbox.shipped import MANIFESTS, registrations, shipped
 from sandbox.webhook_process import Webhook, wait_until_called
 from webhook.kube.fields import Json
 
-_ACCOUNT = "/api/v1/namespaces/gangkeeper-system/serviceaccounts/gangkeeper"
+_ACCOUNTS = "/api/v1/namespaces/gangkeeper-system/serviceaccounts"
 
 
 class Installation:
@@ -27,10 +28,15 @@ class Installation:
             if applied.returncode or applied.stderr:
                 raise RuntimeError(applied.stderr)
         self.register()
-        asked = {"spec": {"expirationSeconds": 86400}}
-        token = plane.call("POST", f"{_ACCOUNT}/token", asked).body["status"]["token"]
-        self._kubeconfig = plane.write_kubeconfig("service-account", token, network.port)
+        self._kubeconfig = self.kubeconfig_of("gangkeeper")
         self._numbers = count(1)
+
+    def kubeconfig_of(self, account: str) -> Path:
+        asked = {"spec": {"expirationSeconds": 86400}}
+        token = self.plane.call("POST", f"{_ACCOUNTS}/{account}/token", asked).body["status"][
+            "token"
+        ]
+        return self.plane.write_kubeconfig(f"service-account-{account}", token, self.network.port)
 
     def register(self) -> None:
         """With no caBundle, as shipped."""

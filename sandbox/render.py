@@ -13,6 +13,7 @@ from sandbox.chart_values import defaults_of, values_schema
 from sandbox.programs import program
 from webhook.cli.uncovered import UNCOVERED_KINDS
 from webhook.cluster.crds import CRD
+from webhook.cluster.deployments import DEPLOYMENT, NAMES
 from webhook.definitions.schema import OWN_KINDS, gang_kind_crd
 from webhook.kube.fields import Json, dotted
 from webhook.kube.kinds import Kind
@@ -20,6 +21,7 @@ from webhook.live.listing import KEPT_KINDS
 from webhook.live.selections import names_to_read
 from webhook.policy.schema import policy_crd
 from webhook.registry import BUILT_IN
+from webhook.reporter.rounds import whole_kinds
 from webhook.structs import replace
 
 ROOT = Path(__file__).parent.parent
@@ -29,7 +31,7 @@ CHART = ROOT / "manifests/chart"
 _BASE = ("namespace", "rbac", "reader", "secret", "service", "deployment", "disruption-budget")
 # Each file is rendered from the template of its name, with this setting.
 _RENDERED = {
-    **{f"manifests/base/{name}.yaml": "" for name in (*_BASE, "registrations")},
+    **{f"manifests/base/{name}.yaml": "" for name in (*_BASE, "reporter", "registrations")},
     "manifests/components/autoscaling/autoscaler.yaml": "autoscaling.enabled=true",
     "manifests/components/monitoring/alerts.yaml": "alerts.enabled=true",
     "manifests/components/monitoring/service-monitor.yaml": "serviceMonitor.enabled=true",
@@ -81,16 +83,12 @@ def _kinds() -> Json:
     # Any gang can be the owner by which a child is judged.
     owners = {kind for kind in BUILT_IN.gang_kinds if kind not in KEPT_KINDS}
     looked_up = [kind for kind in BUILT_IN.kinds.values() if kind.is_looked_up or kind in owners]
+    read = (kind for kind in BUILT_IN.kinds.values() if kind not in KEPT_KINDS or kind is CRD)
+    deployments = {"group": DEPLOYMENT.group, "resources": [DEPLOYMENT.plural], "names": [*NAMES]}
     return {
         "watched": _rules(KEPT_KINDS, versioned=False),
-        "read": _rules(
-            [
-                *(k for k in BUILT_IN.kinds.values() if k not in KEPT_KINDS or k is CRD),
-                *UNCOVERED_KINDS,
-            ],
-            versioned=False,
-            named=False,
-        ),
+        "read": [*_rules([*read, *UNCOVERED_KINDS], versioned=False, named=False), deployments],
+        "reported": _rules(whole_kinds(BUILT_IN) - {*KEPT_KINDS}, versioned=False),
         "lookedUp": _rules(looked_up, versioned=False),
         "completed": _rules(each.kind for each in gangs if each.complete),
         "validated": _rules(each.kind for each in gangs),

@@ -18,8 +18,8 @@ from webhook.model.gang import Gang, PodSet
 from webhook.model.outline import Section
 from webhook.model.queue import QueueTree
 from webhook.model.request import Request, Settings
-from webhook.model.topology import UNCONSTRAINED, Constraint, LevelChoice
-from webhook.model.waiting import Applicant, GroupStatus, Obstacle, Statement
+from webhook.model.topology import UNCONSTRAINED, Constraint, LevelChoice, Topology
+from webhook.model.waiting import Allotment, Applicant, GroupStatus, Obstacle, Statement
 from webhook.model.workload import Injection, Pairing, Place, Role, Workload
 from webhook.policy.matching import Coverage, coverage_of
 from webhook.policy.model import Policy
@@ -248,6 +248,7 @@ class Waiting(Struct, frozen=True):
     queue_kind: Kind | None = None
     # Returns the queues with only their unused quota.
     unused: Callable[[Holdings, Context], Mapping[Ref, Json]] = lambda *_: {}
+    allotments: Callable[[Holdings, Context], Iterable[Allotment]] = lambda *_: ()
     # What a gang waits for, other than that quota and room on the nodes.
     obstacles: Callable[[Applicant, Holdings, Context], Iterable[Obstacle]] = lambda *_: ()
     victims: Callable[[Applicant, Holdings, Context], Iterable[Ref]] = lambda *_: ()  # Its groups.
@@ -305,6 +306,7 @@ class Scheduler(Integration, frozen=True, kw_only=True, eq=False):
     waiting: Waiting | None = None
     run_time_label: str = ""  # It stops a job that has been admitted for so many seconds.
     queues: Callable[[Context], Iterable[QueueTree]] = lambda _: ()
+    topologies: Callable[[Context], Iterable[Topology]] = lambda _: ()  # Whatever the gang.
     explain_queue: Callable[[str, Context], Iterable[Section]] = lambda *_: ()
 
 

@@ -19,8 +19,8 @@ spec:
         app.kubernetes.io/name: gangkeeper
     spec:
       serviceAccountName: gangkeeper
-      enableServiceLinks: false  # They would set GANGKEEPER_* variables, which are our settings.
       terminationGracePeriodSeconds: 30
+      enableServiceLinks: false  # They would set GANGKEEPER_* variables, which are our settings.
       securityContext:
         fsGroup: 65532
         runAsGroup: 65532
@@ -28,6 +28,8 @@ spec:
         runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
+      nodeSelector:
+        kubernetes.io/os: linux
       topologySpreadConstraints:
       # A preference for zones. For nodes a rule, which a cluster of one node still meets.
       - topologyKey: kubernetes.io/hostname
@@ -46,12 +48,14 @@ spec:
         labelSelector:
           matchLabels:
             app.kubernetes.io/name: gangkeeper
-      nodeSelector:
-        kubernetes.io/os: linux
       containers:
       - name: gangkeeper
         image: gangkeeper:0.3.0
         imagePullPolicy: IfNotPresent
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
         args:
         - serve
         - --cert-secret=gangkeeper-system/gangkeeper-certs
@@ -96,10 +100,6 @@ spec:
           requests:
             cpu: 250m
             memory: 256Mi
-        securityContext:
-          allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
-          capabilities: {drop: [ALL]}
         volumeMounts:
         - {name: tmp, mountPath: /tmp}
       volumes:

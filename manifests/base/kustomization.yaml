@@ -8,6 +8,7 @@ resources:
 - secret.yaml
 - service.yaml
 - deployment.yaml
+- reporter.yaml
 - disruption-budget.yaml
 - registrations.yaml
 # No image is published. Build and push one (docs/install.md), and name it here, for all overlays.

@@ -129,3 +129,7 @@ rules:
 - apiGroups: ["workload.codeflare.dev"]
   resources: [appwrappers]
   verbs: [get, list]
+- apiGroups: ["apps"]
+  resources: [deployments]
+  resourceNames: [gangkeeper, gangkeeper-reporter, volcano-scheduler, kueue-controller-manager, kai-operator, scheduler-plugins-scheduler, yunikorn-scheduler, grove-operator, kubeflow-trainer-controller-manager, kuberay-operator, jobset-controller-manager, jobset-controller, lws-controller-manager, mpi-operator, training-operator]
+  verbs: [get, list]

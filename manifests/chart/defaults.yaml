@@ -26,6 +26,12 @@ controllers:
     'system:serviceaccount:mpi-operator:mpi-operator']
   kuberay: ['system:serviceaccount:kuberay-system:kuberay-operator', 'system:serviceaccount:ray-system:kuberay-operator']
 releaseReservations: true
+reporter:
+  enabled: true
+  interval: 60s
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
 certManager: {enabled: false}
 extraArgs: []
 extraEnv: []

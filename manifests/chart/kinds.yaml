@@ -85,6 +85,45 @@ read:
   resources: [scheduledsparkapplications, sparkapplications]
 - group: workload.codeflare.dev
   resources: [appwrappers]
+- group: apps
+  resources: [deployments]
+  names: [gangkeeper, gangkeeper-reporter, volcano-scheduler, kueue-controller-manager, kai-operator,
+    scheduler-plugins-scheduler, yunikorn-scheduler, grove-operator, kubeflow-trainer-controller-manager,
+    kuberay-operator, jobset-controller-manager, jobset-controller, lws-controller-manager, mpi-operator,
+    training-operator]
+reported:
+- group: ''
+  resources: [events, pods]
+- group: admissionregistration.k8s.io
+  resources: [validatingwebhookconfigurations]
+- group: batch
+  resources: [jobs]
+- group: batch.volcano.sh
+  resources: [jobs]
+- group: elastic.pytorch.org
+  resources: [elasticjobs]
+- group: jobset.x-k8s.io
+  resources: [jobsets]
+- group: kubeflow.org
+  resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+- group: kueue.x-k8s.io
+  resources: [workloads]
+- group: leaderworkerset.x-k8s.io
+  resources: [leaderworkersets]
+- group: ray.io
+  resources: [rayclusters, rayjobs, rayservices]
+- group: sagemaker.amazonaws.com
+  resources: [hyperpodpytorchjobs]
+- group: scheduler.grove.io
+  resources: [podgangs]
+- group: scheduling.run.ai
+  resources: [podgroups]
+- group: scheduling.volcano.sh
+  resources: [podgroups]
+- group: scheduling.x-k8s.io
+  resources: [podgroups]
+- group: workload.codeflare.dev
+  resources: [appwrappers]
 lookedUp:
 - group: batch
   resources: [jobs]

@@ -67,6 +67,15 @@ controllers:
 # true: gangkeeper sets them to zero for that time, for which it may update Volcano's PodGroups.
 releaseReservations: true
 
+# It keeps an Event on each gang that waits, and serves metrics about them. Its account may read all
+# pods and jobs, and write Events. Admission does not depend on it.
+reporter:
+  enabled: true
+  interval: 60s
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+
 certManager:
   enabled: false  # true: cert-manager issues the certificate and publishes the caBundle.
 

@@ -143,7 +143,7 @@ def test_a_karpenter_pool_takes_its_nodes_with_it(impact):
     ]
     state = [*members, RUNTIME, QUEUE, RUNNING[1]]
     done = impact("-o", "json", before={"pools": [pool]}, state=state, pools=[])
-    assert changes(done) == {"large": "newlyWarned"}
+    assert changes(done) == {"large": "newlyWarned", "research": "stopped"}
     assert (
         impact("--fail-on=warning", before={"pools": [pool]}, state=state, pools=[]).exit_code == 1
     )
@@ -222,6 +222,4 @@ def test_a_node_that_shrinks_in_a_file_is_smaller_than_in_the_state(tmp_path):
     smaller = [put(each, ("status", "allocatable", GPU), "4") for each in nodes]
     trees = write(tmp_path / "a.yaml", *nodes), write(tmp_path / "b.yaml", *smaller)
     state = ("--cluster", EXAMPLES / "cluster", "--cluster", EXAMPLES / "busy")
-    assert changes(gangkeeper("impact", *trees, *state, "-o", "json")) == {
-        "finetune": "newlyWarned"
-    }
+    assert changes(gangkeeper("impact", *trees, *state, "-o", "json")) == {"finetune": "newlyStuck"}

@@ -57,3 +57,20 @@ def live_uncovered(target: Target, registry: Registry) -> list[Json]:
         with suppress(ApiError):  # Most are not installed.
             found += list_kind(client_for(target), Ref(kind, "", "")).objects.values()
     return found
+
+
+def server_version(target: Target) -> str:
+    with reading_cluster():
+        return str(client_for(target).request("GET", "/version", {}, 10).get("gitVersion", ""))
+
+
+def with_deployments(target: Target, state: ClusterState) -> ClusterState:
+    """Add those of the usual names. They stay unknown to a user who may not list them."""
+    from webhook.cluster.deployments import DEPLOYMENT, NAMES, kept_of_deployment
+    from webhook.live.listing import list_kind
+
+    with suppress(ApiError):
+        lists = (list_kind(client_for(target), Ref(DEPLOYMENT, "", name)) for name in NAMES)
+        found = {ref: kept_of_deployment(obj) for e in lists for ref, obj in e.objects.items()}
+        return state.with_objects(found).knowing([DEPLOYMENT])
+    return state

@@ -18,6 +18,7 @@ Examples:
   gangkeeper snapshot --file cluster.yaml
   gangkeeper check jobs/ --cluster cluster.yaml
   gangkeeper why trainjob/llama -n team-a
+  gangkeeper status
   gangkeeper capacity --pod nvidia.com/gpu=8 --queue research
   gangkeeper impact main/ branch/ --cluster cluster.yaml
 """

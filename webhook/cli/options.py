@@ -44,6 +44,18 @@ def namespace_option(purpose: str = "For objects that name none.") -> Decorator:
     return option("-n", "--namespace", callback=_parse_namespace, help=f"{purpose} {usual}")
 
 
+def _parse_bind(_: click.Context, __: click.Parameter, bind: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(.*):([0-9]{1,5})", bind)
+    if not match or int(match[2]) > 65535:
+        raise click.BadParameter(f"{bind!r} is not HOST:PORT, such as 127.0.0.1:8443")
+    return match[1].strip("[]"), int(match[2])
+
+
+def bind_option(default: str, purpose: str) -> Decorator:
+    help_ = f"{purpose} With no host, every address."
+    return option("--bind", default=default, metavar="HOST:PORT", callback=_parse_bind, help=help_)
+
+
 def paths_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add PATH... and kubectl's -f, which a command receives together as `paths`."""
 

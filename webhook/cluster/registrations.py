@@ -14,14 +14,19 @@ REGISTRATION = Kind(
 )
 
 _ALWAYS_EXCLUDED = "kube-system"
-_cut = keeping(webhooks={"name": True, "namespaceSelector": True})
+_cut = keeping(webhooks={"name": True, "namespaceSelector": True, "failurePolicy": True})
 
 
 def _selectors(obj: Field) -> list[Selector]:
-    ours = (
-        each for each in obj["webhooks"].each() if each["name"].text().endswith(".gangkeeper.dev")
-    )
-    return [read_label_selector(each["namespaceSelector"]) for each in ours]
+    return [read_label_selector(each["namespaceSelector"]) for each in _ours(obj)]
+
+
+def _ours(obj: Field) -> list[Field]:
+    return [e for e in obj["webhooks"].each() if e["name"].text().endswith(".gangkeeper.dev")]
+
+
+def our_webhooks(state: ClusterState) -> list[Field]:
+    return [each for _, found in state[REGISTRATION].read_all(_ours)[0] for each in found]
 
 
 def our_registration(obj: Json) -> Json | None:

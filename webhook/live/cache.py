@@ -3,7 +3,7 @@
 import gc
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import gevent
 import structlog
@@ -13,15 +13,15 @@ from webhook.capacity.supply import warm
 from webhook.capacity.tree import label_tree
 from webhook.cluster.core import NODE
 from webhook.cluster.crds import CRD
-from webhook.cluster.state import ClusterState, Collection, Lookups, Stored
+from webhook.cluster.state import ClusterState, Collection, Lookups
 from webhook.definitions.schema import GANG_KIND
 from webhook.definitions.validation import definitions_in
 from webhook.engine.environment import Environment, policies_in
-from webhook.kube.fields import Json
-from webhook.kube.kinds import Kind, Ref
+from webhook.kube.kinds import Kind
 from webhook.live.client import Client
-from webhook.live.listing import KEPT_KINDS, selections_of, spoils_the_kind
-from webhook.live.watch import Watcher
+from webhook.live.copies import Copies
+from webhook.live.listing import KEPT_KINDS, selections_of
+from webhook.live.watch import Source, Watcher
 from webhook.model.request import Settings
 from webhook.policy.model import Policy
 from webhook.policy.schema import GANG_POLICY
@@ -44,15 +44,13 @@ class Cache:
         self.environment = Environment(policies=policies or (), settings=settings)
         self.waiting_for = "the first lists"  # Empty from the moment that it is filled.
         self.unread: tuple[Kind, ...] = ()  # Those that may exist, and of which there is no copy.
-        self._client, self._watch_seconds = client, watch_seconds
         self._stated_policies = policies
         self._changed = threading.Event()
-        self._watchers: dict[Ref, Watcher] = {}
-        self._built_from: dict[Kind, list[Mapping[Ref, Json]]] = {}
+        self._copies = Copies(client, watch_seconds, self._changed.set)
 
     @property
     def watchers(self) -> list[Watcher]:
-        return list(self._watchers.values())
+        return self._copies.watchers
 
     def start(self) -> None:
         self._watch(self.environment.policies)
@@ -60,13 +58,8 @@ class Cache:
 
     def _watch(self, policies: Sequence[Policy]) -> None:
         """A policy can say in which namespace a scheduler's ConfigMaps are."""
-        wanted = [each for kind in KEPT_KINDS for each in selections_of(kind, policies)]
-        for selection in self._watchers.keys() - wanted:
-            self._watchers.pop(selection).is_wanted = False
-        for selection in (each for each in wanted if each not in self._watchers):
-            watcher = Watcher(self._client, selection, self._watch_seconds, self._changed.set)
-            self._watchers[selection] = watcher
-            threading.Thread(target=watcher.run, daemon=True).start()
+        selections = (each for kind in KEPT_KINDS for each in selections_of(kind, policies))
+        self._copies.watch(map(Source, selections))
 
     def _publish_changes(self) -> None:
         while self._changed.wait():
@@ -81,11 +74,13 @@ class Cache:
 
     def _publish(self) -> None:
         before, policies = self.environment, self.environment.policies
-        stored = self._collection(GANG_POLICY)
+        stored = self._copies.collection(GANG_POLICY)
         if self._stated_policies is None and stored is not before.cluster[GANG_POLICY]:
             policies = _policies(stored, policies)
             self._watch(policies)
-        others = {kind: self._collection(kind) for kind in KEPT_KINDS if kind is not GANG_POLICY}
+        others = {
+            kind: self._copies.collection(kind) for kind in KEPT_KINDS if kind is not GANG_POLICY
+        }
         state = ClusterState({GANG_POLICY: stored, **others})
 
         watchers = self.watchers
@@ -109,26 +104,6 @@ class Cache:
             if not awaited:
                 gc.freeze()  # Or each full collection would walk the cache, and stall reviews.
                 log.info("the caches are filled")
-
-    def _collection(self, kind: Kind) -> Collection:
-        """Return the last good copy. It stays the same object while nothing changes."""
-        before = self.environment.cluster[kind]
-        watchers = [watcher for watcher in self._watchers.values() if watcher.kind is kind]
-        is_complete = all(
-            (each.has_copy and not spoils_the_kind(each.skipped))
-            or (kind.is_optional and not each.is_served)
-            for each in watchers
-        )
-        sources, built_from = [each.objects for each in watchers], self._built_from.get(kind, [])
-        self._built_from[kind] = sources
-        if is_complete == before.complete and [*map(id, sources)] == [*map(id, built_from)]:
-            return before
-        objects = {
-            ref: kept if (kept := before.objects.get(ref)) and kept.obj is obj else Stored(ref, obj)
-            for source in sources
-            for ref, obj in source.items()
-        }
-        return Collection(objects, is_complete)
 
 
 def _index(state: ClusterState) -> None:

@@ -91,11 +91,7 @@ class Client:
         self, selection: Ref, timeout: float = _LIST_TIMEOUT, fields: str = ""
     ) -> Iterator[Json]:
         """A 404 means that the kind is not served. `fields` is a field selector."""
-        query = {
-            "limit": _PAGE,
-            **_named(selection),
-            **({"fieldSelector": fields} if fields else {}),
-        }
+        query = {"limit": _PAGE, **_narrowed(selection, fields)}
         page = self._first_page(selection, query, timeout)
         while True:
             implied = {"apiVersion": page["apiVersion"], "kind": selection.kind.name}
@@ -104,9 +100,11 @@ class Client:
                 return
             page = self.request("GET", self._path(selection), {**query, "continue": token}, timeout)
 
-    def watch(self, selection: Ref, version: str, seconds: int, grace: float) -> Iterator[Json]:
+    def watch(
+        self, selection: Ref, version: str, seconds: int, grace: float, fields: str = ""
+    ) -> Iterator[Json]:
         """Events after a resourceVersion. Silence for `grace` beyond `seconds` is an error."""
-        query = {"watch": "true", "allowWatchBookmarks": "true", **_named(selection)}
+        query = {"watch": "true", "allowWatchBookmarks": "true", **_narrowed(selection, fields)}
         query |= {"resourceVersion": version, "timeoutSeconds": str(seconds)}
         response = self._open("GET", self._path(selection), query, seconds + grace, streams=True)
         pending = b""
@@ -174,8 +172,9 @@ class Client:
         return response
 
 
-def _named(selection: Ref) -> dict[str, str]:
-    return {"fieldSelector": f"metadata.name={selection.name}"} if selection.name else {}
+def _narrowed(selection: Ref, fields: str) -> dict[str, str]:
+    selector = f"metadata.name={selection.name}" if selection.name else fields
+    return {"fieldSelector": selector} if selector else {}
 
 
 def _reason(body: bytes) -> str:

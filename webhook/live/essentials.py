@@ -26,7 +26,7 @@ _OF_CONTAINER = whole("name resources restartPolicy ports")
 _WAITING: Mask = {"state": {"waiting": {"reason": True}}}
 _OF_PENDING_POD: Mask = {
     "phase": True,
-    "conditions": whole("type status reason message"),
+    "conditions": whole("type status reason message lastTransitionTime"),
     "containerStatuses": _WAITING,
     "initContainerStatuses": _WAITING,
 }
@@ -38,6 +38,7 @@ _OF_NODE: Mask = {
 }
 _OF_EVENT: Mask = {
     **whole("apiVersion kind involvedObject type reason message series lastTimestamp eventTime"),
+    **whole("source reportingComponent firstTimestamp count"),  # The reporter reads its own.
     "metadata": whole("name namespace"),
 }
 

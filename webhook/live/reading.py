@@ -23,7 +23,7 @@ from webhook.structs import Struct, field
 # Those of other namespaces take room too, so one namespace's are never all that matter.
 _SHARING_NODES = (POD, DAEMON_SET)
 # A cluster has very many events, and only these say why something waits.
-_FIELDS = {EVENT: ["type=Warning", "reason=Unschedulable"]}
+FIELDS = {EVENT: ["type=Warning", "reason=Unschedulable"]}
 _MOST_NAMED = 3
 
 
@@ -96,7 +96,7 @@ def _read(client: Client, selection: Ref, wanted: Wanted, warn: Callable[[str], 
     try:
         lists = [
             list_kind(client, selection, whole=kind in wanted.whole, fields=fields)
-            for fields in _FIELDS.get(kind, [""])
+            for fields in FIELDS.get(kind, [""])
         ]
     except ApiError as error:
         if error.status == 404:

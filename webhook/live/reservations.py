@@ -18,7 +18,7 @@ from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.kinds import Ref, controller_of, group_and_kind, keeping
 from webhook.live.client import Client, collection_path
 from webhook.live.errors import ApiError
-from webhook.live.watch import Watcher
+from webhook.live.watch import Source, Watcher
 from webhook.model.annotations import POD_RESOURCES
 from webhook.model.pod_group import read_pod_group
 from webhook.model.request import Request
@@ -90,7 +90,7 @@ class Releaser:
         self._attempts: dict[Ref, _Attempt] = {}
 
     def start(self, watch_seconds: int) -> None:
-        watcher = Watcher(self._client, Ref(_WATCHED, "", ""), watch_seconds, lambda: None)
+        watcher = Watcher(self._client, Source(Ref(_WATCHED, "", "")), watch_seconds, lambda: None)
         threading.Thread(target=watcher.run, daemon=True).start()
         threading.Thread(target=self._run, args=(watcher,), daemon=True).start()
 

@@ -15,6 +15,7 @@ from webhook.live.decoding import kept
 from webhook.live.errors import ApiError
 from webhook.live.listing import lean, list_kind
 from webhook.model.wording import printable
+from webhook.structs import Struct
 
 Health = Literal["starting", "current", "stale", "not-installed", "forbidden"]
 
@@ -25,14 +26,20 @@ _MOST_FIRST_FAILURES = 4
 log = structlog.get_logger()
 
 
+class Source(Struct, frozen=True):
+    selection: Ref
+    whole: bool = False  # Its objects are not trimmed to what the webhook keeps.
+    fields: str = ""  # A field selector.
+
+
 class Watcher:
     """Runs in a thread of its own. `objects` is replaced on each change, never edited."""
 
     def __init__(
-        self, client: Client, selection: Ref, seconds: int, changed: Callable[[], None]
+        self, client: Client, source: Source, seconds: int, changed: Callable[[], None]
     ) -> None:
         """The server ends each watch after `seconds`, so longer silence is a dead connection."""
-        self.selection, self.kind = selection, selection.kind
+        self.source, self.kind = source, source.selection.kind
         self.objects: Mapping[Ref, Json] = {}
         self.skipped: frozenset[Ref] = frozenset()
         self.health: Health = "starting"
@@ -64,17 +71,26 @@ class Watcher:
 
     def _list_and_watch(self) -> None:
         version = self._list()
-        grace = max(self._seconds / 4, 2)
+        grace, source = max(self._seconds / 4, 2), self.source
         while self.is_wanted:
             self.confirmed_at = started = time.monotonic()
-            for event in self._client.watch(self.selection, version, self._seconds, grace):
+            for event in self._client.watch(
+                source.selection, version, self._seconds, grace, source.fields
+            ):
                 version = self._apply(event)
                 self.confirmed_at = time.monotonic()
                 time.sleep(0)  # A flood of events never waits for the socket, and reviews would.
             time.sleep(max(started + 1 - time.monotonic(), 0))  # Ended at once: do not spin.
 
     def _list(self) -> str:
-        listing = list_kind(self._client, self.selection, known=self.objects)
+        source = self.source
+        listing = list_kind(
+            self._client,
+            source.selection,
+            whole=source.whole,
+            known=self.objects,
+            fields=source.fields,
+        )
         objects, version, skipped = listing.objects, listing.version, listing.skipped
         if self.health in ("stale", "forbidden"):
             log.info("reading again", resource=self.kind.resource)
@@ -97,7 +113,8 @@ class Watcher:
             raise ApiError(obj.get("message", "watch error"), obj.get("code", 0))
         if event["type"] != "BOOKMARK":
             ref, is_gone = ref_of(self.kind, obj), event["type"] == "DELETED"
-            part = None if is_gone else kept(self.kind, obj, partial(self._skip, ref)) or None
+            skip, whole = partial(self._skip, ref), self.source.whole
+            part = None if is_gone else kept(self.kind, obj, skip, whole=whole) or None
             was_skipped = ref in self.skipped
             if was_skipped and (part or is_gone):
                 self.skipped -= {ref}

@@ -10,6 +10,8 @@ from webhook.kube.resources import Resources
 from webhook.model.gang import Gang
 from webhook.structs import Part, Struct
 
+REPORTING_COMPONENT = "gangkeeper"  # The source of the Events that the reporter writes.
+
 Cause = Literal[
     "never-starts",
     "quota",
@@ -39,6 +41,19 @@ class Pin(Struct, frozen=True):
 
     labels: Mapping[str, str]  # Of the domain's nodes.
     amounts: Mapping[str, int]  # In nano-units.
+
+
+class Allotment(Struct, frozen=True):
+    """What one queue is given of one resource, and uses. In nano-units."""
+
+    queue: str
+    parent: str
+    resource: str
+    quota: int | None  # What it is promised. None: nothing is stated.
+    limit: int | None  # The most that it may use, with what it borrows.
+    used: int
+    flavor: str = ""
+    node_labels: Mapping[str, str] = EMPTY  # Of the nodes that the quota stands for.
 
 
 class GroupStatus(Struct, frozen=True):

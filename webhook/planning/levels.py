@@ -54,6 +54,11 @@ def level_words(topologies: Iterable[LevelLabels]) -> list[str]:
     return [word for level in levels for word in (level.name, level.label, *level.aliases)]
 
 
+def label_topologies(topologies: Iterable[LevelLabels], context: Context) -> list[Topology]:
+    stated = policy_levels(context)
+    return [label_topology(levels_of(pairs, stated), context.cluster) for pairs in topologies]
+
+
 def warm_trees(topologies: Iterable[LevelLabels], cluster: Lookups) -> None:
     for pairs in topologies:
         warm(label_topology(levels_of(pairs), cluster).root, cluster)

@@ -15,7 +15,7 @@ from webhook.kube.patch import get
 from webhook.kube.pods import defaulted, effective_request, read_pod
 from webhook.kube.quantity import NANO
 from webhook.kube.resources import Resources, largest, times, total
-from webhook.model.waiting import GroupStatus
+from webhook.model.waiting import REPORTING_COMPONENT, GroupStatus
 from webhook.structs import Struct, field, replace
 
 _DEEPEST = 8
@@ -212,7 +212,8 @@ class Families:
         for pod in self.pods:
             families[self.top_of(pod.stored.ref)].pods.append(pod)
         events = sorted(self._state[EVENT].objects.values(), key=lambda each: _time_of(each.obj))
-        for event in events:
+        # Our own only repeat an earlier answer.
+        for event in (e for e in events if e.obj.get("reportingComponent") != REPORTING_COMPONENT):
             if top := self._top_of_event(event):
                 families[top].events.append(event.obj)
         for group in self.groups:

@@ -1,6 +1,6 @@
 """The TrainJob that `capacity --pod` asks about, which is made from the size of one pod."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from webhook.contracts import Context, Probe
 from webhook.kube.fields import Json
@@ -80,13 +80,20 @@ def bare_probe(namespace: str) -> Json:
 
 def probe_of(pod: Resources, queue: str, context: Context) -> tuple[Json, Json]:
     """Return a runtime and a TrainJob with pods of this size, which every scheduler supports."""
-    job = bare_probe(context.namespace)
     scheduler, queue = _scheduler_and_queue(queue or context.policy.default_queue, context)
+    return probe_into(scheduler, queue, pod, context)
+
+
+def probe_into(
+    scheduler: str, queue: str, pod: Resources, context: Context, tolerations: Sequence[Json] = ()
+) -> tuple[Json, Json]:
+    job = bare_probe(context.namespace)
     probe = _probes(context).get(scheduler, Probe((), ""))
     names = context.registry.scheduler(scheduler).scheduler_names if scheduler else frozenset()
     sizes = {"requests": render(pod), "limits": render(pod)}
     spec: Json = {"containers": [{"name": NODE, "image": PROBE_NAME, "resources": sizes}]}
     spec |= {"schedulerName": min(names)} if names else {}
+    spec |= {"tolerations": list(tolerations)} if tolerations else {}
     template: Json = {"spec": spec}
     if queue:
         job = put(job, ("metadata", *probe.queue_key), queue)

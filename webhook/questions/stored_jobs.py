@@ -61,3 +61,12 @@ def asked_about(present: Present, stored: Iterable[Stored]) -> list[Stored]:
     # A group that a job's pods join is spoken of under that job.
     tops = ((job, families.top_of_group(ref)) for ref, job in jobs.items())
     return [job for job, top in tops if top == job.ref or top not in jobs]
+
+
+def live_jobs(present: Present) -> list[Stored]:
+    """Return one object for each job that has not ended."""
+    registry, state = present.empty.registry, present.state
+    groups = (each.waiting.group_kind for each in registry.schedulers if each.waiting)
+    kinds = dict.fromkeys((*registry.gang_kinds, *groups))
+    jobs = asked_about(present, (each for kind in kinds for each in state[kind].objects.values()))
+    return [job for job in jobs if not job.ref.kind.endings.of(job.obj)]

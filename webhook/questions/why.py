@@ -54,6 +54,7 @@ class Answer(Struct, frozen=True):
     difference: str = ""  # Between the scheduler's word and ours.
     also: tuple[str, ...] = ()  # Further causes, which it would meet next.
     unseen: tuple[str, ...] = ()
+    case: Case | None = None  # Where the engine was asked, and found the job waiting.
 
 
 def why(job: Stored, present: Present) -> Answer:
@@ -72,9 +73,8 @@ def why(job: Stored, present: Present) -> Answer:
     leading = reasons[0] if reasons else _by_word(case, said)
     others = (each.summary for each in reasons[1:] if each.cause != leading.cause)
     also = tuple(dict.fromkeys((*others, *_later_trouble(case))))
-    return Answer(
-        job, leading, said, _difference(leading, said, bool(reasons), case), also, _unseen(case)
-    )
+    difference = _difference(leading, said, bool(reasons), case)
+    return Answer(job, leading, said, difference, also, _unseen(case), case)
 
 
 def _waits(case: Case, said: tuple[Said, ...]) -> list[Reason]:

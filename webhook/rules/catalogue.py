@@ -111,4 +111,8 @@ RULES_WITHOUT_CHECKS = (
     manifests.KEY_DUPLICATED,
     manifests.NEWLY_ADMITTED,
     manifests.PATCHED_DIFFERENTLY,
+    manifests.LOSES_PODS,
+    manifests.NEWLY_STUCK,
+    manifests.NEWLY_ABLE_TO_START,
+    manifests.QUEUE_STOPPED,
 )

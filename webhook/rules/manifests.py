@@ -30,3 +30,31 @@ PATCHED_DIFFERENTLY = Rule(
     summary="For `impact`: with the change, a new copy of the job is given another value.",
     remedy="Make sure that this is meant. Jobs that exist keep what they have.",
 )
+LOSES_PODS = Rule(
+    "loses-pods",
+    "warning",
+    "runs-otherwise",
+    summary="For `impact`: a running gang has pods on nodes that would go.",
+    remedy="Let it end or save a checkpoint first, or leave those nodes for later.",
+)
+NEWLY_STUCK = Rule(
+    "newly-stuck",
+    "error",
+    "never-starts",
+    summary="For `impact`: with the nodes that are left, a gang that exists could never start.",
+    remedy="Keep more nodes, or have the job made smaller first.",
+)
+NEWLY_ABLE_TO_START = Rule(
+    "newly-able-to-start",
+    "info",
+    "runs-otherwise",
+    summary="For `impact`: with the new nodes, a gang that waits could start.",
+    remedy="Each gang is tried by itself, so another may take the room first.",
+)
+QUEUE_STOPPED = Rule(
+    "queue-stopped",
+    "error",
+    "never-starts",
+    summary="For `impact`: a queue stays, and no job could start in it any more.",
+    remedy="Keep what the queue needs, or delete the queue too.",
+)

@@ -86,11 +86,8 @@ class CacheCollector(Collector):
             "gangkeeper_cache_state", "1 for the state a copy is in.", labels=[*labels, "state"]
         )
         for watcher in self._cache.watchers:
-            kind, namespace, name = (
-                watcher.selection.kind,
-                watcher.selection.namespace,
-                watcher.selection.name,
-            )
+            ref = watcher.source.selection
+            kind, namespace, name = ref.kind, ref.namespace, ref.name
             values = [kind.resource, f"{namespace}/{name}" if namespace else name]
             age.add_metric(values, time.monotonic() - watcher.confirmed_at)
             size.add_metric(values, len(watcher.objects))

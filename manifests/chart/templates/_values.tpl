@@ -28,7 +28,7 @@ values.yaml behind the installed release's, which lacks the values that were add
 {{- end }}
 {{- end }}
 {{- $rule := dict "group" .group "resources" (list .resource) "versions" .versions }}
-{{- range list "workloadsCompleted" "lookedUp" "read" }}
+{{- range list "workloadsCompleted" "lookedUp" "read" "reported" }}
 {{- $_ := set $tables . (append (get $tables .) $rule) }}
 {{- end }}
 {{- $withScale := merge (dict "resources" (list .resource (print .resource "/scale"))) $rule }}

@@ -56,4 +56,30 @@ spec:
       for: 15m
       labels: {severity: critical}
       annotations: {summary: The served certificate expires within 14 days.}
+    {{- if .Values.reporter.enabled }}
+    - alert: GangkeeperNotReporting
+      expr: absent(gangkeeper_report_timestamp_seconds > time() - 900)
+      for: 15m
+      labels: {severity: warning}
+      annotations: {summary: Gangs that wait get no Events.}
+    - alert: GangkeeperEventsFailing
+      expr: sum(rate(gangkeeper_event_writes_total{outcome="failed"}[10m])) > 0
+      for: 30m
+      labels: {severity: warning}
+      annotations: {summary: The reporter cannot write Events.}
+    - alert: GangCannotStart
+      expr: max by (queue, cause) (gangkeeper_waiting_gangs{cause=~"never-starts|pods-refused"}) > 0
+      for: 1h
+      labels: {severity: info}
+      annotations: {summary: A gang cannot start as things are.}
+    - alert: GangHoldsIdleGPUs
+      expr: max by (queue, cause) (gangkeeper_held_gpus) >= 8
+      for: 30m
+      labels: {severity: warning}
+      annotations: {summary: Gangs hold GPUs and do not run.}
+    - alert: GangWaitingLong
+      expr: max by (queue) (gangkeeper_longest_wait_seconds{cause!~"suspended|never-starts|pods-refused"}) > 86400
+      labels: {severity: info}
+      annotations: {summary: A gang has waited for over a day.}
+    {{- end }}
 {{- end }}

@@ -1,5 +1,4 @@
 {{- include "gangkeeper.fillValues" . -}}
-{{- $image := .Values.image }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -24,10 +23,8 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: gangkeeper
-      enableServiceLinks: false  # They would set GANGKEEPER_* variables, which are our settings.
       terminationGracePeriodSeconds: 30
-      securityContext:
-        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- include "gangkeeper.podSettings" . | nindent 6 }}
       topologySpreadConstraints:
       # A preference for zones. For nodes a rule, which a cluster of one node still meets.
       {{- range $key, $otherwise := dict "kubernetes.io/hostname" "DoNotSchedule" "topology.kubernetes.io/zone" "ScheduleAnyway" }}
@@ -40,25 +37,9 @@ spec:
           matchLabels:
             {{- include "gangkeeper.labels" $ | nindent 12 }}
       {{- end }}
-      {{- range $key, $value := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
-      {{- if $value }}
-      {{- dict $key $value | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
-      {{- with $image.pullSecrets }}
-      imagePullSecrets:
-      {{- range . }}
-      - name: {{ quote . }}
-      {{- end }}
-      {{- end }}
       containers:
       - name: gangkeeper
-        {{- if $image.digest }}
-        image: {{ $image.repository }}@{{ $image.digest }}
-        {{- else }}
-        image: {{ $image.repository }}:{{ $image.tag | default .Chart.AppVersion }}
-        {{- end }}
-        imagePullPolicy: {{ $image.pullPolicy }}
+        {{- include "gangkeeper.containerSettings" . | nindent 8 }}
         args:
         - serve
         {{- if .Values.certManager.enabled }}
@@ -78,10 +59,6 @@ spec:
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}
-        {{- with .Values.extraEnv }}
-        env:
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
         ports:
         - {name: https, containerPort: 8443}
         readinessProbe:
@@ -96,10 +73,6 @@ spec:
           failureThreshold: 6
         resources:
           {{- toYaml .Values.resources | nindent 10 }}
-        securityContext:
-          allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
-          capabilities: {drop: [ALL]}
         volumeMounts:
         - {name: tmp, mountPath: /tmp}
         {{- if .Values.certManager.enabled }}

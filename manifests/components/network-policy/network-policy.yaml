@@ -21,3 +21,26 @@ spec:
     - {port: 6443}
     - {port: 53, protocol: UDP}
     - {port: 53, protocol: TCP}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: gangkeeper-reporter
+  namespace: gangkeeper-system
+  labels:
+    app.kubernetes.io/name: gangkeeper
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: gangkeeper-reporter
+  policyTypes: [Ingress, Egress]
+  ingress:
+  - ports:
+    - {port: 8080}
+  egress:
+  # The API server, which no selector can name, and DNS for clusters that give it a host name.
+  - ports:
+    - {port: 443}
+    - {port: 6443}
+    - {port: 53, protocol: UDP}
+    - {port: 53, protocol: TCP}

@@ -12,7 +12,7 @@ import click
 
 from webhook.cli.durations import Duration
 from webhook.cli.exits import BadInput
-from webhook.cli.options import StateOptions, option, state_options
+from webhook.cli.options import StateOptions, bind_option, option, state_options
 from webhook.server.cert_files import CertificateError, is_empty, server_context
 from webhook.server.options import Managing, Options, Watching
 
@@ -20,13 +20,6 @@ if TYPE_CHECKING:
     from webhook.engine.environment import Environment
 
 _NAME = r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?"
-
-
-def _parse_bind(_: click.Context, __: click.Parameter, bind: str) -> tuple[str, int]:
-    match = re.fullmatch(r"(.*):([0-9]{1,5})", bind)
-    if not match or int(match[2]) > 65535:
-        raise click.BadParameter(f"{bind!r} is not HOST:PORT, such as 127.0.0.1:8443")
-    return match[1].strip("[]"), int(match[2])
 
 
 def _check_name(_: click.Context, __: click.Parameter, name: str) -> str:
@@ -43,13 +36,7 @@ def _parse_secret(_: click.Context, __: click.Parameter, text: str | None) -> li
 
 @click.command()
 @state_options
-@option(
-    "--bind",
-    default="127.0.0.1:8443",
-    metavar="HOST:PORT",
-    callback=_parse_bind,
-    help="With no host, every address.",
-)
+@bind_option("127.0.0.1:8443", "Where to listen.")
 @option(
     "--cert-dir",
     type=click.Path(file_okay=False, path_type=Path),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from webhook.cli.checking import Checked
+from webhook.cli.impact.changes import STOPPED
 from webhook.cli.impact.outcomes import Outcome
 from webhook.cli.impact.trees import Tree
 from webhook.cli.manifests import Manifest
@@ -37,7 +38,8 @@ def causes_of(
     for ref, (checked, outcome) in outcomes.items():
         used = (checked.result.consulted | checked.result.unresolved) & touched
         told = tuple((each.rule, each.offender, each.policy) for each in outcome.findings)
-        sorts[ref.kind, ref.namespace, outcome.change, told, used].append(ref)
+        own = ref.name if outcome.change == STOPPED else ""  # Each queue has its own cause.
+        sorts[ref.kind, ref.namespace, own, outcome.change, told, used].append(ref)
         named |= used
     # One job stands for all that are told the same about the same objects.
     open_sorts = {refs[0]: refs for refs in list(sorts.values())[:_MOST_SORTS]}
@@ -45,7 +47,7 @@ def causes_of(
     found: dict[Ref, Cause] = {}
     for candidate in candidates[:_MOST_OBJECTS]:
         old = before.objects.get(candidate)
-        asked = [ref for ref in open_sorts if ref != candidate]
+        asked = [r for r in open_sorts if r != candidate or outcomes[r][1].change == STOPPED]
         mended = undo({candidate: old.obj if old else None}, asked) if asked else set()
         for ref, cause in _places(candidate, sorted(mended, key=str), before, after, undo):
             found |= dict.fromkeys(open_sorts.pop(ref), cause)

@@ -4,17 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from webhook.cli.checking import Checked
+from webhook.cli.impact.changes import ADMITTED, DENIED, PATCHED, WARNED
 from webhook.cli.reports.text import changed_values, flow
 from webhook.kube.fields import Path, dotted
 from webhook.model import annotations
 from webhook.model.finding import Finding
-from webhook.questions.present import FIT_RULE
+from webhook.questions.never import no_longer_fitted
 from webhook.rules.manifests import NEWLY_ADMITTED, PATCHED_DIFFERENTLY
 from webhook.structs import Struct
-
-DENIED, WARNED = "newly denied", "newly warned"
-ADMITTED, PATCHED = "newly admitted", "patched differently"
-CHANGES = (DENIED, WARNED, ADMITTED, PATCHED)
 
 # No scheduler reads these, and they change with any edit of a runtime.
 _BOOKKEEPING = (annotations.RUNTIME, annotations.WRITTEN, annotations.ADMISSION_WARNINGS)
@@ -51,17 +48,9 @@ def outcome_of(before: Checked | None, after: Checked) -> Outcome | None:
         message = f"it was denied, since {first.message}"
         note = Finding(NEWLY_ADMITTED.id, "info", first.path, message, NEWLY_ADMITTED.remedy)
         return Outcome(ADMITTED, (note, *new))
-    new += _no_longer_fitted(before, after)
+    new += no_longer_fitted(was, now) if before.manifest.obj == after.manifest.obj else ()
     patched = tuple(_patch_changes(before, after))
     return Outcome(WARNED if new else PATCHED, (*new, *patched)) if new or patched else None
-
-
-def _no_longer_fitted(before: Checked, after: Checked) -> Iterator[Finding]:
-    """With the last node or pool gone there is nothing to fit into, and that must not be quiet."""
-    for skipped in set(after.result.skipped) - set(before.result.skipped):
-        if skipped.rule == FIT_RULE and before.manifest.obj == after.manifest.obj:
-            message = f"it can no longer be shown to fit: {skipped.reason}"
-            yield Finding(FIT_RULE, "warning", ("spec",), message, "Keep nodes or a pool for it.")
 
 
 def _written(checked: Checked, left_out: tuple[str, ...]) -> dict[Path, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from webhook.cli.checking import Checked
+from webhook.cli.impact.changes import FREED, INTERRUPTED, STOPPED, STUCK
 from webhook.cli.reports.run import Run
 from webhook.cli.uncovered import describe_uncovered
 from webhook.kube.fields import Json, Path, dotted
@@ -15,10 +16,11 @@ from webhook.kube.resources import describe
 from webhook.model.annotations import ADMISSION_WARNINGS, encode
 from webhook.model.finding import Finding
 from webhook.model.gang import Gang
-from webhook.model.wording import counted, printable
+from webhook.model.wording import counted, listed, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _dotted = lru_cache(maxsize=1024)(dotted)  # The same few fields change in every object.
+_SELDOM = (STOPPED, STUCK, INTERRUPTED, FREED)  # The totals name these only if there are any.
 _INDENT = " " * 11
 _MORE_STATE = (
     "To enable them, supply those objects: --cluster with a file from `gangkeeper snapshot`, "
@@ -180,17 +182,23 @@ def remarks(run: Run) -> Iterator[str]:
     notes += [describe_uncovered(run.uncovered)] if run.uncovered else []
     notes += (f"Not checked: {each}." for each in run.unrendered)
     notes += run.notes
+    audited = {id(each) for each, f in run.findings if f.audited and each.result.allowed}
+    if audited and not run.totals:
+        policies = listed(sorted({f.policy for _, f in run.findings if f.audited}))
+        notes.append(f"GangPolicy {policies} only audits. Use --policy to check by others.")
     notes += (snapshot.describe(run.now) for snapshot in run.snapshots)
     yield from (style(printable(note), dim=True) for note in notes)
 
     if run.totals:
-        yield style(", ".join(f"{count} {what}" for what, count in run.totals.items()), bold=True)
+        totals = (f"{n} {what}" for what, n in run.totals.items() if n or what not in _SELDOM)
+        yield style(", ".join(totals), bold=True)
         return
     would = "would be " if run.is_audit else ""
     unreviewed = sum(each.result.is_passed_over and each.result.allowed for each in run.checked)
     admitted, passed_over = len(run.checked) - run.denied - unreviewed, run.passed_over + unreviewed
     counts = [f"{admitted} {would}admitted", f"{run.denied} {would}denied"]
     counts.append(counted(run.count("warning"), "warning"))
+    counts += [f"{len(audited)} let in only by audit mode"] if audited else []
     counts += [f"{passed_over} passed over"] if passed_over else []
     counts += [counted(len(run.errors), "input error")] if run.errors else []
     yield style(", ".join(counts), bold=True)

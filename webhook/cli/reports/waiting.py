@@ -27,7 +27,7 @@ def _age(answer: Answer, now: datetime) -> int | None:
     return None
 
 
-def _spoken_age(seconds: int | None) -> str:
+def spoken_age(seconds: int | None) -> str:
     """As kubectl has it: a unit is used once there are two of it."""
     if seconds is None:
         return "unknown"
@@ -49,8 +49,8 @@ def _one_line(text: str) -> str:
 
 def _time_limit(holder: Holder, now: datetime) -> str:
     if holder.ends_by:
-        return f"ends within {_spoken_age(max(int((holder.ends_by - now).total_seconds()), 0))}"
-    return f"runs for at most {_spoken_age(holder.time_limit)}" if holder.time_limit else ""
+        return f"ends within {spoken_age(max(int((holder.ends_by - now).total_seconds()), 0))}"
+    return f"runs for at most {spoken_age(holder.time_limit)}" if holder.time_limit else ""
 
 
 def _rows(holders: Sequence[Holder], now: datetime) -> list[str]:
@@ -73,7 +73,7 @@ def as_story(answer: Answer, now: datetime) -> str:
     title = style(printable(str(answer.job.ref)), bold=True)
     said = [f"{each.source}: {_one_line(each.word.text)}" for each in answer.said]
     lines = [
-        title + ("" if age is None else f", created {_spoken_age(age)} ago"),
+        title + ("" if age is None else f", created {spoken_age(age)} ago"),
         printable(_one_line(reason.summary)),
         *_section(
             "It starts once these have ended", _rows([h for h in holders if h.is_needed], now)
@@ -96,7 +96,7 @@ def as_table(answers: Sequence[Answer], now: datetime, where: str, with_namespac
     for answer in sorted(answers, key=lambda each: -(_age(each, now) or 0)):
         ref, reason = answer.job.ref, answer.reason
         name = f"{spoken_kind(ref.kind)}/{ref.name}"
-        age = _spoken_age(_age(answer, now))
+        age = spoken_age(_age(answer, now))
         rows.append((ref.namespace, name, age, reason.cause, _one_line(reason.summary)))
     unseen = dict.fromkeys(each for answer in answers for each in answer.unseen)
     closing = (

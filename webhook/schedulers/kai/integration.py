@@ -5,7 +5,7 @@ from webhook.cluster.core import NODE
 from webhook.cluster.state import Lookups
 from webhook.contracts import Context, Handler, Scheduler, Scope, SpecSchema
 from webhook.model.queue import QueueTree
-from webhook.planning.levels import level_words, levels_of, warm_trees
+from webhook.planning.levels import label_topologies, level_words, levels_of, warm_trees
 from webhook.schedulers.kai import (
     common_domain,
     gpu_sharing,
@@ -94,6 +94,7 @@ KAI = Scheduler(
     ),
     waiting=WAITING,
     level_names=_level_names,
+    topologies=lambda context: label_topologies(all_levels(context.cluster), context),
     warm=_warm,
     queues=_queues,
 )

@@ -73,6 +73,10 @@ def queue_tree(context: Context) -> QueueTree:
     return _trees(context.cluster[QUEUE])[0]
 
 
+def quota_tree(context: Context) -> QueueTree:
+    return _trees(context.cluster[QUEUE])[1]
+
+
 def project_queue(project: Field, pool: Field) -> str:
     """Return the queue of a pod that names only its project."""
     return project.text() + (f"-{pool.text()}" if pool else "")

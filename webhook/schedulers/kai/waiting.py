@@ -25,10 +25,10 @@ from webhook.kube.kinds import Ref
 from webhook.kube.patch import get, put
 from webhook.kube.resources import Resources, read_resources
 from webhook.model.finding import Unknown
-from webhook.model.waiting import Applicant, Cause, GroupStatus, Statement
+from webhook.model.waiting import Allotment, Applicant, Cause, GroupStatus, Statement
 from webhook.schedulers.kai.kinds import POD_GROUP, QUEUE
 from webhook.schedulers.kai.preemptibility import Standing, why_non_preemptible
-from webhook.schedulers.kai.queues import UNITS, QueuedGang, queue_tree
+from webhook.schedulers.kai.queues import UNITS, QueuedGang, queue_tree, quota_tree
 
 _USUAL_CLASS = "train"  # The pod-grouper gives it to a job that names none.
 _CAUSES: dict[str, Cause] = {
@@ -79,6 +79,25 @@ def _unused(holdings: Holdings, context: Context) -> dict[Ref, Json]:
                     left = max(at.value - nanos_of(used, ref.name, resource) / unit, 0)
                     changed[ref] = put(changed[ref], at.path, left)
     return changed
+
+
+def _allotments(holdings: Holdings, context: Context) -> Iterator[Allotment]:
+    queues = context.cluster[QUEUE]
+    stated = {
+        r.name: read_resources(e.field["status", "allocated"]) for r, e in queues.objects.items()
+    }
+    used, quotas = in_use(holdings, queue_tree(context), stated), quota_tree(context).queues
+    for name, queue in queue_tree(context).queues.items():
+        for resource in UNITS:
+            quota, limit = quotas[name].limits.get(resource), queue.limits.get(resource)
+            yield Allotment(
+                name,
+                queue.parent,
+                resource,
+                None if quota is None else quota.nanos,
+                None if limit is None else limit.nanos,
+                nanos_of(used, name, resource),
+            )
 
 
 def _priority(applicant: Applicant, context: Context) -> int:
@@ -160,6 +179,7 @@ WAITING = Waiting(
     "pod-group-name",
     queue_kind=QUEUE,
     unused=_unused,
+    allotments=_allotments,
     victims=_victims,
     level_costs=_level_costs,
 )

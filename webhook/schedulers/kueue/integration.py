@@ -15,7 +15,7 @@ from webhook.schedulers.kueue.kinds import GROUP, KINDS, NAME, QUEUE_LABEL
 from webhook.schedulers.kueue.multikueue import is_dispatched
 from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.schedulers.kueue.queues import index_queues, queue_trees
-from webhook.schedulers.kueue.topology import level_names
+from webhook.schedulers.kueue.topology import level_names, topologies
 from webhook.schedulers.kueue.turns import WAITING
 from webhook.schedulers.kueue.workloads import inject, read
 
@@ -58,6 +58,7 @@ KUEUE = Scheduler(
     ),
     waiting=WAITING,
     level_names=level_names,
+    topologies=topologies,
     warm=index_queues,
     queues=queue_trees,
 )

@@ -7,7 +7,13 @@ from webhook.cluster.core import NODE
 from webhook.cluster.state import Lookups
 from webhook.contracts import Context
 from webhook.model.topology import Domain, Level, Topology, TopologySupport
-from webhook.planning.levels import LevelLabels, level_words, levels_of, policy_levels
+from webhook.planning.levels import (
+    LevelLabels,
+    label_topologies,
+    level_words,
+    levels_of,
+    policy_levels,
+)
 from webhook.schedulers.kueue.flavors import groups_of, node_objection
 from webhook.schedulers.kueue.kinds import TOPOLOGY
 from webhook.schedulers.kueue.objects import Flavor, Route, read_levels
@@ -24,6 +30,10 @@ def _all_topologies(cluster: Lookups) -> list[Labels]:
 
 def level_names(cluster: Lookups) -> list[str]:
     return level_words(map(_nameless, _all_topologies(cluster)))
+
+
+def topologies(context: Context) -> list[Topology]:
+    return label_topologies(map(_nameless, _all_topologies(context.cluster)), context)
 
 
 def _nameless(labels: Labels) -> LevelLabels:

@@ -24,7 +24,13 @@ from webhook.schedulers.kueue.kinds import (
 )
 from webhook.schedulers.kueue.objects import QuotaOwner, Slot, read_local_queue
 from webhook.schedulers.kueue.queues import cohorts_in
-from webhook.schedulers.kueue.waiting import quota_in_use, read_status, unused_quota, usage_of
+from webhook.schedulers.kueue.waiting import (
+    allotments,
+    quota_in_use,
+    read_status,
+    unused_quota,
+    usage_of,
+)
 
 Turn = tuple[int, str]
 
@@ -160,6 +166,7 @@ WAITING = Waiting(
     read_status,
     queue_kind=CLUSTER_QUEUE,
     unused=unused_quota,
+    allotments=allotments,
     obstacles=_obstacles,
     victims=_victims,
     level_costs=_level_costs,

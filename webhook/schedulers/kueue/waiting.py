@@ -13,9 +13,9 @@ from webhook.kube.kinds import Ref
 from webhook.kube.patch import put
 from webhook.kube.quantity import ZERO, Quantity
 from webhook.kube.resources import amount, read_resources, total
-from webhook.model.waiting import Cause, GroupStatus, Pin, Statement
-from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE, WORKLOAD
-from webhook.schedulers.kueue.objects import Slot
+from webhook.model.waiting import Allotment, Cause, GroupStatus, Pin, Statement
+from webhook.schedulers.kueue.kinds import CLUSTER_QUEUE, FLAVOR, WORKLOAD
+from webhook.schedulers.kueue.objects import Slot, read_quota_owner
 
 # A message has a clause for each flavor, so what can pass comes before what cannot.
 _CAUSES: tuple[tuple[Cause, tuple[str, ...]], ...] = (
@@ -148,3 +148,23 @@ def unused_quota(holdings: Holdings, context: Context) -> dict[Ref, Json]:
                     left = str(Quantity(nominal.nanos - taken))
                     changed[ref] = put(changed[ref], (*each.path, "nominalQuota"), left)
     return changed
+
+
+def allotments(holdings: Holdings, context: Context) -> Iterator[Allotment]:
+    queues = context.cluster[CLUSTER_QUEUE]
+    used = quota_in_use(holdings, queues)
+    flavors = context.cluster[FLAVOR].objects.items()
+    labels = {ref.name: each.field["spec", "nodeLabels"].strings() for ref, each in flavors}
+    for _, queue in queues.read_all(read_quota_owner)[0]:
+        for (flavor, resource), quota in queue.quotas.items():
+            more = quota.borrowing_limit if queue.cohort else 0
+            yield Allotment(
+                queue.name,
+                queue.cohort,
+                resource,
+                quota.nominal,
+                None if more is None else quota.nominal + more,
+                used[queue.name][flavor, resource],
+                flavor,
+                labels.get(flavor, {}),
+            )

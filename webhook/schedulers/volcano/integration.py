@@ -79,6 +79,7 @@ VOLCANO = Scheduler(
     ),
     waiting=WAITING,
     level_names=_level_names,
+    topologies=lambda context: [topology.volcano_topology(context)],
     warm=lambda cluster: warm(hyper_node_tree(cluster).root, cluster),
     queues=lambda context: [queue_tree(context)],
 )

@@ -15,7 +15,7 @@ DEFAULT_QUEUE = "default"
 HIERARCHY_DOUBT = (
     "This holds if Volcano's capacity plugin has enableHierarchy, and its ConfigMap is not known."
 )
-_ROOT = "root"
+ROOT = "root"
 
 
 def _read_queue(obj: Field) -> Queue:
@@ -26,7 +26,7 @@ def _read_queue(obj: Field) -> Queue:
         # To Volcano, 0 cpu or memory is no limit, while 0 of a device is none at all.
         if (quantity or resource not in ("cpu", "memory")) and not is_quota_key(resource)
     }
-    parent = obj["spec", "parent"].text() or ("" if name == _ROOT else _ROOT)
+    parent = obj["spec", "parent"].text() or ("" if name == ROOT else ROOT)
     return Queue(name, parent, limits, obj["status", "state"].text() in ("Closed", "Closing"))
 
 

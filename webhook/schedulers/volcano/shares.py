@@ -28,15 +28,15 @@ from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import get
 from webhook.kube.quantity import NANO, ZERO, Quantity
-from webhook.kube.resources import Resources, is_quota_key, read_resources, total
+from webhook.kube.resources import Resources, is_quota_key, largest, read_resources, total
 from webhook.model.queue import QueueRef, QueueTree
-from webhook.model.waiting import Applicant, GroupStatus, Obstacle
+from webhook.model.waiting import Allotment, Applicant, GroupStatus, Obstacle
 from webhook.model.wording import amount_text, listed, quoted
 from webhook.schedulers.volcano.configuration import configuration_of
 from webhook.schedulers.volcano.guarantees import room_beside_guarantees
 from webhook.schedulers.volcano.kinds import QUEUE
 from webhook.schedulers.volcano.preemption import evicts_once_queued, preemption_at_stake
-from webhook.schedulers.volcano.queues import queue_tree
+from webhook.schedulers.volcano.queues import ROOT, queue_tree
 from webhook.structs import Struct, replace
 
 _ROUNDING = NANO // 10_000  # Volcano takes amounts that are this close for equal.
@@ -98,6 +98,25 @@ def _read_terms(queue: Field) -> _Terms:
 @index()
 def _terms(queues: Collection) -> Mapping[str, _Terms]:
     return {ref.name: each for ref, each in queues.read_all(_read_terms)[0]}
+
+
+def allotments(holdings: Holdings, context: Context) -> Iterator[Allotment]:
+    """A share by weight is no promise, since it shrinks when other queues want more."""
+    queues, tree = context.cluster[QUEUE], queue_tree(context)
+    used, whole = allocated(holdings, tree, queues), allocatable_in(context.cluster[NODE])
+    for name, terms in _terms(queues).items():
+        if (queue := tree.queues.get(name)) and name != ROOT:
+            promised, parent = largest([terms.guarantee, terms.deserved]), queue.parent
+            for resource in sorted({*whole, *promised, *queue.limits, *used[name]}):
+                quota, limit = promised.get(resource), queue.limits.get(resource)
+                yield Allotment(
+                    name,
+                    "" if parent == ROOT else parent,
+                    resource,
+                    None if quota is None else quota.nanos,
+                    None if limit is None else limit.nanos,
+                    nanos_of(used, name, resource),
+                )
 
 
 class _Asking(Struct, frozen=True):

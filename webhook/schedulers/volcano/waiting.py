@@ -14,7 +14,13 @@ from webhook.schedulers.volcano.configuration import configuration_of
 from webhook.schedulers.volcano.kinds import GROUP_ANNOTATIONS, POD_GROUP, QUEUE
 from webhook.schedulers.volcano.preemption import preemption_at_stake
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE, queue_tree
-from webhook.schedulers.volcano.shares import allocated, min_resources, obstacles, victims
+from webhook.schedulers.volcano.shares import (
+    allocated,
+    allotments,
+    min_resources,
+    obstacles,
+    victims,
+)
 
 _LEAST = NANO // 1000  # To Volcano, 0 cpu or memory would be no limit.
 
@@ -74,6 +80,7 @@ WAITING = Waiting(
     _read_message,
     QUEUE,
     _unused,
+    allotments,
     obstacles,
     victims,
     _level_costs,

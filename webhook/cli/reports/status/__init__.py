@@ -1,0 +1,1 @@
+"""What `gangkeeper status` prints."""

@@ -1,0 +1,1 @@
+"""The whole cluster at a glance, for `status` and the reporter."""

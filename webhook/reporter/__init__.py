@@ -1,0 +1,1 @@
+"""`gangkeeper report`: an Event on each gang that needs attention, and metrics about them all."""

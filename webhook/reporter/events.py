@@ -1,0 +1,153 @@
+"""Keeping one Event for each notice. Its name follows from the gang, so none is ever made twice."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+
+import structlog
+
+from webhook.cluster.core import EVENT
+from webhook.kube.fields import Json
+from webhook.kube.kinds import Ref
+from webhook.kube.patch import get
+from webhook.live.client import Client, collection_path
+from webhook.live.errors import ApiError
+from webhook.model.waiting import REPORTING_COMPONENT
+from webhook.model.wording import printable
+from webhook.reporter.metrics import EVENT_WRITES
+from webhook.reporter.notices import REASONS, WARNED, Notice
+
+OURS = f"source={REPORTING_COMPONENT}"  # A field selector.
+
+_RENEWAL = timedelta(minutes=30)  # The API server drops an Event an hour after its last write.
+_WRITES_A_SECOND = 20
+_LONGEST_MESSAGE = 1024  # The events.k8s.io API allows no more.
+_OVER = "Resolved"
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+log = structlog.get_logger()
+
+
+class Publisher:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._advised_at: dict[Ref, datetime] = {}
+
+    def publish(
+        self, notices: Iterable[Notice], stored: Mapping[Ref, Json], now: datetime, seconds: float
+    ) -> int:
+        """Write for so many seconds at most, and return how many writes failed.
+
+        What has changed goes first, and then the advice that was looked at longest ago.
+        """
+        deadline, failures = time.monotonic() + seconds, 0
+        for event in self._changes({_ref(each): each for each in notices}, stored, now, deadline):
+            started = time.monotonic()
+            failures += not self._write(event)
+            time.sleep(max(started + 1 / _WRITES_A_SECOND - time.monotonic(), 0))
+            if time.monotonic() > deadline:
+                break
+        return failures
+
+    def _changes(
+        self, wanted: dict[Ref, Notice], stored: Mapping[Ref, Json], now: datetime, deadline: float
+    ) -> Iterator[Json]:
+        self._advised_at = {ref: self._advised_at.get(ref, _NEVER) for ref in wanted}
+        for ref, event in stored.items():
+            if ref not in wanted and event.get("reason") != _OVER:
+                yield _resolved(event, now)
+
+        def urgency(ref: Ref) -> tuple[bool, datetime]:
+            return _is_current(stored.get(ref), wanted[ref], now), self._advised_at[ref]
+
+        for ref in sorted(wanted, key=urgency):
+            if time.monotonic() > deadline:
+                return
+            notice, old = wanted[ref], stored.get(ref)
+            self._advised_at[ref] = now
+            message = _one_line(f"{notice.summary} {notice.advice()}")
+            if not (old and _is_current(old, notice, now) and old["message"] == message):
+                yield _event(ref, notice, message, old, now)
+
+    def _write(self, event: Json) -> bool:
+        namespace, name = event["metadata"]["namespace"], event["metadata"]["name"]
+        try:  # For Events, this creates one that does not exist.
+            path = f"{collection_path(EVENT, 'v1', namespace)}/{name}"
+            self._client.request("PUT", path, {}, 10, event)
+        except ApiError as error:
+            log.warning("cannot write an Event", namespace=namespace, cause=printable(str(error)))
+            EVENT_WRITES.labels("failed").inc()
+            return False
+        EVENT_WRITES.labels("written").inc()
+        return True
+
+
+def _ref(notice: Notice) -> Ref:
+    job = notice.job
+    identity = f"{job.ref.kind} {get(job.obj, ('metadata', 'uid'))} {notice.topic}"
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return Ref(EVENT, job.ref.namespace, f"{job.ref.name[:200].rstrip('.-')}.{digest}")
+
+
+def _one_line(text: str) -> str:
+    line = printable(" ".join(text.split())).encode()
+    cut = line if len(line) <= _LONGEST_MESSAGE else line[: _LONGEST_MESSAGE - 3] + b"..."
+    return cut.decode(errors="ignore")
+
+
+def _stamp(at: datetime) -> str:
+    return at.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _is_current(event: Json | None, notice: Notice, now: datetime) -> bool:
+    return (
+        event is not None
+        and event.get("reason") == notice.reason
+        and str(event.get("message")).startswith(_one_line(notice.summary))
+        and str(event.get("lastTimestamp")) > _stamp(now - _RENEWAL)
+    )
+
+
+def _event(ref: Ref, notice: Notice, message: str, old: Json | None, now: datetime) -> Json:
+    job = notice.job
+    same = old if old and old.get("reason") == notice.reason else {}
+    return {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"namespace": ref.namespace, "name": ref.name},
+        "involvedObject": {
+            "apiVersion": job.obj["apiVersion"],
+            "kind": job.ref.kind.name,
+            "namespace": ref.namespace,
+            "name": job.ref.name,
+            "uid": get(job.obj, ("metadata", "uid")),
+        },
+        "type": "Normal" if notice.reason == REASONS["suspended"] else "Warning",
+        "reason": notice.reason,
+        "message": message,
+        "source": {"component": REPORTING_COMPONENT},
+        "reportingComponent": REPORTING_COMPONENT,
+        # The Kubeflow SDK shows only Events that have this.
+        "firstTimestamp": same.get("firstTimestamp") or _stamp(now),
+        "lastTimestamp": _stamp(now),
+        "count": same.get("count", 0) + 1,
+    }
+
+
+def _resolved(event: Json, now: datetime) -> Json:
+    """Left as it was, the Event would tell of a wait for up to an hour after that had ended."""
+    what = "The warnings no longer hold." if event.get("reason") == WARNED else "The wait is over."
+    metadata = {key: event["metadata"][key] for key in ("namespace", "name")}
+    times = dict.fromkeys(("firstTimestamp", "lastTimestamp"), _stamp(now))
+    return (
+        event
+        | times
+        | {
+            "metadata": metadata,
+            "type": "Normal",
+            "reason": _OVER,
+            "message": what,
+            "count": 1,
+        }
+    )

@@ -1,0 +1,101 @@
+"""What a gang's owner is told. Anyone in its namespace can read it, so it names no other's."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Literal
+
+from webhook.cluster.state import Stored
+from webhook.engine.admission import examine
+from webhook.kube.kinds import Ref
+from webhook.model.finding import Finding
+from webhook.model.request import Request
+from webhook.model.waiting import Cause
+from webhook.model.wording import counted, listed
+from webhook.overview.stalls import HOPELESS, Stall
+from webhook.questions.answers import Holder
+from webhook.questions.present import Present
+from webhook.structs import Struct, replace
+
+Topic = Literal["wait", "warning"]  # A gang has at most one Event about each.
+WARNED = "HasWarnings"
+REASONS: dict[Cause, str] = {
+    "never-starts": "NeverStarts",
+    "quota": "WaitingForQuota",
+    "fragmented": "RoomIsFragmented",
+    "nodes-full": "NodesAreFull",
+    "behind": "BehindOtherJobs",
+    "held": "Held",
+    "pods-refused": "PodsRefused",
+    "suspended": "Suspended",
+    "starting": "StuckInStarting",
+    "other": "Waiting",
+}
+_STOPPING = ("never-starts", "pods-refused", "hangs")
+_MOST_WARNINGS = 3
+
+
+class Notice(Struct, frozen=True):
+    job: Stored
+    topic: Topic
+    reason: str
+    summary: str
+    advice: Callable[[], str] = str  # It takes trials to find, so it is asked for only when due.
+
+
+def notices_about(job: Stored, stall: Stall | None, present: Present) -> Iterator[Notice]:
+    findings = _findings(job, present)
+    if stall and stall.is_news and not _is_hidden(stall, findings):
+        reason = stall.reason
+        yield Notice(job, "wait", REASONS[reason.cause], reason.summary, partial(_advice, stall))
+    warnings = [each.sentence for each in findings if _is_worth_telling(each, stall)]
+    if warnings:
+        more = len(warnings) - _MOST_WARNINGS
+        rest = [f"`gangkeeper check` shows {more} more."] if more > 0 else []
+        yield Notice(job, "warning", WARNED, " ".join([*warnings[:_MOST_WARNINGS], *rest]))
+
+
+def _findings(job: Stored, present: Present) -> Sequence[Finding]:
+    """The search for a cause sets the policies' modes and limits aside, and this does not."""
+    environment = replace(present.empty, policies=present.environment.policies)
+    if not environment.registry.handler_for(job.obj):
+        return ()
+    request = Request(job.obj, namespace=job.ref.namespace)
+    return examine(request, environment, present.today).findings
+
+
+def _is_hidden(stall: Stall, findings: Sequence[Finding]) -> bool:
+    """A fault that audit mode keeps from the user at admission is kept from them here too."""
+    stopping = [each for each in findings if each.effect in _STOPPING and each.severity != "info"]
+    is_audited = any(each.audited and each.effect in _STOPPING for each in findings)
+    return stall.reason.cause in HOPELESS and is_audited and not stopping
+
+
+def _is_worth_telling(finding: Finding, stall: Stall | None) -> bool:
+    """A gang that runs has disproved "never starts". A limit's error may have been waived."""
+    if finding.audited or finding.severity == "info":
+        return False
+    if finding.effect == "runs-otherwise":
+        return finding.severity == "warning"
+    if stall is None:
+        return finding.effect == "hangs"
+    return stall.is_news and finding.message not in stall.reason.summary
+
+
+def _advice(stall: Stall) -> str:
+    details = stall.reason.details()
+    needed = [each for each in details.holders if each.is_needed]
+    sentences = [*_held_by(needed or details.holders, bool(needed), stall.ref)]
+    sentences += [each.text for each in details.remedies] or [stall.reason.help]
+    return " ".join(filter(None, sentences))
+
+
+def _held_by(holders: Sequence[Holder], is_enough: bool, job: Ref) -> Iterator[str]:
+    own = [each.ref for each in holders if each.ref.namespace == job.namespace]
+    parts = [listed(f"{ref.kind.name} {ref.name}" for ref in own)] if own else []
+    if others := len(holders) - len(own):
+        parts.append(
+            f"{counted(others, 'job')} of {'other teams' if others > 1 else 'another team'}"
+        )
+    if parts:
+        end = ", whose end would let it start" if is_enough else ""
+        yield f"What it needs is held by {' and '.join(parts)}{end}."
