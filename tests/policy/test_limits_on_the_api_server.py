@@ -3,6 +3,7 @@
 import pytest
 
 from sandbox.control_plane import USER
+from tests.capacity.test_bounds import CLUSTER, many_groups
 from tests.live_cluster import eventually, rules_in
 from tests.pairs import FLAG, Pair
 from tests.support import (
@@ -11,12 +12,14 @@ from tests.support import (
     TRAINER_USER,
     make,
     owned_by,
+    pod_group,
     policy,
     queue,
     runtime,
     stage,
     train_job,
 )
+from tests.workloads.ray.builders import group as ray_group
 from tests.workloads.test_job import job, template
 from webhook.kube.patch import get, put, update
 
@@ -112,6 +115,14 @@ def test_one_update_cannot_drop_a_jobs_mark_and_grow_it(live_cluster, answers):
     answers(plain)
 
 
+def test_a_group_that_a_finalizer_keeps_from_deletion_is_still_limited(live_cluster, answers):
+    group = update(pod_group(), ("metadata",), {"finalizers": ["example.com/keep"]})
+    live_cluster.hold(FOUR_PODS, queue(), group)
+    lingering = live_cluster.plane.call("DELETE", live_cluster.plane.path(group)).body
+    answers(put(lingering, ("spec", "minMember"), 8), "limit-pods")
+    assert not is_sent(live_cluster, put(lingering, ("metadata", "finalizers"), []))
+
+
 def test_an_indexed_job_is_reviewed_only_if_all_at_once_on_devices(live_cluster, answers):
     live_cluster.hold(FOUR_PODS)
     gang = batch_job(8, completionMode="Indexed")
@@ -150,6 +161,13 @@ def test_a_quantity_that_is_too_long_to_read_breaks_the_limit(live_cluster, answ
     answers(train_job(2))
     answers(train_job(40, padded), "limit-resources")
     answers(train_job(40, {}, runtimeRef={"name": "padded"}), "limit-resources")
+
+
+def test_a_gang_too_dear_to_fit_is_denied_by_its_totals_or_else_warned(live_cluster, answers):
+    live_cluster.hold(*CLUSTER)
+    too_large, within = (many_groups(150, ray_group(pods)) for pods in (5, 4))
+    answers(too_large, "gang-does-not-fit")
+    assert rules_in(live_cluster.try_out(within)) == {("spec", "fit-skipped")}
 
 
 def test_a_mistyped_queue_is_told_of_a_near_miss_and_of_no_other(live_cluster):

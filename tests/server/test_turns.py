@@ -11,7 +11,8 @@ from sandbox.webhook_process import review_of
 from tests.support import pod_group
 from webhook.server.reviews import reply_to
 from webhook.server.sources import NO_STATE
-from webhook.server.turns import Busy, Turns, sender_of, tenant_of
+from webhook.server.turns import _LARGE, Busy, Turns, sender_of, tenant_of
+from webhook.structs import replace
 
 LARGE = 2**20
 ADA, BOB, EVE = ((name, "team") for name in ("ada", "bob", "eve"))
@@ -79,7 +80,7 @@ def test_a_tenants_excess_is_denied_at_once_and_nobody_elses_review_is():
 
 
 def test_a_review_that_waits_too_long_is_refused(monkeypatch):
-    monkeypatch.setattr("webhook.server.turns._LONGEST_WAIT", 0.01)
+    monkeypatch.setattr("webhook.server.turns._LARGE", replace(_LARGE, seconds=0.01))
     turns = Turns()
     with turns.under_way(ADA, LARGE), pytest.raises(Busy), ExitStack() as second:
         second.enter_context(turns.under_way(ADA, LARGE))

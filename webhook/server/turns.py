@@ -20,16 +20,22 @@ Turn = Callable[[], AbstractContextManager[None]]
 _LARGE_BODY = 2**16  # What is read from a body takes some fifty times its size.
 _LARGE_UNDER_WAY = 2  # Each is another tenant's.
 _UNDER_WAY = 32  # Of one tenant. All but one of them are waiting for the API server.
-# The bodies that may wait. A tenant's small ones have four times its share, for a burst of jobs.
-_SHARE, _ALL_SHARES = 4 * 2**20, 64 * 2**20
-_LONGEST_WAIT = 7.0  # The API server gives up after 10 s, and may then admit the job unreviewed.
+_ALL_SHARES = 64 * 2**20
 
 # Between a tenant's reviews, the others get this part of the time that those took. It has to be a
 # pause and not just a place in line, since a handshake and a second route take several rounds.
 _REST = 0.25
-_SHORTEST_REST, _LONGEST_REST = 0.01, 0.25
+_SHORTEST_REST, _LONGEST_REST = 0.01, 0.5
 _GLANCE = 0.001  # Long enough for the worker to see which requests have arrived.
 _MOST_TENANTS = 4096
+
+
+class _Allowance(Struct, frozen=True):
+    share: int  # The bytes of a tenant's bodies that may wait.
+    seconds: float  # The API server gives up after 10 s, and the review itself must fit in too.
+
+
+_SMALL, _LARGE = _Allowance(16 * 2**20, 7), _Allowance(2 * 2**20, 4)
 
 
 class Busy(Exception):
@@ -89,11 +95,12 @@ class Turns:
     def under_way(self, name: tuple[str, str], size: int) -> Iterator[Turn]:
         """Wait for room for one review. Each stretch of its work must then take a `Turn`."""
         tenant, is_large = self._tenant(name), size > _LARGE_BODY
-        if tenant.reviews and tenant.held + size > _SHARE * (1 if is_large else 4):
+        allowed = _LARGE if is_large else _SMALL
+        if tenant.reviews and tenant.held + size > allowed.share:
             raise Busy
         if (tenant.reviews or is_large) and self._held + size > _ALL_SHARES:
             raise Busy
-        deadline = time.monotonic() + _LONGEST_WAIT
+        deadline = time.monotonic() + allowed.seconds
         self._count(tenant, 1, size)
         try:
             with ExitStack() as stack:
@@ -115,7 +122,9 @@ class Turns:
             if owed > _SHORTEST_REST:
                 gevent.sleep(_GLANCE)
                 with _holding(self._dear, deadline):
-                    gevent.sleep(owed if tenant.reviews > 1 else 0)
+                    # Large bodies arrive slowly, so one that seems to be alone may not be.
+                    is_alone = tenant.reviews == 1 and tenant.held <= _LARGE_BODY
+                    gevent.sleep(0 if is_alone else owed)
                 owed = 0
             started = time.monotonic()
             try:
