@@ -23,7 +23,7 @@ from tests.support import (
     write,
 )
 from tests.workloads.ray.builders import group, ray
-from tests.workloads.test_job import GROUP, job, template
+from tests.workloads.test_job import GROUP, MODE, TIER, job, template
 from webhook.kube.patch import get, put, update
 
 SENDERS = [TRAINER_USER, "system:serviceaccount:elsewhere:controller"]
@@ -85,6 +85,17 @@ def test_an_exception_for_the_owners_user_reaches_the_child(mutate):
     child = put(jobset(8), (*POD, "spec", "priorityClassName"), "high")
     owner = result.object
     assert errors(reviewed(owned_by(child, owner), owner, *cluster, user=TRAINER_USER)) == []
+
+
+@pytest.mark.parametrize("user", SENDERS)
+def test_behind_kueue_a_childs_own_wider_level_is_no_breach(user):
+    limits = {"widestLevel": "rack"}
+    asked, cluster = Pair("TrainJob", "kueue").build(2, {REQUIRED: "rack"}, limits=limits)
+    tier = {MODE: "hard", TIER: "2"}
+    child = update(jobset(2), (*POD, "metadata", "annotations"), tier)
+    assert "limit-level" in errors(reviewed(child, *cluster))
+    owner = admitted(asked, *cluster)
+    assert errors(reviewed(owned_by(child, owner), owner, *cluster, user=user)) == []
 
 
 def test_a_forged_reference_opens_no_other_queue():

@@ -76,11 +76,10 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
 def _as_owned(gang: Gang, parent: Subject, context: Context) -> Gang:
     """Where a scheduler takes the queue and the level from the owner, a child need name neither."""
     used = {each.scheduler for each in parent.gangs}
-    follows_owner = context.is_by_controller or any(
-        each.reads_owner and (each.admits_upstream or each.name == gang.scheduler)
-        for each in context.registry.schedulers
-        if each.name in used
-    )
+    readers = [s for s in context.registry.schedulers if s.name in used and s.reads_owner]
+    # A scheduler in front confines the pods by what the owner says, whatever the child does.
+    is_confined = context.is_by_controller or any(each.admits_upstream for each in readers)
+    follows_owner = is_confined or any(each.name == gang.scheduler for each in readers)
     queue = gang.queue
     if not follows_owner:  # An owner that is seen not to choose the queue leaves nothing to guess.
         return replace(gang, queue=replace(queue, certain=True)) if queue and used else gang
@@ -88,5 +87,5 @@ def _as_owned(gang: Gang, parent: Subject, context: Context) -> Gang:
         gang,
         queue=queue if queue and queue.source != "default" else None,
         takes_queue=False,
-        is_stated_elsewhere=gang.is_stated_elsewhere or not gang.constraint.required,
+        is_stated_elsewhere=gang.is_stated_elsewhere or is_confined or not gang.constraint.required,
     )
