@@ -23,7 +23,7 @@ from webhook.planning.levels import policy_levels
 from webhook.planning.proving import can_prove, doubt_about
 from webhook.planning.topology_request import RequestedLevel, TopologyRequest, request_of
 from webhook.policy.validation import AUTO, NONE
-from webhook.rules.limits import widest_allowed
+from webhook.rules.level_limit import widest_allowed
 from webhook.rules.topology import preferred_wider_in, unknown_level
 from webhook.structs import replace
 

@@ -7,7 +7,8 @@ from webhook.kube.resources import Resources, largest, total
 from webhook.model.gang import Gang
 from webhook.policy.model import Limits
 from webhook.rules.device_limits import devices_as_resources
-from webhook.rules.limits import at_one_time, by_name, chosen_queues, confining_level, peak_of
+from webhook.rules.level_limit import confining_level
+from webhook.rules.limits import at_one_time, by_name, chosen_queues, peak_of
 
 
 def on_job(subject: Subject, context: Context) -> list[tuple[str, Limits]]:

@@ -6,9 +6,9 @@ from webhook.model.finding import Problem, Rule
 from webhook.model.wording import quoted
 from webhook.policy.model import Policy
 from webhook.rules.labels import LIMIT_LABELS
+from webhook.rules.level_limit import LIMIT_LEVEL
 from webhook.rules.limits import (
     LIMIT_DEVICES,
-    LIMIT_LEVEL,
     LIMIT_PODS,
     LIMIT_PRIORITY_CLASS,
     LIMIT_QUEUE,
