@@ -119,6 +119,19 @@ def test_the_pods_must_fill_their_tpu_slices(shape, pods, chips, is_found):
     assert rules(jobset(pod, pods)) == ["tpu-slice-differs"] * is_found
 
 
+def test_a_slice_that_gke_forms_needs_no_shape_in_the_selector():
+    tpus = {"container": {"resources": {"limits": {"google.com/tpu": 4}}}}
+    pod = template(**tpus, nodeSelector={"cloud.google.com/gke-tpu-accelerator": "tpu7x"})
+    assert rules(jobset(pod)) == ["tpu-slice-differs"]
+    pod["metadata"] = {"annotations": {"cloud.google.com/gke-tpu-slice-topology": "2x2x4"}}
+    assert rules(jobset(pod)) == []
+
+
+def test_a_leader_worker_sets_name_leaves_room_for_its_pods_labels():
+    named = [{**lws(template()), "metadata": {"name": "a" * length}} for length in (50, 51)]
+    assert [rules(each) for each in named] == [[], ["name-too-long"]]
+
+
 @pytest.mark.parametrize(
     ("asked", "parameters", "is_found"),
     [

@@ -6,9 +6,13 @@ For a longer run, set GANGKEEPER_TEMPLATES=1000 and any GANGKEEPER_SEED, and pas
 import os
 from random import Random
 
+import pytest
+
 from sandbox.pod_schema import FILE, pod_schema
+from tests.launch.builders import jobset, lws
+from tests.launch.builders import template as sound
 from tests.launch.slips import valid_template, with_slip
-from tests.support import make
+from tests.support import make, reviewed
 from webhook.cli.checking import check_manifests
 from webhook.cli.manifests import without_file
 from webhook.engine.environment import environment_of
@@ -70,6 +74,40 @@ def test_the_templates_are_valid_before_the_slip(plane):
     assert all(api_servers_answer(plane, each).ok for each in templates)
     found = [each for result in our_results(templates) for each in result.findings]
     assert [each for each in found if each.rule in ABOUT_PODS] == []
+
+
+@pytest.mark.parametrize(
+    ("spec", "restart"),
+    [
+        ({"parallelism": 2}, None),
+        ({"parallelism": 2, "completions": 2}, None),
+        ({"parallelism": 2, "completionMode": "NonIndexed"}, None),
+        ({"completionMode": "indexed"}, None),
+        ({"backoffLimit": -1}, None),
+        ({"podFailurePolicy": {"rules": []}}, None),
+        ({"podFailurePolicy": {"rules": []}}, "Never"),
+        ({}, "Always"),
+    ],
+)
+def test_a_jobset_is_denied_if_the_api_server_refuses_its_jobs(plane, spec, restart):
+    written = {**spec, "template": sound(restartPolicy=restart)}
+    ours = put(jobset(None), ("spec", "replicatedJobs", 0, "template", "spec"), written)
+    pod = sound(restartPolicy=restart or "OnFailure")  # With JobSet's two defaults.
+    job = make("batch/v1", "Job", "a", spec={"completionMode": "Indexed", **spec, "template": pod})
+    assert (
+        reviewed(ours).allowed == plane.call("POST", f"{plane.collection(job)}?dryRun=All", job).ok
+    )
+
+
+@pytest.mark.parametrize("fields", [{}, {"restartPolicy": "Never"}, {"activeDeadlineSeconds": 9}])
+def test_a_leader_worker_set_is_denied_if_the_api_server_refuses_its_stateful_sets(plane, fields):
+    pod = sound(metadata={"labels": {"app": "a"}}, **fields)
+    spec = {"selector": {"matchLabels": {"app": "a"}}, "template": pod}
+    made = make("apps/v1", "StatefulSet", "a", spec=spec)
+    assert (
+        reviewed(lws(pod)).allowed
+        == plane.call("POST", f"{plane.collection(made)}?dryRun=All", made).ok
+    )
 
 
 def test_the_schema_is_that_of_the_api_server(plane):

@@ -41,7 +41,7 @@ def variable_near(line: int | None, text: str) -> int | None:
     """A variable breaks the syntax where it stands for whole lines, or inside brackets."""
     nearby = list(enumerate(text.split("\n", line or 0)[: line or 0], 1))[-3:]
     breaking = rf"\s*({_VARIABLE})[^:]*$|[^#]*[:-] +[\[{{].*\$\{{"
-    return next((number for number, written in nearby if re.match(breaking, written)), None)
+    return next((number for number, written in nearby if re.match(breaking, written[:500])), None)
 
 
 def line_of_notes(text: str) -> int | None:

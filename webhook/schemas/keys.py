@@ -21,6 +21,7 @@ def unlisted_key(
     if parent.get(PRESERVE):
         # A CRD means that any key will do. We mean that we may not know them all.
         is_certain = close is not None and _stem(close) == _stem(key)
+        is_certain |= POD_TYPE in parent and close is not None and _is_one_letter_off(key, close)
         if POD_TYPE in parent and not is_certain and (home := _home_in_pod(at.path, root)):
             hint = f"It belongs at {dotted(home)}."
             return Problem(at, f"{message}, as far as gangkeeper knows", hint, certain=False)
@@ -44,6 +45,13 @@ def unlisted_key(
 def _stem(key: str) -> str:
     """No API has two fields that differ only in what this drops."""
     return key.lower().replace("_", "").replace("-", "").removesuffix("s")
+
+
+def _is_one_letter_off(key: str, known: str) -> bool:
+    """Kubernetes would not add a long field that is another with one letter more or less."""
+    short, long = sorted((key, known), key=len)
+    without_one = (long[:at] + long[at + 1 :] for at in range(len(long)))
+    return len(known) > 5 and len(long) == len(short) + 1 and short in without_one
 
 
 def _home_in_pod(path: Path, root: Json) -> Path | None:

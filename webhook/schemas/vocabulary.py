@@ -68,7 +68,12 @@ _REQUIREMENTS = list_of(closed(key=Required(STRING), operator=Required(STRING), 
 LABEL_SELECTOR = closed(matchLabels=STRING_MAP, matchExpressions=_REQUIREMENTS)
 TEMPLATE_METADATA = closed("name namespace finalizers", labels=STRING_MAP, annotations=STRING_MAP)
 # Some kinds take a whole ObjectMeta there, and generated manifests then have a creationTimestamp.
-_ANY_METADATA = growing("name namespace finalizers", labels=STRING_MAP, annotations=STRING_MAP)
+_ANY_METADATA = closed(
+    """name generateName namespace finalizers ownerReferences creationTimestamp deletionTimestamp
+    deletionGracePeriodSeconds generation managedFields resourceVersion selfLink uid""",
+    labels=STRING_MAP,
+    annotations=STRING_MAP,
+)
 POD_TEMPLATE = closed(metadata=_ANY_METADATA, spec=POD_SPEC)
 
 

@@ -1,11 +1,12 @@
 """LeaderWorkerSet. Each of its groups is a gang, and they are alike, so one stands for all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from webhook.contracts import Adapter, Context, Operator, Scope, SpecSchema
+from webhook.contracts import Adapter, Context, Operator, Scope, SpecSchema, check
 from webhook.kube.fields import EMPTY, Field
 from webhook.kube.kinds import Kind, SizeField, whole
 from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
+from webhook.model.finding import Problem
 from webhook.model.gang import Metadata
 from webhook.model.needs import Spacing
 from webhook.model.wiring import Given, Wiring
@@ -17,6 +18,7 @@ from webhook.model.workload import (
     read_role,
 )
 from webhook.planning.gangs import workload_of
+from webhook.rules.structure import CONTROLLER_REFUSES, NAME_TOO_LONG
 from webhook.rules.values import Count
 from webhook.schemas import vocabulary as v
 from webhook.structs import Part, replace
@@ -50,6 +52,7 @@ _SPEC = v.growing(
         )
     ),
 )
+_LONGEST_SET_NAME = 52
 _NAME_LABEL = "leaderworkerset.sigs.k8s.io/name"
 EXCLUSIVE_TOPOLOGY = "leaderworkerset.sigs.k8s.io/exclusive-topology"
 
@@ -143,6 +146,25 @@ def read_lws(obj: Field, context: Context) -> Workload:
     )
 
 
+@check(CONTROLLER_REFUSES, LeaderGroup)
+def stateful_sets_invalid(group: LeaderGroup, _: Context) -> Iterator[Problem]:
+    for role in group.in_start_order:
+        if at := role.spec["activeDeadlineSeconds"]:
+            message = "Kubernetes refuses activeDeadlineSeconds in the StatefulSets that LWS makes"
+            yield Problem(at, message, "Remove it.")
+
+
+@check(NAME_TOO_LONG, LeaderGroup)
+def name_too_long(group: LeaderGroup, _: Context) -> Iterator[Problem]:
+    """Each pod gets a label of its StatefulSet's name and a hash. A few hashes are shorter."""
+    last = max(group.obj["spec", "replicas"].integer(1) - 1, 0)
+    longest = _LONGEST_SET_NAME - (len(f"-{last}") if group.worker.pods else 0)
+    if len((at := group.obj["metadata", "name"]).text()) > longest:
+        message = f"the name has {len(at.text())} characters, too many for its pods' labels"
+        hint = f"Use at most {longest} characters."
+        yield Problem(at, message, hint, certain=False, effect="pods-refused")
+
+
 LWS = Operator(
     name="lws",
     kinds=(LEADER_WORKER_SET,),
@@ -156,5 +178,6 @@ LWS = Operator(
             pod_label=_NAME_LABEL,
         ),
     ),
+    checks=(stateful_sets_invalid, name_too_long),
     controller_users=("system:serviceaccount:lws-system:lws-controller-manager",),
 )

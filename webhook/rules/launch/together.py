@@ -12,7 +12,7 @@ from webhook.model.workload import Role
 from webhook.rules.launch.reading import Launch, Program, gpus_of, mounts_of
 from webhook.rules.launch.sizes import runs_one_process
 
-_MOST_WARNINGS = 4
+_MOST_TRIED = 16  # Of the containers with several GPUs.
 _INJECT = "sidecar.istio.io/inject"
 _REVISION = "istio.io/rev"
 # Whoever writes one of these has set the proxy up for the job.
@@ -31,8 +31,8 @@ SHARED_MEMORY_MISSING = Rule(
 def shared_memory_missing(launch: Launch, _: Context) -> Iterator[Problem]:
     if launch.wiring.mounts_shared_memory or not launch.wiring.is_known:
         return
-    lacking = (each.container for each in launch.programs if _lacks_shared_memory(each, launch))
-    for container in islice(lacking, _MOST_WARNINGS):
+    large = islice((each for each in launch.programs if gpus_of(each.container) > 1), _MOST_TRIED)
+    for container in (each.container for each in large if _lacks_shared_memory(each, launch)):
         message = (
             f"container {quoted(container.name)} has {gpus_of(container)} GPUs and only the "
             "default 64 MiB of /dev/shm, which NCCL can fill"
@@ -42,7 +42,7 @@ def shared_memory_missing(launch: Launch, _: Context) -> Iterator[Problem]:
 
 def _lacks_shared_memory(program: Program, launch: Launch) -> bool:
     pod, name = program.role.pod, program.container.name
-    if gpus_of(program.container) < 2 or pod.setting("hostIPC").flag():
+    if pod.setting("hostIPC").flag():
         return False
     is_parallel = launch.wiring.has_rendezvous or program.is_left_to_image or program.launchers
     if not (is_parallel or program.mentions("python")):

@@ -16,7 +16,7 @@ _TPU = "google.com/tpu"
 _ACCELERATOR = "cloud.google.com/gke-tpu-accelerator"
 _TOPOLOGY = "cloud.google.com/gke-tpu-topology"
 _COMPUTE_CLASS = "cloud.google.com/compute-class"
-_PART_OF_SLICE = "cloud.google.com/gke-tpu-slice-topology"
+_FORMED_SLICE = "cloud.google.com/gke-tpu-slice-topology"
 _SHAPE = r"[1-9][0-9]{0,3}(x[1-9][0-9]{0,3}){1,2}"
 _MOST_ON_ONE_HOST = {2: 8, 3: 4}  # Chips, by the number of the shape's dimensions.
 
@@ -33,7 +33,9 @@ TPU_SLICE_DIFFERS = Rule(
 def tpu_slice_differs(launch: Launch, context: Context) -> Iterator[Problem]:
     by_shape: dict[str, list[Role]] = defaultdict(list)
     for role in launch.roles:
-        if _TPU in role.requests and role.most and not launch.workload.is_template:
+        # GKE forms a slice of the shape in that annotation, whichever nodes are selected.
+        is_formed = role.pod_metadata.annotation(_FORMED_SLICE)
+        if _TPU in role.requests and role.most and not (is_formed or launch.workload.is_template):
             by_shape[role.pod.setting("nodeSelector", _TOPOLOGY).text()].append(role)
     # A queue in front may add the shape, from the labels of its flavor.
     if (unshaped := by_shape.pop("", [])) and not context.queues_in_front(
@@ -41,8 +43,7 @@ def tpu_slice_differs(launch: Launch, context: Context) -> Iterator[Problem]:
     ):
         yield from filter(None, (_without_shape(role, launch) for role in unshaped))
     for shape, roles in by_shape.items():
-        is_part = any(role.pod_metadata.annotation(_PART_OF_SLICE) for role in roles)
-        if re.fullmatch(_SHAPE, shape) and not is_part:
+        if re.fullmatch(_SHAPE, shape):
             for role in roles:
                 yield from _against_shape(shape, role, roles, launch)
 
@@ -71,12 +72,14 @@ def _against_shape(shape: str, role: Role, alike: list[Role], launch: Launch) ->
         return
     stated = launch.wiring.hosts.get(role.name)
     is_per_replica = role.exclusive and role.replicas > 1
+    if not (stated or is_per_replica or role is alike[0]):
+        return  # The first role stands for all that fill these slices together.
     pods = stated or Bound(role.parallelism if is_per_replica else _pods_in(alike), at)
     if not each or (chips <= _MOST_ON_ONE_HOST[len(sides)] and not (stated and stated.pods > 1)):
         return  # Several pods can share a slice of one host.
     asked = pods.pods * each
     # Unless a replica is one slice, the pods may fill several.
-    if (asked != chips if stated else asked % chips) and (stated or role is alike[0]):
+    if asked != chips if stated else asked % chips:
         source = f"{stated.at.path[-1]} gives it" if stated else "the job gives it"
         message = (
             f"a {shape} slice has {chips} chips, and {source} {counted(pods.pods, 'pod')} "

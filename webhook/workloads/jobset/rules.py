@@ -1,17 +1,19 @@
-"""Rules about a JobSet's name and its exclusive topology, on any scheduler."""
+"""Rules about a JobSet's name, its Jobs and its exclusive topology, on any scheduler."""
 
 from collections.abc import Iterator
 
 from webhook.contracts import Context, check
+from webhook.kube.fields import Field
 from webhook.model.finding import Problem, Unknown
 from webhook.model.wording import counted
 from webhook.model.workload import Role
 from webhook.rules.minimums import Awaited
 from webhook.rules.structure import (
+    CONTROLLER_REFUSES,
     EXCLUSIVE_DEADLOCK,
     NAME_TOO_LONG,
 )
-from webhook.workloads.jobset.reading import JobSet, exclusive_topology, is_indexed
+from webhook.workloads.jobset.reading import JobSet, exclusive_topology, is_indexed, job_spec_of
 
 _LONGEST_POD_NAME = 63
 
@@ -43,6 +45,31 @@ def name_too_long(jobset: JobSet, _: Context) -> Iterator[Problem]:
 def _longest_suffix(role: Role) -> str:
     of_job = f"-{role.name}-{role.replicas - 1}"
     return f"{of_job}-{max(role.parallelism - 1, 0)}-xxxxx" if is_indexed(role) else of_job
+
+
+@check(CONTROLLER_REFUSES, JobSet)
+def jobs_invalid(jobset: JobSet, _: Context) -> Iterator[Problem]:
+    """JobSet's webhook does not validate the Jobs, so Kubernetes refuses them later."""
+    for role in jobset.workload.roles:
+        if role.replicas and role.has_template and not role.at.origin:
+            is_sized_later = jobset.workload.is_template  # Trainer writes both numbers.
+            for at, fault, hint in _faults_of_job(role, is_sized_later=is_sized_later):
+                yield Problem(at, f"Kubernetes will refuse the Jobs of {role.name}: {fault}", hint)
+
+
+def _faults_of_job(role: Role, *, is_sized_later: bool) -> Iterator[tuple[Field, str, str]]:
+    spec, restart = job_spec_of(role), role.spec["restartPolicy"]
+    if is_indexed(role) and spec["parallelism"] and not (spec["completions"] or is_sized_later):
+        fault = "they are Indexed, which is JobSet's default, and have no completions"
+        yield spec["completions"], fault, f"Set completions to {spec['parallelism'].integer()}."
+    if (mode := spec["completionMode"]).text("Indexed") not in ("Indexed", "NonIndexed"):
+        yield mode, "their completionMode does not exist", "Use Indexed or NonIndexed."
+    if spec["podFailurePolicy"] and restart.text() in ("", "OnFailure"):
+        fault = "a podFailurePolicy goes only with pods that are never restarted"
+        yield restart, fault, "Set restartPolicy: Never. JobSet's default is OnFailure."
+    for at in (spec["backoffLimit"], spec["completions"]):
+        if at.integer(0) < 0:
+            yield at, f"{at.path[-1]} is negative", "Use 0 or more."
 
 
 @check(EXCLUSIVE_DEADLOCK, Awaited)
