@@ -3,8 +3,11 @@
 import pytest
 
 from tests.launch.builders import findings, jobset, lws, mpi, pytorch, rules, template
-from tests.support import GPU, make, node, runtime, train_job
+from tests.support import GPU, make, node, paths, queue, runtime, train_job
 from tests.workloads.ray import builders as ray
+from webhook.kube.kinds import pick
+from webhook.kube.patch import put
+from webhook.workloads.jobset.integration import JOBSET
 
 EFA = "vpc.amazonaws.com/efa"
 CLAIMS = [{"metadata": {"name": "cache"}}]
@@ -145,3 +148,31 @@ def test_a_leader_worker_sets_name_leaves_room_for_its_pods_labels():
 def test_an_entrypoint_must_fit_one_ray_pod(asked, parameters, is_found):
     group = ray.group(pod=ray.template({GPU: "8", "cpu": "4"}), rayStartParams=parameters)
     assert rules(ray.job(group, **asked)) == ["ray-actor-too-large"] * is_found
+
+
+def volcano_job(*tasks, minimum=2):
+    tasks = [
+        {"name": f"t{index}", "replicas": pods, "template": template(gpus=gpus, **pod)}
+        for index, (pods, gpus, pod) in enumerate(tasks)
+    ]
+    spec = {"minAvailable": minimum, "tasks": tasks}
+    return make("batch.volcano.sh/v1alpha1", "Job", "train", spec=spec)
+
+
+def test_volcano_counts_the_first_pods_by_priority_against_the_queue():
+    urgent = make("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=10)
+    cluster, large = (queue(capability={GPU: "2"}), urgent), (1, 2, {})
+    assert rules(volcano_job(large, (2, 1, {})), *cluster) == ["queue-too-small"]
+    assert rules(volcano_job((2, 1, {}), large), *cluster) == []
+    first = (2, 1, {"priorityClassName": "urgent"})
+    assert "queue-too-small" not in rules(volcano_job(large, first), *cluster)
+
+
+def test_a_value_of_the_wrong_type_is_a_finding_and_never_a_crash():
+    pod = template("torchrun --nnodes=2 a.py", 8, {"A": "1"}, hostNetwork=True)
+    whole = jobset(pod)
+    for path in (path for path in paths(whole) if len(path) > 6):
+        for value in (None, "x", -1, [], [[]], {}):
+            job = put(whole, path, value)
+            assert all(each.message for each in findings(job))
+            assert pick(job["spec"], JOBSET.snapshot_spec)

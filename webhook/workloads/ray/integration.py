@@ -63,6 +63,7 @@ RAY = Operator(
         rules.group_names_repeat,
         rules.job_invalid,
         refusals.options_invalid,
+        refusals.newly_invalid,
         lifecycle.ending_invalid,
         lifecycle.service_invalid,
         actors.actor_too_large,

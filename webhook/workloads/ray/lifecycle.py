@@ -8,6 +8,7 @@ from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.model.finding import Problem
 from webhook.rules.structure import CONTROLLER_REFUSES
+from webhook.structs import replace
 from webhook.workloads.ray.embedded import embedded_yaml
 from webhook.workloads.ray.kinds import RAY_JOB, RAY_SERVICE
 from webhook.workloads.ray.reading import SIDECAR_MODE, Ray
@@ -35,8 +36,6 @@ def ending_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
         yield refuses(ttl, "ttlSecondsAfterFinished on a job that keeps its cluster", hint)
     if retries.integer(0) > 0 and ray.mode == "InteractiveMode":
         yield refuses(retries, "a backoffLimit in InteractiveMode")
-    elif retries.integer(0) > 0 and spec["clusterSelector"].mapping():
-        yield refuses(retries, "a backoffLimit beside a clusterSelector", since="1.6")
     for head in ray.head if ray.mode == SIDECAR_MODE else ():
         if (at := head.spec["restartPolicy"]).text() not in ("", "Never"):
             yield refuses(at, f"a head whose restartPolicy is not Never in {SIDECAR_MODE}")
@@ -96,23 +95,24 @@ def service_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
     if timeout.text() and not (
         re.fullmatch(_DURATION, timeout.text()[:64]) and re.search("[1-9]", timeout.text())
     ):
-        yield refuses(timeout, f"this {_TIMEOUT}", "Write a time such as 30m.", "1.5")
+        yield refuses(timeout, f"this {_TIMEOUT}", "Write a time such as 30m.")
     kind = spec["upgradeStrategy", "type"]
     if kind and kind.text() not in ("NewCluster", "None", _INCREMENTAL):
         hint = f"Use NewCluster, None or {_INCREMENTAL}."
         yield refuses(kind, "this type of upgradeStrategy", hint)
     elif kind.text() == _INCREMENTAL:
-        yield from _incremental(ray, kind, spec["upgradeStrategy", "clusterUpgradeOptions"])
+        # These are checked only behind a feature gate, which is on from 1.7.
+        for problem in _incremental(ray, kind, spec["upgradeStrategy", "clusterUpgradeOptions"]):
+            yield replace(problem, certain=False)
 
 
 def _incremental(ray: Ray, kind: Field, options: Field) -> Iterator[Problem]:
-    """Before 1.7 these are checked only behind a feature gate, which is off."""
     surge, step = options["maxSurgePercent"].integer(100), options["stepSizePercent"].integer(-1)
     if not ray.is_autoscaled:
-        yield refuses(kind, f"{_INCREMENTAL} with no autoscaler", "Turn it on.", "1.7")
+        yield refuses(kind, f"{_INCREMENTAL} with no autoscaler", "Turn it on.")
     if not (options["gatewayClassName"].text() and options["intervalSeconds"].integer(0) > 0):
         hint = "Give them a gatewayClassName, and intervalSeconds above 0."
-        yield refuses(options, "these clusterUpgradeOptions", hint, "1.7")
+        yield refuses(options, "these clusterUpgradeOptions", hint)
     elif not 0 <= step <= surge <= 100:
         hint = "Keep stepSizePercent from 0 to maxSurgePercent, and that at 100 or less."
-        yield refuses(options["stepSizePercent"], "these percentages", hint, "1.7")
+        yield refuses(options["stepSizePercent"], "these percentages", hint)

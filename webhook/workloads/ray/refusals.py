@@ -1,11 +1,12 @@
 """The options that KubeRay's controller finds invalid. It then leaves an event, and does nothing.
 
-A fault denies if every supported release that has the field refuses it. Otherwise it warns.
+Every supported release that has the field refuses it, apart from those of `newly_invalid`.
 """
 
 import re
 from collections.abc import Iterator
 
+from webhook.cluster.releases import KUBERAY_1_6
 from webhook.contracts import Context, check
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.pod_fields import is_abridged
@@ -17,19 +18,18 @@ from webhook.rules.structure import CONTROLLER_REFUSES
 from webhook.workloads.ray.reading import Ray
 
 _V2 = "RAY_ENABLE_AUTOSCALER_V2"
+_USE_V2 = "Set autoscalerOptions.version to v2."
 _TLS_VARIABLES = ("RAY_USE_TLS", "RAY_TLS_SERVER_CERT", "RAY_TLS_SERVER_KEY", "RAY_TLS_CA_CERT")
 _MOST_VARIABLES = 512
 
 
-def refuses(at: Field, what: str, hint: str = "Remove it.", since: str = "") -> Problem:
-    """`since` is the first release to refuse it, if earlier ones took it."""
-    who = f"from {since} on, KubeRay" if since else "KubeRay"
-    return Problem(at, f"{who} refuses {what}", hint, certain=not since)
+def refuses(at: Field, what: str, hint: str = "Remove it.") -> Problem:
+    return Problem(at, f"KubeRay refuses {what}", hint)
 
 
-def below(at: Field, least: int, since: str = "") -> Iterator[Problem]:
+def below(at: Field, least: int) -> Iterator[Problem]:
     if at.integer(least) < least:
-        yield refuses(at, f"{at.path[-1]} below {least}", "Raise it, or leave it out.", since)
+        yield refuses(at, f"{at.path[-1]} below {least}", "Raise it, or leave it out.")
 
 
 def _variables(container: Field) -> dict[str, Field]:
@@ -42,12 +42,12 @@ def _ray_variables(role: Role) -> dict[str, Field]:
     return _variables(next(iter(role.spec["containers"].each()), ABSENT))
 
 
-def _older_ray(ray: Ray, at: Field, least: tuple[int, int], since: str = "") -> Iterator[Problem]:
+def _older_ray(ray: Ray, at: Field, least: tuple[int, int]) -> Iterator[Problem]:
     written = re.match(r"\s*v?([0-9]{1,9})\.([0-9]{1,9})", ray.cluster["rayVersion"].text())
     if not written or (int(written[1]), int(written[2])) < least:
         version = "{}.{}".format(*least)
         what = f"{at.path[-1]} unless rayVersion is {version} or later"
-        yield refuses(at, what, "Set rayVersion to the version in the image.", since)
+        yield refuses(at, what, "Set rayVersion to the version in the image.")
 
 
 @check(CONTROLLER_REFUSES, Ray)
@@ -65,6 +65,36 @@ def options_invalid(ray: Ray, _: Context) -> Iterator[Problem]:
             yield from _collector(ray)
 
 
+@check(CONTROLLER_REFUSES, Ray)
+def newly_invalid(ray: Ray, context: Context) -> Iterator[Problem]:
+    for problem in _taken_by_earlier_releases(ray):
+        yield from KUBERAY_1_6.brings(problem, context.cluster)
+
+
+def _taken_by_earlier_releases(ray: Ray) -> Iterator[Problem]:
+    spec, options = ray.obj["spec"], ray.cluster["autoscalerOptions"]
+    if spec["clusterSelector"].mapping() and (at := spec["backoffLimit"]).integer(0) > 0:
+        yield refuses(at, "a backoffLimit beside a clusterSelector")
+    if not ray.head:
+        return
+    variable = _ray_variables(ray.head[0]).get(_V2, ABSENT)
+    if _is_on(variable) and not ray.is_autoscaled:
+        yield refuses(variable, f"{_V2} without enableInTreeAutoscaling")
+    yield from below(options["idleTimeoutSeconds"], 0)
+    for group in (ray.head[0].at, *(each.at for each in ray.groups)):
+        if at := group["rayStartParams", "labels"]:
+            yield refuses(at, "labels in rayStartParams", "Use the group's labels.")
+        yield from below(at := group["idleTimeoutSeconds"], 0)
+        if at and not (options["version"].text() == "v2" or _is_on(variable)):
+            yield refuses(at, "a group's idleTimeoutSeconds without autoscaler v2", _USE_V2)
+    if ray.cluster["authOptions", "mode"].text() == "token":
+        yield from _older_ray(ray, ray.cluster["authOptions"], (2, 52))
+
+
+def _is_on(variable: Field) -> bool:
+    return variable["value"].value in ("1", "true")
+
+
 def _group(group: Field) -> Iterator[Problem]:
     parameters = group["rayStartParams"]
     if group["resources"].mapping():
@@ -72,8 +102,6 @@ def _group(group: Field) -> Iterator[Problem]:
             if parameters[key].text():
                 what = f"{key} in rayStartParams beside the group's resources"
                 yield refuses(parameters[key], what, "State all of them under resources.")
-    if at := parameters["labels"]:
-        yield refuses(at, "labels in rayStartParams", "Use the group's labels.", "1.5")
     for key, at in group["labels"].entries().items():
         if not (LABEL_KEY.allows(key) and LABEL_VALUE.allows(at.text())):
             yield refuses(at, f"the label {quoted(key)}", "Write it as a label of Kubernetes.")
@@ -81,27 +109,17 @@ def _group(group: Field) -> Iterator[Problem]:
 
 def _autoscaler(ray: Ray, variables: dict[str, Field]) -> Iterator[Problem]:
     options, variable = ray.cluster["autoscalerOptions"], variables.get(_V2, ABSENT)
-    is_stated, is_set = options["version"].text() == "v2", variable["value"].value in ("1", "true")
-    if is_set and not ray.is_autoscaled:
-        yield refuses(variable, f"{_V2} without enableInTreeAutoscaling", since="1.5")
+    is_stated = options["version"].text() == "v2"
     if variable and options["version"] and ray.is_autoscaled:
         yield refuses(variable, f"{_V2} beside autoscalerOptions.version")
     for role in ray.cluster_roles if is_stated and ray.is_autoscaled else ():
         if (at := role.spec["restartPolicy"]).text() not in ("", "Never"):
             yield refuses(at, "a restartPolicy other than Never with the autoscaler's v2")
-    yield from below(options["idleTimeoutSeconds"], 0, "1.6")
-    hint = "Set autoscalerOptions.version to v2."
-    for group in ray.groups:
-        timeout, priority = group.at["idleTimeoutSeconds"], group.at["priority"]
-        yield from below(timeout, 0, "1.6")
-        if timeout and not (is_stated or is_set):
-            yield refuses(
-                timeout, "a group's idleTimeoutSeconds without autoscaler v2", hint, "1.6"
-            )
+    for priority in (group.at["priority"] for group in ray.groups):
         if priority.integer(0):
             yield from _older_ray(ray, priority, (2, 56))
-            if not (is_stated or is_set):
-                yield refuses(priority, "a group's priority without autoscaler v2", hint)
+            if not (is_stated or _is_on(variable)):
+                yield refuses(priority, "a group's priority without autoscaler v2", _USE_V2)
 
 
 def _fault_tolerance(ray: Ray, variables: dict[str, Field]) -> Iterator[Problem]:
@@ -147,8 +165,8 @@ def _authentication(ray: Ray) -> Iterator[Problem]:
     options = ray.cluster["authOptions"]
     has_token, by_kubernetes = options["mode"].text() == "token", options["enableK8sTokenAuth"]
     if not by_kubernetes.flag():
-        yield from _older_ray(ray, options, (2, 52), "1.6") if has_token else ()
-    elif ray.cluster.path != ("spec",):
+        return
+    if ray.cluster.path != ("spec",):
         yield refuses(by_kubernetes, f"enableK8sTokenAuth in a {ray.kind.name}")
     elif not has_token:
         yield refuses(by_kubernetes, "enableK8sTokenAuth in this mode", "Set mode: token.")
