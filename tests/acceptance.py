@@ -61,7 +61,9 @@ def load(file):
     return Case(header, cluster, subject, short_pods=file.parent.name != "launch")
 
 
-SERVED_FILES = [file for file in FILES if not load(file).needs_other_api]
+# The API server refuses this one by its CRD, and asks no validating webhook.
+_NEVER_SENT = "launch/pod-field-unknown"
+SERVED_FILES = [f for f in FILES if not load(f).needs_other_api and case_id(f) != _NEVER_SENT]
 
 
 def covering(files):

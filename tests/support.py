@@ -49,6 +49,7 @@ def stage(
     }
     spec["volumes"] = [*spec.get("volumes", ()), {"name": "shm", "emptyDir": {"medium": "Memory"}}]
     labels = {"trainer.kubeflow.org/trainjob-ancestor-step": role} if role else {}
+    job = {"completions": job["parallelism"], **job} if "parallelism" in (job or {}) else job
     template = {"metadata": {"labels": labels}, "spec": {**(job or {}), "template": {"spec": spec}}}
     return {"name": name, "template": template, **fields}
 

@@ -34,6 +34,7 @@ def volcano_job(pods=2, pod=None, **spec):
 
 
 def jobset(pod=None, owner=None, **job):
+    job = {"completions": job["parallelism"], **job} if "parallelism" in job else job
     workers = {"name": "node", "template": {"spec": {**job, "template": pod or template()}}}
     metadata = {"namespace": "team-a"}
     if owner:

@@ -83,6 +83,7 @@ JOBSETS = Operator(
     ),
     checks=(
         rules.name_too_long,
+        rules.jobs_invalid,
         rules.exclusive_in_handmade_group,
     ),
     # As JobSet, Trainer and Kubeflow Platform install it. The charts leave off "-manager".
