@@ -105,6 +105,22 @@ def test_a_waiting_job_that_would_take_the_room_first_must_end_too(why, schedule
     assert needed(why(state)) == {"holder", "early"}
 
 
+@on_each
+def test_a_waiting_job_that_leaves_enough_is_not_named(why, scheduler):
+    holder = job_on(scheduler, 4, name="holder"), ["a0", "a1", "b0", "b1"]
+    waiting = ((job_on(scheduler, 2, name=name), ()) for name in ("early", "train"))
+    assert needed(why(busy(scheduler, holder, *waiting))) == {"holder"}
+
+
+def test_nothing_is_promised_where_too_many_wait_to_try_them(why, monkeypatch):
+    monkeypatch.setattr("webhook.questions.holders.most_trials", lambda _: 2)
+    holder = job_on("kai", 4, name="holder"), ["a0", "a1", "b0", "b1"]
+    waiting = ((job_on("kai", 3, name=name), ()) for name in ("a", "b", "c", "train"))
+    answer = why(busy("kai", holder, *waiting))
+    assert [(each["name"], each["sufficient"]) for each in answer["holders"]] == [("holder", False)]
+    assert "Other jobs wait too" in answer["evidence"][0]
+
+
 def test_a_holder_shows_its_time_limit(why):
     holder = put(pod("timed", "a0"), ("spec", "activeDeadlineSeconds"), 3600)
     holder = put(holder, ("status", "startTime"), "2027-01-01T10:00:00Z")

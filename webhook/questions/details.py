@@ -45,6 +45,8 @@ def _evidence(
     causes = {each.cause for each in now.obstacles}
     if any(each.action == "relevel" for each in remedies) or "fragmented" in causes:
         yield from level_evidence(case)
+    if holders and case.present.knows_pods and not any(each.is_needed for each in holders):
+        yield "Other jobs wait too, and may take what the holders leave."
     if "quota" in causes and not holders and not case.present.knows_pods:
         yield "Who holds it cannot be seen in this state."
     for state, names in unavailable(case, now).items():

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import combinations, islice
@@ -17,16 +17,17 @@ from webhook.kube.quantity import ZERO
 from webhook.kube.resources import describe
 from webhook.model.waiting import ROOM, Obstacle
 from webhook.model.wording import amount_text, listed
-from webhook.questions.answers import Case, Holder, case_of
+from webhook.questions.answers import Case, Holder
 from webhook.questions.families import Family, requests_of, taken_by
 from webhook.questions.present import Change
+from webhook.questions.rivals import rivals, waits
 from webhook.questions.trials import Trial, tried
 from webhook.rules.homeless_pods import spoken
 
 T = TypeVar("T")
 
 _MOST_SPARE = 8  # Holders that are named beyond those that are enough.
-_MOST_RIVALS = 16
+_ADMITTED = ("Admitted", "True")
 _TIME_LIMITS = (
     ("spec", "activeDeadlineSeconds"),
     ("spec", "runPolicy", "activeDeadlineSeconds"),
@@ -144,40 +145,6 @@ class _Search:
         rest = sorted(self.others, key=lambda top: top.sort_key)
         return [top for top in dict.fromkeys((*likely, *rest)) if top not in self.ahead]
 
-    def rivals(self, ended: Iterable[Ref]) -> Iterator[Ref]:
-        """Find the waiting jobs that the same ends would start, and that could come first."""
-        gone, mine = {*ended, *self.ahead}, self.case.family.groups
-        # While holders end one after another, a later and smaller job can slip in between.
-        is_one_step = len(gone) == 1
-        waiting = [
-            (min((group.status.turn for group in family.groups), default=(0, "")), top)
-            for top in self.others - gone
-            if _waits(family := self.families.of(top)) or family.unbound
-        ]
-        for turn, top in sorted(waiting, key=lambda e: (e[0], e[1].sort_key))[:_MOST_RIVALS]:
-            if (job := self.case.present.state.get(top)) is None or top.kind.endings.of(job.obj):
-                continue
-            rival = case_of(job, self.case.present)
-            is_later = any(turn > each.status.turn for each in mine) and _waits(rival.family)
-            if is_one_step and is_later and _queues(rival) == _queues(self.case):
-                continue
-            if not self._competes(rival) or not tried(rival).obstacles:
-                continue
-            if not tried(rival, Change(frozenset(gone))).obstacles:
-                gone.add(top)
-                yield top
-
-    def _competes(self, rival: Case) -> bool:
-        is_stuck = any(
-            f.effect in ("never-starts", "pods-refused") for f in rival.on_empty.findings
-        )
-        is_idle = not rival.family.queued and rival.job.ref.kind.is_suspended(rival.job.obj)
-        words = (each.status.word for each in rival.family.groups)
-        is_idle |= any(word and word.cause == "suspended" for word in words)
-        wants = any(self.resource in gang.min_resources for gang in rival.gangs)
-        wants |= bool(taken_by(rival.family.unbound)[self.resource])
-        return wants and not (is_stuck or is_idle)
-
     def holder(self, top: Ref, is_needed: bool) -> Holder:
         family, on_nodes = self.families.of(top), self.on_nodes.get(top, {})
         queue = next((each.status.queue for each in family.groups if each.status.queue), "")
@@ -186,7 +153,7 @@ class _Search:
         if self.now.obstacles[0].cause != "quota" and any(on_nodes.values()):
             held = sum(on_nodes.values())
             where = f"on {listed(name for name, nanos in on_nodes.items() if nanos)}"
-        if is_waiting := _waits(family) or bool(family.unbound and not family.bound):
+        if is_waiting := waits(family) or bool(family.unbound and not family.bound):
             is_reserved = any(each.status.reserved for each in family.groups)
             where = "waits, with a reservation" if is_reserved else "waits too, and may come first"
             where = "ahead in the queue" if top in self.ahead else where
@@ -218,25 +185,6 @@ class _Search:
         return seconds, None
 
 
-_ADMITTED = ("Admitted", "True")
-
-
-def _waits(family: Family) -> bool:
-    if family.queued:
-        return not family.is_admitted
-    return bool(family.groups) and not family.bound
-
-
-def _queues(case: Case) -> set[str]:
-    """A LocalQueue stands for its parent, which is the ClusterQueue."""
-    refs = (gang.queue for gang in case.gangs if gang.queue)
-    return {
-        ref.name if ref.limits_decide else ref.tree.queues[ref.name].parent
-        for ref in refs
-        if ref.name in ref.tree.queues
-    }
-
-
 def holders_of(case: Case, now: Trial) -> tuple[Holder, ...]:
     """The smallest set that was found to be enough comes first, and then who could stand in."""
     search, trials = _Search(case, now), most_trials(case)
@@ -252,8 +200,10 @@ def holders_of(case: Case, now: Trial) -> tuple[Holder, ...]:
         if search.is_enough([new, *(each for each in enough if each != old)])
     )
     spare = list(dict.fromkeys(helpful))[:_MOST_SPARE]
-    needed = dict.fromkeys((*search.ahead, *enough, *search.rivals(enough)))
-    return tuple(search.holder(top, top in needed) for top in dict.fromkeys((*needed, *spare)))
+    first = (*search.ahead, *enough)
+    others = rivals(case, set(first), search.resource, trials)
+    needed = () if others is None else (*first, *others)
+    return tuple(search.holder(t, t in needed) for t in dict.fromkeys((*first, *needed, *spare)))
 
 
 def _partly(search: _Search, leading: Obstacle) -> list[Ref]:
