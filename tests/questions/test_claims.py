@@ -256,6 +256,12 @@ def test_kai_takes_back_a_queues_quota_from_those_that_can_be_preempted(widest):
     assert widest(fixed)["withPreemption"] == 0
 
 
+def test_kai_moves_smaller_pods_together_for_a_larger_one(widest):
+    halves = ((job_on("kai", 1, name=on, gpus=4), [on]) for on in ("a0", "a1"))
+    answer = widest(busy("kai", *halves, sizes=(2,)))
+    assert (answer["now"], answer["withPreemption"]) == (0, 1)
+
+
 @on_each
 def test_capacity_is_the_same_under_any_modes(tmp_path, scheduler):
     state, limits = [*KNOWN, *busy(scheduler)], {"maxPods": 3}

@@ -22,6 +22,7 @@ class Holdings(Indexed, frozen=True, eq=False):
     groups: Mapping[Ref, GroupStatus]
     ended: tuple[GroupStatus, ...] = ()
     on_nodes: Mapping[str, int] = {}  # What all pods take, whoever placed them, in nano-units.
+    idle: Mapping[str, int] = {}  # What they leave of the nodes that are ready.
 
     @cached_property
     def by_queue(self) -> Mapping[str, list[tuple[Ref, GroupStatus]]]:

@@ -66,6 +66,7 @@ class GroupStatus(Struct, frozen=True):
     is_admitted: bool = False  # A queue in front has let it through.
     reserved: Resources = EMPTY  # What is kept for it until its pods are bound.
     requested: Resources = EMPTY  # By all its pods, bound or not.
+    largest_pod: Resources = EMPTY
     pins: tuple[Pin, ...] = ()
     priority: int = 0
 

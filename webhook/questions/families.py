@@ -158,7 +158,8 @@ class Families:
             priority = priority_of(str(name or ""), Lookups(self._state))
             status = replace(status, priority=priority.value if priority else 0)
         held = largest([status.held, requests_of(pod for pod in pods if pod.node)])
-        return replace(status, held=held, requested=requests_of(pods))
+        size = largest(each.requests for each in {pod.size for pod in pods})
+        return replace(status, held=held, requested=requests_of(pods), largest_pod=size)
 
     def top_of(self, ref: Ref, depth: int = 0) -> Ref:
         """Follow the owners up, as far as they are of kinds that we know."""

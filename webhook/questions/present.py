@@ -118,12 +118,14 @@ class Present:
     def _holdings(self, gone: Set[Ref]) -> dict[str, Holdings]:
         families = [self.families.of(top) for top in gone]
         ended = {group.ref for family in families for group in family.groups}
-        on_nodes = self._on_nodes - taken_by(pod for family in families for pod in family.bound)
+        bound = [pod for family in families for pod in family.bound]
+        on_nodes = self._on_nodes - taken_by(bound)
+        idle = self.rooms.idle + taken_by(pod for pod in bound if pod.node not in self.rooms.down)
         found = {}
         for scheduler in self.empty.registry.schedulers:
             own = {g.ref: g.status for g in self.families.groups if g.scheduler is scheduler}
             past = tuple(own.pop(ref) for ref in ended if ref in own)
-            found[scheduler.name] = Holdings(own, past, on_nodes)
+            found[scheduler.name] = Holdings(own, past, on_nodes, idle)
         return found
 
 

@@ -48,6 +48,16 @@ class Rooms:
         return {name for name, obj in objects if is_available(Field(_uncordoned(obj)))}
 
     @cached_property
+    def idle(self) -> Counter[str]:
+        """Return what the pods leave of the nodes that are ready."""
+        room, pods = Counter[str](), list[LivePod]()
+        for name, (_, node) in self.nodes.items():
+            if node.available:
+                room.update(node.room)
+                pods += self._families.on_node.get(name, ())
+        return room - taken_by(pods)
+
+    @cached_property
     def pins(self) -> Mapping[str, dict[Ref, Counter[str]]]:
         """Return, by node and by job, what is set aside beyond the pods that the job has there."""
         found: dict[str, dict[Ref, Counter[str]]] = defaultdict(dict)
