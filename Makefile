@@ -5,7 +5,7 @@ IMAGE ?= gangkeeper:$(shell cut -d'"' -sf2 webhook/version.py | tail -n 1)
 # The tests start many Pythons, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo test test-quick sandbox bench conformance lint format manifests image base-image
+.PHONY: help setup demo test test-quick sandbox bench conformance lint format manifests status-picture image base-image
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 14
@@ -52,6 +52,9 @@ format: setup ## Format the code, and regenerate the rule reference and the pict
 
 manifests: setup ## Regenerate the chart's tables from the code, and the kustomize files from the chart
 	$(BIN)/python -m sandbox.render
+
+status-picture: setup ## Photograph the page of status for the README, with Chromium
+	$(BIN)/python -m sandbox.status_picture
 
 image: ## Build IMAGE with buildah, on BASE_IMAGE if given, and check that it serves a review
 	sandbox/image.sh $(IMAGE) $(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) $(BUILD_FLAGS)

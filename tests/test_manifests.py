@@ -8,6 +8,7 @@ from functools import cache
 
 import pytest
 import yaml
+from prometheus_client import generate_latest
 
 from sandbox.programs import program
 from sandbox.render import CHART, generated_files, helm_template
@@ -16,6 +17,7 @@ from tests.support import ROOT, TRAINER_USER, make
 from webhook.definitions.schema import gang_kind_crd
 from webhook.policy.schema import policy_crd
 from webhook.registry import BUILT_IN
+from webhook.reporter.metrics import REGISTRY, StallCollector
 from webhook.version import __version__
 
 EVERYTHING = ",".join(
@@ -195,7 +197,7 @@ def test_a_kind_can_be_left_out():
 
 
 @pytest.mark.parametrize("releases", [False, True])
-def test_rights_are_to_read_apart_from_our_own_three_objects_and_reservations(releases):
+def test_rights_are_to_read_apart_from_our_own_objects_reservations_and_events(releases):
     objects = by_name(helm_template(f"--set=releaseReservations={releases}")).values()
     rules = [rule for each in objects for rule in each.get("rules", ())]
     writing = [rule for rule in rules if not set(rule["verbs"]) <= {"get", "list", "watch"}]
@@ -207,14 +209,16 @@ def test_rights_are_to_read_apart_from_our_own_three_objects_and_reservations(re
             ["get", "update"],
         ),
         (["secrets"], ["gangkeeper-certs"], ["get", "update"]),
+        (["events"], None, ["create", "update"]),
     ]
     for rule in rules:
         assert "resourceNames" in rule or not {"secrets", "configmaps", "*"} & {*rule["resources"]}
 
 
+@pytest.mark.parametrize("name", ["gangkeeper", "gangkeeper-reporter"])
 @pytest.mark.parametrize("directory", ["manifests", "certs/cert-manager"])
-def test_the_pod_meets_the_restricted_profile(installed, directory):
-    spec = by_name(kustomized(directory))["Deployment", "gangkeeper"]["spec"]["template"]["spec"]
+def test_the_pod_meets_the_restricted_profile(installed, directory, name):
+    spec = by_name(kustomized(directory))["Deployment", name]["spec"]["template"]["spec"]
     pod = make("v1", "Pod", "replica", {"namespace": "gangkeeper-system"}, spec=spec)
     path = installed.plane.collection(pod) + "?dryRun=All"
     assert installed.plane.call("POST", path, pod).ok
@@ -238,5 +242,10 @@ def test_the_alerts_and_the_manual_name_the_metrics_that_are_served(installed):
         names = re.findall(r"gangkeeper_\w+", (ROOT / file).read_text())
         return {name.removesuffix("_bucket") for name in names}
 
-    assert named_in("manifests/components/monitoring/alerts.yaml") <= served
+    REGISTRY.register(collector := StallCollector())
+    collector.count([])
+    reported = set(re.findall(r"# TYPE (gangkeeper_\w+)", generate_latest(REGISTRY).decode()))
+    REGISTRY.unregister(collector)
+    assert named_in("manifests/components/monitoring/alerts.yaml") <= served | reported
+    assert named_in("docs/reporter.md") == reported
     assert named_in("docs/operations.md") == served

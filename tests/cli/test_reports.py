@@ -182,3 +182,11 @@ def test_the_published_schema_tells_a_good_policy_from_a_bad_one():
     validator = jsonschema.Draft202012Validator(json.loads(gangkeeper("schema").stdout))
     assert validator.is_valid(policy(limits={"maxPods": 8}))
     assert not validator.is_valid(policy(limits={"maxPod": 8}))
+
+
+def test_a_job_that_passes_only_by_audit_mode_is_counted_as_such():
+    job, state = EXAMPLES / "bad/queue-typo.yaml", ("--cluster", EXAMPLES / "cluster")
+    done = gangkeeper("check", job, *state, "--cluster", EXAMPLES / "policies/observe-only.yaml")
+    assert done.exit_code == 0
+    assert "GangPolicy observe-only only audits" in done.stdout
+    assert done.stdout.endswith("1 admitted, 0 denied, 0 warnings, 1 let in only by audit mode\n")
