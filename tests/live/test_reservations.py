@@ -32,6 +32,7 @@ POD = {"requests": {"cpu": "1"}, "limits": {GPU: "8"}}
 
 
 def _without_totals(group):
+    group = update(group, ("metadata", "annotations"), {"gangkeeper.dev/min-resources": None})
     return update(group, ("spec",), {"minResources": None})
 
 
@@ -248,3 +249,17 @@ def test_restoring_an_operators_group_is_no_growth_either():
     cluster = WithKubeflow(node("a"), node("b", unschedulable=True))
     cluster.others[1:] = [queue(capability={GPU: "8"}), node("a"), node("b")]
     assert cluster.settled() == FULL
+
+
+def test_a_group_that_admission_never_saw_is_not_given_totals():
+    cluster = WithOwnGroup(node("a"), node("b"))
+    cluster.group = pod_group(per_pod={GPU: "8"})
+    assert (cluster.settled(), cluster.writes) == (None, 0)
+
+
+def test_a_handmade_group_notes_its_totals_only_while_they_are_released():
+    cluster = WithOwnGroup(node("a"))
+    assert GPU in cluster.group["metadata"]["annotations"]["gangkeeper.dev/min-resources"]
+    cluster.others += [node("b"), policy(mutate=False)]
+    assert cluster.settled() == FULL
+    assert "gangkeeper.dev/min-resources" not in cluster.group["metadata"]["annotations"]

@@ -22,10 +22,10 @@ from webhook.live.watch import Source, Watcher
 from webhook.model.annotations import POD_RESOURCES
 from webhook.model.pod_group import read_pod_group
 from webhook.model.request import Request
-from webhook.podgroups.min_resources import is_released, with_resources
+from webhook.podgroups.min_resources import is_released
 from webhook.registry import BUILT_IN
 from webhook.schedulers.volcano.kinds import POD_GROUP
-from webhook.schedulers.volcano.reservations import Changes, correction, has_started
+from webhook.schedulers.volcano.reservations import Changes, corrected, correction, has_started
 from webhook.structs import Struct, replace
 
 _OWNERS = {
@@ -168,7 +168,7 @@ class Releaser:
             owner = _owner_of(Field(group))
             job = self._client.get(owner, _TIMEOUT) if owner else None
             if wanted := _change(group, job, environment):
-                body = with_resources(group, read_pod_group(Field(group)), wanted)
+                body = corrected(read_pod_group(Field(group)), wanted)
                 stored = self._client.request(
                     "PUT", f"{path}/{quote(ref.name)}", {}, _TIMEOUT, body
                 )

@@ -1,8 +1,8 @@
 """Volcano reserves a group's `minResources` whether or not its pods can be placed.
 
 So the totals that gangkeeper completed are released while the job is idle, and while the nodes
-cannot hold its gang. Admission and the releaser both go by this module. Nothing is stored: the
-totals to put back follow from the group's owner, or from its annotation.
+cannot hold its gang. Admission and the releaser both go by this module. The totals to put
+back follow from the group's owner, or from its annotation.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,8 @@ from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import controller_of
 from webhook.kube.patch import update
 from webhook.kube.quantity import ZERO, Quantity
-from webhook.kube.resources import Resources
+from webhook.kube.resources import Resources, render
+from webhook.model.annotations import MIN_RESOURCES, encode
 from webhook.model.gang import Attempt, Gang, Group
 from webhook.model.pod_group import MIN_RESOURCES_PATH, PodGroup, read_pod_group
 from webhook.model.topology import CLUSTER
@@ -34,6 +35,7 @@ from webhook.schedulers.volcano.podgroup import constrained_gang
 from webhook.structs import replace
 
 Changes = Mapping[str, Quantity | None]  # To entries of minResources. None removes one.
+_ANNOTATIONS = ("metadata", "annotations")
 
 
 def has_started(group: Json) -> bool:
@@ -91,12 +93,18 @@ def released_if_stuck(completed: Json, owner: Owner | None, context: Context) ->
         is_new = context.request.old_object is None
         stated = Field(context.request.object)[MIN_RESOURCES_PATH].entries() if is_new else ()
         changes = dict.fromkeys(name for name in _computed(group) if name not in stated)
-    if not changes or not is_stuck(group, owner, context):
-        return completed
-    released = with_resources(completed, group, changes)
-    if released["spec"]["minResources"]:
-        return released
-    return update(released, ("spec",), {"minResources": None})
+    return corrected(group, changes if changes and is_stuck(group, owner, context) else {})
+
+
+def corrected(group: PodGroup, changes: Changes) -> Json:
+    """Apply the changes. A handmade group notes the totals that are taken off it."""
+    obj = with_resources(group.obj.value, group, changes)
+    if group.is_controlled:
+        return obj
+    removed = {name: group.product[name] for name, each in changes.items() if each is None}
+    if removed and not obj["spec"]["minResources"]:
+        obj = update(obj, ("spec",), {"minResources": None})
+    return update(obj, _ANNOTATIONS, {MIN_RESOURCES: encode(render(removed)) if removed else None})
 
 
 def correction(obj: Field, context: Context) -> Changes:
@@ -125,8 +133,8 @@ def correction(obj: Field, context: Context) -> Changes:
 
 def _of_handmade(group: PodGroup, context: Context) -> Changes:
     """Its totals are removed, since a zero there would be the author's own."""
-    if not (group.product and context.policy.mutates):
+    if group.product and is_stuck(group, None, context):
+        return dict.fromkeys(_computed(group)) if context.policy.mutates else {}
+    if not group.obj[_ANNOTATIONS][MIN_RESOURCES]:  # We may never have been asked about it.
         return {}
-    if is_stuck(group, None, context):
-        return dict.fromkeys(_computed(group))
     return {name: each for name, each in group.product.items() if name not in group.written}
