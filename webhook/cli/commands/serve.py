@@ -85,8 +85,8 @@ def _parse_secret(_: click.Context, __: click.Parameter, text: str | None) -> li
 @option(
     "--release-reservations/--no-release-reservations",
     default=True,
-    help="With --live: zero the minResources of a TrainJob's Volcano PodGroup while the job is "
-    "suspended or has ended.",
+    help="With --live: release the minResources that gangkeeper gave a Volcano PodGroup while "
+    "its job is idle or cannot fit.",
 )
 @option(
     "--shutdown-delay",
