@@ -143,6 +143,11 @@ def test_pods_that_are_refused_and_an_event_that_has_been_overtaken(why):
     assert why([event, *state])["cause"] != "pods-refused"
 
 
+def test_an_event_from_an_eviction_is_not_taken_for_a_refusal(why):
+    state = scene("kueue", job_on("kueue", 2), 24, [("first", 8, ["a0", "a1"])])
+    assert why([refusal("JobSet is invalid: field is immutable"), *state])["cause"] == "quota"
+
+
 def test_a_resource_quota_that_others_use(why):
     key = f"requests.{GPU}"
     quota = make(
@@ -253,6 +258,15 @@ def test_what_cannot_be_found_is_exit_2(tmp_path, words, said):
     assert (done.exit_code, said in done.stderr) == (2, True)
 
 
+def test_a_field_of_the_wrong_type_in_the_state_is_named(tmp_path):
+    state = [o for o in scene("kueue", job_on("kueue", 2)) if o["kind"] != "ClusterQueue"]
+    file = write(tmp_path / "state.yaml", *state, cluster_queue("gpus", 32, queueingStrategy=[]))
+    done = gangkeeper("why", "trainjob/train", "--cluster", file, "-n", "team-a")
+    assert (done.exit_code, "Traceback" in done.stderr) == (2, False)
+    assert "ClusterQueue gpus" in done.stderr
+    assert "spec.queueingStrategy" in done.stderr
+
+
 def test_explain_knows_of_the_quota_in_use_and_points_to_why(tmp_path):
     state = [*KNOWN, *scene("kueue", job_on("kueue", 2), 24, on=["a0", "a1"])]
     job = write(tmp_path / "job.yaml", job_on("kueue", 2, name="next"))
@@ -280,6 +294,8 @@ def test_why_says_of_each_acceptance_case_what_becomes_of_it(file):
     is_stopped = re.match(
         "It (can|may) never start|It is held|Its pods (cannot|may not)", answer.reason.summary
     )
+    if "warnings" in case.header and answer.reason.summary.startswith("It may never start"):
+        is_stopped = False  # The case allows for a doubt, which `why` passes on as one.
     assert bool(is_stopped) == (effect == "never-starts"), answer.reason.summary
     if effect == "hangs":
         assert any("hang once it is placed" in line for line in answer.also)

@@ -1,7 +1,7 @@
 """The environment that a command's STATE options describe."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from webhook.cli.exits import BadInput, warn
 from webhook.cli.live_state import client_for, live_state
@@ -15,7 +15,7 @@ from webhook.contracts import Registry
 from webhook.definitions.schema import GANG_KIND
 from webhook.definitions.validation import gang_kind_problems
 from webhook.engine.environment import Environment, listed_kind, policies_in, state_of
-from webhook.kube.fields import Field, Json, Path, dotted
+from webhook.kube.fields import Field, Json, Malformed, Path, dotted
 from webhook.kube.kinds import Kind
 from webhook.model.finding import Unknown
 from webhook.policy.model import Policy
@@ -101,6 +101,16 @@ def require_policies(state: ClusterState, options: StateOptions | None = None) -
     """This is for a command whose result would mislead without them."""
     if state.is_unread(GANG_POLICY) and not (options and options.policy):
         raise BadInput(f"cannot read the cluster: may not list {GANG_POLICY.resource}")
+
+
+@contextmanager
+def sound_state() -> Iterator[None]:
+    """The questions read fields of the state that no review does, and nothing has checked those."""
+    try:
+        yield
+    except Malformed as error:
+        where = error.at.origin or "an object of the state"
+        raise BadInput(f"in {where}, {dotted(error.at.path)} {error}") from None
 
 
 def namespace_for(given: str | None, options: StateOptions) -> str:

@@ -7,7 +7,7 @@ from webhook.model.wording import listed
 from webhook.questions.answers import Case, Details, Holder, Remedy
 from webhook.questions.holders import holders_of
 from webhook.questions.remedies import at_best_size, edited, level_evidence, relevelled, uncordoning
-from webhook.questions.trials import Trial
+from webhook.questions.trials import Trial, on_idle, tried
 
 
 def of_wait(case: Case, now: Trial, evidence: tuple[str, ...] = ()) -> Details:
@@ -49,11 +49,19 @@ def _evidence(
         yield "Other jobs wait too, and may take what the holders leave."
     if "quota" in causes and not holders and not case.present.knows_pods:
         yield "Who holds it cannot be seen in this state."
-    for state, names in unavailable(case, now).items():
+    for state, names in _unavailable(case, now).items():
         yield f"Of the nodes that it could use, these are {state}: {listed(names)}."
 
 
-def unavailable(case: Case, now: Trial) -> dict[str, list[str]]:
+def nodes_awaited(case: Case, now: Trial) -> dict[str, list[str]]:
+    """Return the unavailable nodes, if nothing but their return would make room for it."""
+    lacks_room = case.present.rooms.down and any(each.cause in ROOM for each in now.obstacles)
+    if not lacks_room or case.context(case.present.empty).supply.pools:
+        return {}
+    return _unavailable(case, tried(case, on_idle(case)))
+
+
+def _unavailable(case: Case, now: Trial) -> dict[str, list[str]]:
     """Return the nodes that it lacks for the time being, by their state."""
     rooms = case.present.rooms
     if not any(each.cause in ROOM for each in now.obstacles):

@@ -82,17 +82,17 @@ def taken_by(pods: Iterable[LivePod]) -> Counter[str]:
 
 
 def _live_pod(stored: Stored, sizes: dict[str, PodSize]) -> LivePod | None:
-    obj = stored.obj
-    if not holds_room(obj):
+    if not holds_room(stored.obj):
         return None
-    spec = obj.get("spec") or {}
-    containers = [*spec.get("containers", ()), None, *(spec.get("initContainers") or ())]
+    at = stored.field["spec"]
+    spec, first = at.mapping(), [each.mapping() for each in at["initContainers"].each()]
+    containers = [*(each.mapping() for each in at["containers"].each()), None, *first]
     # Reading a pod is slow, and most have the size of many others.
     sized = [c and (c.get("resources"), c.get("restartPolicy"), c.get("ports")) for c in containers]
     key = repr((sized, spec.get("resources"), spec.get("overhead"), spec.get("hostNetwork")))
     if key not in sizes:
         sizes[key] = stored.read_if_sound(_size) or PodSize({}, (), {"pods": NANO})
-    return LivePod(stored, spec.get("nodeName") or "", sizes[key])
+    return LivePod(stored, at.text_at("nodeName"), sizes[key])
 
 
 def _size(obj: Field) -> PodSize:
@@ -104,8 +104,8 @@ def _size(obj: Field) -> PodSize:
 
 def owners_of(obj: Json) -> list[Json]:
     """The controller comes first."""
-    stated = get(obj, ("metadata", "ownerReferences")) or ()
-    owners = [each for each in stated if isinstance(each, dict)]
+    stated = get(obj, ("metadata", "ownerReferences"))
+    owners = [each for each in stated if isinstance(each, dict)] if isinstance(stated, list) else []
     return sorted(owners, key=lambda each: not each.get("controller"))
 
 
@@ -125,8 +125,8 @@ class Families:
         self.pods = [pod for each in state[POD].objects.values() if (pod := _live_pod(each, sizes))]
         self._members: dict[Ref, list[LivePod]] = defaultdict(list)
         for pod in self.pods:
-            metadata = pod.stored.obj["metadata"]
-            keys = {**(metadata.get("labels") or {}), **(metadata.get("annotations") or {})}
+            metadata = pod.stored.field["metadata"]
+            keys = {**metadata["labels"].strings(), **metadata["annotations"].strings()}
             for _, waiting in schedulers:
                 if name := keys.get(waiting.pod_key):
                     self._members[Ref(waiting.group_kind, pod.stored.ref.namespace, name)].append(

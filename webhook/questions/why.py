@@ -13,7 +13,7 @@ from webhook.model.finding import Finding
 from webhook.model.waiting import ROOM, Cause, Edit, Obstacle, Statement
 from webhook.model.wording import listed
 from webhook.questions.answers import Case, Details, Reason, case_of
-from webhook.questions.details import of_misfit, of_wait, unavailable
+from webhook.questions.details import nodes_awaited, of_misfit, of_wait
 from webhook.questions.present import FIT_RULE, Present
 from webhook.questions.progress import (
     foreign_gates,
@@ -26,7 +26,7 @@ from webhook.questions.progress import (
 )
 from webhook.questions.quota_waits import in_namespace
 from webhook.questions.remedies import edited
-from webhook.questions.trials import applicants, on_idle, tried
+from webhook.questions.trials import applicants, tried
 from webhook.rules.queues import QUEUE_CLOSED
 from webhook.structs import Struct, replace
 
@@ -91,12 +91,7 @@ def _waits(case: Case, said: tuple[Said, ...]) -> list[Reason]:
         Reason(o.cause, o.summary, o.help, details, len(o.ahead) + 1 if o.ahead else None)
         for o in now.obstacles
     ]
-    lacks_room = any(each.cause in ROOM for each in reasons) and reasons[0].cause != "held"
-    if (
-        lacks_room
-        and case.present.rooms.down
-        and (down := unavailable(case, tried(case, on_idle(case))))
-    ):
+    if reasons and reasons[0].cause != "held" and (down := nodes_awaited(case, now)):
         states = " and ".join(f"{state} ({listed(names)})" for state, names in down.items())
         summary = f"It can never start while nodes are {states}: the others are too few even idle."
         help_ = "Ask an operator about those nodes, or make the job smaller."
@@ -192,7 +187,9 @@ def _later_trouble(case: Case) -> Iterator[str]:
 
 
 def _refused(case: Case) -> Iterator[Reason]:
-    if len(case.family.pods) >= case.needed:
+    # No pods are due before its admission, so an event is left over from an eviction.
+    is_queued = case.family.queued and not case.family.is_admitted
+    if is_queued or len(case.family.pods) >= case.needed:
         return
     findings = _stopping(case)
     ours = next((f for f in findings if f.effect == "pods-refused"), None)

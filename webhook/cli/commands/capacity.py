@@ -7,7 +7,7 @@ from webhook.cli.exits import BadInput
 from webhook.cli.manifests import Manifest, namespaces_in, read_paths
 from webhook.cli.options import ANY_PATH, StateOptions, namespace_option, state_options
 from webhook.cli.reports.capacity import capacity_as_json, capacity_as_text
-from webhook.cli.state import load_state, namespace_for
+from webhook.cli.state import load_state, namespace_for, sound_state
 from webhook.engine.environment import Environment, context_of
 from webhook.kube.fields import Json
 from webhook.kube.kinds import ref_of
@@ -51,6 +51,7 @@ def _parse_pod(_: click.Context, __: click.Parameter, text: str | None) -> Resou
 @namespace_option("Where the job would run.")
 @state_options
 @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
+@sound_state()
 def capacity(
     pod: Resources | None,
     like: str | None,

@@ -10,7 +10,7 @@ from webhook.cli.kind_names import parse_reference
 from webhook.cli.options import StateOptions, namespace_option, state_options
 from webhook.cli.progress import with_progress
 from webhook.cli.reports.waiting import answers_as_json, as_story, as_table
-from webhook.cli.state import load_state, namespace_for
+from webhook.cli.state import load_state, namespace_for, sound_state
 from webhook.cluster.state import Stored
 from webhook.kube.kinds import Kind, Ref
 from webhook.model.wording import listed, quoted, suggestion
@@ -36,6 +36,7 @@ _UNKNOWN = "A snapshot needs --include status, and a live run the right to list 
 @click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace.")
 @state_options
 @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
+@sound_state()
 def why(
     words: tuple[str, ...],
     namespace: str | None,

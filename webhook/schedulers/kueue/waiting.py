@@ -29,7 +29,7 @@ _CAUSES: tuple[tuple[Cause, tuple[str, ...]], ...] = (
 
 
 def _word(workload: Field) -> Statement | None:
-    conditions = {each.get("type"): each for each in conditions_of(workload.value)}
+    conditions = {str(each.get("type")): each for each in conditions_of(workload.value)}
     if workload["spec", "active"].value is False:
         why = conditions.get("Evicted", {}).get("message") or "spec.active is false"
         return Statement(f"the Workload is deactivated: {why}", "suspended")
