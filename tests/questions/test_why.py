@@ -294,8 +294,6 @@ def test_why_says_of_each_acceptance_case_what_becomes_of_it(file):
     is_stopped = re.match(
         "It (can|may) never start|It is held|Its pods (cannot|may not)", answer.reason.summary
     )
-    if "warnings" in case.header and answer.reason.summary.startswith("It may never start"):
-        is_stopped = False  # The case allows for a doubt, which `why` passes on as one.
     assert bool(is_stopped) == (effect == "never-starts"), answer.reason.summary
     if effect == "hangs":
         assert any("hang once it is placed" in line for line in answer.also)
