@@ -9,6 +9,7 @@ from tests.support import (
     REQUIRED,
     TRAINER_USER,
     errors,
+    finding,
     gangkeeper,
     make,
     owned_by,
@@ -28,6 +29,7 @@ from webhook.kube.patch import get, put, update
 
 SENDERS = [TRAINER_USER, "system:serviceaccount:elsewhere:controller"]
 FOUR = {"maxPods": 4}
+KAI_QUEUE = "kai.scheduler/queue"
 POD = ("spec", "replicatedJobs", 0, "template", "spec", "template")
 
 
@@ -148,3 +150,53 @@ def test_check_says_that_it_passed_a_sweep_over(tmp_path):
     said = gangkeeper("check", write(tmp_path / "sweep.yaml", job(50))).stdout
     assert "Job team-a/train passed over" in said
     assert "0 admitted, 0 denied, 0 warnings, 1 passed over" in said
+
+
+def on_kai(owner, on_job=None, on_pods=None, queues=("research", "default-queue")):
+    pods = update(template("kai-scheduler"), ("metadata", "labels"), {KAI_QUEUE: on_pods})
+    asked = update(job(2, pods), ("metadata", "labels"), {KAI_QUEUE: on_job})
+    return reviewed(owned_by(asked, owner), policy(limits={"queues": list(queues)}))
+
+
+@pytest.mark.parametrize("on_pods", [None, "research"])
+def test_on_kai_a_job_whose_owner_may_choose_the_queue_must_name_it_itself(on_pods):
+    workflow = make("argoproj.io/v1alpha1", "Workflow", "w")
+    denied = on_kai(workflow, on_pods=on_pods)
+    assert errors(denied) == ["limit-queue"]
+    assert f"the job itself the label {KAI_QUEUE}" in finding(denied, "limit-queue").hint
+    assert errors(on_kai(workflow, "research", on_pods)) == []
+    assert errors(on_kai(workflow, "prod", on_pods)) == ["limit-queue"]
+
+
+def test_on_kai_a_cron_job_has_no_say_in_the_queue():
+    cron = make("batch/v1", "CronJob", "nightly")
+    assert errors(on_kai(cron, on_pods="research")) == errors(on_kai(cron)) == []
+    assert errors(on_kai(cron, queues=["research"])) == ["limit-queue"]
+
+
+HIGH = runtime(stage(pod={"priorityClassName": "high"}))
+
+
+def with_class_from_edited_runtime(owner, *cluster):
+    child = owned_by(put(jobset(2), (*POD, "spec", "priorityClassName"), "high"), owner)
+    return errors(reviewed(child, owner, HIGH, *cluster, user=TRAINER_USER))
+
+
+def test_another_users_exception_does_not_reach_the_child():
+    exceptions = [{"users": ["ada"], "reason": "r"}]
+    cluster = queue(), policy(limits={"priorityClasses": []}, exceptions=exceptions)
+    adas = reviewed(train_job(), runtime(), *cluster, user="ada").object
+    assert with_class_from_edited_runtime(adas, *cluster) == []
+    copy = reviewed(adas, runtime(), *cluster, user="bob").object
+    edited = reviewed(adas, runtime(), *cluster, user="bob", old=copy).object
+    for bobs in (copy, edited):
+        assert with_class_from_edited_runtime(bobs, *cluster) == ["limit-priority-class"]
+
+
+@pytest.mark.parametrize(
+    "narrowed", [{"namespaces": ["team-b"]}, {"names": ["other"]}, {"expires": "2027-01-01"}]
+)
+def test_with_no_record_only_an_exception_that_covers_the_owner_reaches_the_child(narrowed):
+    exceptions = [{"users": ["ada"], "reason": "r", **narrowed}]
+    limited = policy(limits={"priorityClasses": []}, mutate=False, exceptions=exceptions)
+    assert with_class_from_edited_runtime(train_job(), queue(), limited) == ["limit-priority-class"]

@@ -80,7 +80,7 @@ def _as_owned(gang: Gang, parent: Subject, context: Context) -> Gang:
     # A scheduler in front confines the pods by what the owner says, whatever the child does.
     is_confined = context.is_by_controller or any(each.admits_upstream for each in readers)
     follows_owner = is_confined or any(each.name == gang.scheduler for each in readers)
-    queue = gang.queue
+    queue = gang.queue and replace(gang.queue, settled_by="")  # This owner was reviewed.
     if not follows_owner:  # An owner that is seen not to choose the queue leaves nothing to guess.
         return replace(gang, queue=replace(queue, certain=True)) if queue and used else gang
     return replace(

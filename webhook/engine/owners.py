@@ -11,6 +11,7 @@ from webhook.model.finding import Problem, Rule
 from webhook.model.workload import Workload
 from webhook.podgroups.owners import stored_owner
 from webhook.record.annotations import read_record
+from webhook.record.exceptions import with_submitters_exceptions
 from webhook.record.subjects import as_snapshot
 from webhook.rules.limits import is_denied, over_limits
 from webhook.rules.matching import matched
@@ -91,23 +92,16 @@ def admitted_over_limits(subject: Subject, context: Context) -> list[tuple[Rule,
     if (job := next(templated, None)) is None:
         return found
     # Its template is another object, and may have changed since the owner was admitted.
-    record, excepted = read_record(job.obj), _with_every_users_exceptions(context)
+    record, excepted = read_record(job.obj), with_submitters_exceptions(job, context)
     if not (context.policy.mutates and record.digest and record.totals):  # It is the user's own.
         return [each for each in found if not is_denied(*each, excepted)]
     recorded: Iterable[tuple[Rule, Problem]] = found
     if record.digest != job.template_digest:
-        gangs = tuple(as_snapshot(gang, record) for gang in subject.gangs)
+        bare = (replace(gang, at_most=(), reserved=()) for gang in subject.gangs)
+        gangs = tuple(as_snapshot(gang, record) for gang in bare)
         recorded = over_limits(replace(subject, gangs=gangs), context)
     # The record vouches for the template's size, and not for its queue or priority.
     return [
         *((r, p) for r, p in recorded if not p.at.origin),
         *((r, p) for r, p in found if not is_denied(r, p, excepted if p.at.origin else context)),
     ]
-
-
-def _with_every_users_exceptions(context: Context) -> Context:
-    """Nothing says who submitted the owner, and to deny its child would strand it."""
-    coverage = context.policy
-    waivers = ((policy, each) for policy in coverage.policies for each in policy.waivers)
-    personal = (each for each in waivers if each[1].users or each[1].groups)
-    return replace(context, policy=replace(coverage, waivers=(*coverage.waivers, *personal)))
