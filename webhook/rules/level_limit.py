@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 
 from webhook.contracts import Context, Subject, check
+from webhook.kube.resources import is_extended
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang, Group
+from webhook.model.stages import roles_elsewhere
 from webhook.model.topology import Level, LevelChoice, Topology
-from webhook.model.wording import quoted
+from webhook.model.wording import listed, quoted
+from webhook.model.workload import Role, Workload
 from webhook.policy.consequences import is_enforced
 from webhook.policy.model import Limits
 from webhook.rules.limits import limited
@@ -30,6 +33,14 @@ def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
         word, gang = limits.widest_level, gangs[0]
         if not word or _is_one_pod(gang) or any(each.is_stated_elsewhere for each in gangs):
             continue
+        if stray := _unconfined(subject, gangs, context):
+            message = (
+                f"the pods of {listed(stray)} go to another scheduler, so no level confines "
+                f"them, and the widest allowed is {word}"
+            )
+            hint = "Give them the schedulerName of the gang's other pods."
+            pods = sum(stray.values())
+            yield Problem(gang.at, message, hint, "another scheduler", pods, policy=policy)
         excesses = [(_levels_too_wide(view, limits), view) for view in gangs]
         if any(excess == 0 for excess, _ in excesses):
             continue
@@ -59,6 +70,31 @@ def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
         )
     if skipped:
         raise Unknown(skipped)
+
+
+def _unconfined(subject: Subject, gangs: list[Gang], context: Context) -> dict[str, int]:
+    """Count by role the pods that do the job's work, and that its scheduler never sees.
+
+    A helper with no devices, or a lone pod, does no harm outside the domain. A scheduler in front
+    picks the nodes, whichever one binds the pods.
+    """
+    used = [s for s in context.registry.schedulers if s.name in {each.scheduler for each in gangs}]
+    if any(s.admits_upstream for s in used) or not (workloads := subject.parts_of(Workload)):
+        return {}
+    workload, own = workloads[0], {each.name for each in gangs[0].pod_sets}
+    names = frozenset(name for each in used for name in each.scheduler_names)
+    elsewhere = roles_elsewhere(workload, names) & own
+    stray = {
+        role.name: role.most
+        for role in workload.roles
+        if role.name in elsewhere and role.most and (role.is_main or _has_devices(role))
+    }
+    return stray if sum(stray.values()) > 1 else {}
+
+
+def _has_devices(role: Role) -> bool:
+    requested = (name for name, amount in role.requests.items() if amount)
+    return any(map(is_extended, requested)) or bool(role.pod.setting("resourceClaims").each())
 
 
 def _is_one_pod(gang: Gang) -> bool:

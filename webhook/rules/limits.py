@@ -189,7 +189,11 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
         for ref in refs:
             if not ref.name:
                 raise Unknown("the gang's queue is not known")
-            if {ref.name, *ref.aliases}.isdisjoint(limits.queues):
+            if ref.settled_by:
+                message = "the job's owner may choose its queue, so that cannot be checked"
+                how = f"Give the job itself the label {ref.settled_by}. {hint}"
+                yield Problem(ref.at, message, how, ref.name, policy=policy)
+            elif {ref.name, *ref.aliases}.isdisjoint(limits.queues):
                 message = f"queue {quoted(ref.name)} is not allowed here"
                 is_guess = ref.source == "default" and not ref.certain  # And nobody named it.
                 yield Problem(ref.at, message, hint, ref.name, certain=not is_guess, policy=policy)
