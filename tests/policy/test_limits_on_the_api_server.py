@@ -6,6 +6,8 @@ from sandbox.control_plane import USER
 from tests.capacity.test_bounds import CLUSTER, many_groups
 from tests.live_cluster import eventually, rules_in
 from tests.pairs import FLAG, Pair
+from tests.schedulers.kai.builders import clique_set
+from tests.server.test_scaling import pod_clique
 from tests.support import (
     GPU,
     QUEUE_KEY,
@@ -180,5 +182,20 @@ def test_a_mistyped_queue_is_told_of_a_near_miss_and_of_no_other(live_cluster):
         assert 'Did you mean "research"?' in said("reserch")
         assert "does not exist" in said("x")
         assert "acme" not in said("reserch") + said("x")
+
+    eventually(holds)
+
+
+def test_a_pod_clique_cannot_be_scaled_past_its_sets_limit(live_cluster):
+    part, plane = pod_clique("serve-0-worker", 2), live_cluster.plane
+    live_cluster.hold(FOUR_PODS, clique_set(), part)
+
+    def holds():
+        for route in ("", "/scale"):
+            path = f"{plane.path(part)}{route}"
+            stored = plane.call("GET", path).body
+            for size, rules in ((4, set()), (5, {"limit-pods"})):
+                resized = put(stored, ("spec", "replicas"), size)
+                assert denials(plane.call("PUT", f"{path}?dryRun=All", resized, USER)) == rules
 
     eventually(holds)

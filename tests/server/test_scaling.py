@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tests.pairs import Pair
-from tests.support import policy
+from tests.schedulers.kai.builders import clique, clique_set, scaling_group
+from tests.support import GPU, errors, make, policy, reviewed
 from tests.workloads.defined import gang_kind, sweep, template
 from webhook import environment_of
 from webhook.kube.patch import put
@@ -24,13 +25,14 @@ def scaled(
     subresource="scale",
     group="kubeflow.org",
     before=0,
+    name="train",
 ):
     spec = {"replicas": replicas} if replicas else {}  # The API server leaves out a 0.
     request = {
         "uid": "1",
         "operation": "UPDATE",
         "namespace": "team-a",
-        "name": "train",
+        "name": name,
         "resource": {"group": group, "version": "v1", "resource": resource},
         "subResource": subresource,
         "object": {"apiVersion": "autoscaling/v1", "kind": "Scale", "spec": spec},
@@ -82,3 +84,47 @@ def test_a_size_that_is_no_number_is_no_review():
 )
 def test_any_other_request_about_a_subresource_passes_untouched(other):
     assert scaled(7, JOB, policy(limits={"maxPods": 6}), **other) == {"uid": "1", "allowed": True}
+
+
+def pod_clique(name, replicas):
+    metadata = {"namespace": "team-a"}
+    return make("grove.io/v1alpha1", "PodClique", name, metadata, spec={"replicas": replicas})
+
+
+SET = clique_set(
+    clique("front"),
+    clique("back", autoScalingConfig={"maxReplicas": 4}),
+    clique("worker"),
+    groups=[scaling_group()],
+    name="llm-7",
+)
+
+
+@pytest.mark.parametrize("subresource", ["scale", ""])
+@pytest.mark.parametrize(
+    ("name", "replicas", "most", "others", "is_allowed"),
+    [
+        ("llm-7-0-front", 4, 10, [], True),
+        ("llm-7-0-front", 5, 10, [], False),
+        ("llm-7-12-decode-3-worker", 5, 10, [], False),
+        ("llm-7-0-front", 4, 10, [pod_clique("llm-7-0-back", 5)], False),
+        ("llm-7-0-front", 4, 10, [pod_clique("llm-7-b-0-back", 5)], True),
+        ("llm-7-0-back", 4, 3, [], True),  # Its autoscaler was admitted before the limit.
+        ("llm-7-0-back", 5, 3, [], False),
+        ("no-0-set", 50, 10, [], True),
+    ],
+)
+def test_a_pod_clique_counts_with_its_set(name, replicas, most, others, is_allowed, subresource):
+    asked = {"resource": "podcliques", "group": "grove.io", "subresource": subresource}
+    cluster = SET, *others, policy(limits={"maxPods": most})
+    assert scaled(replicas, *cluster, name=name, before=2, **asked)["allowed"] == is_allowed
+
+
+def test_a_sets_update_counts_its_cliques_at_the_size_that_they_keep():
+    old, cluster = clique_set(clique(replicas=4)), [policy(limits={"maxResources": {GPU: 32}})]
+    pod = ("spec", "template", "cliques", 0, "spec", "podSpec")
+    new = put(clique_set(), (*pod, "containers", 0, "resources", "limits", GPU), "16")
+    assert errors(reviewed(new, *cluster, old=old)) == []
+    cluster.append(pod_clique("serve-0-worker", 4))
+    assert errors(reviewed(new, *cluster, old=old)) == ["limit-resources"]
+    assert errors(reviewed(new, *cluster)) == []

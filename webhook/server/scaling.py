@@ -6,6 +6,7 @@ changes meanwhile, the API server starts again and asks anew.
 
 from datetime import date
 
+from webhook.cluster.state import Lookups
 from webhook.contracts import Registry
 from webhook.definitions.model import DefinedKind
 from webhook.engine.admission import Result, validate
@@ -15,23 +16,32 @@ from webhook.kube.fields import Field, Json, Path
 from webhook.kube.kinds import Kind, group_and_kind, ref_of
 from webhook.kube.patch import get, put
 from webhook.model.request import Request
+from webhook.rules.limits import LIMIT_DEVICES, LIMIT_PODS, LIMIT_RESOURCES
 from webhook.structs import replace
 
 _MOST_PATHS = 8  # Each costs a review.
+_OF_SIZE = (LIMIT_PODS.id, LIMIT_RESOURCES.id, LIMIT_DEVICES.id)
 
 
 def scaled_job(request: Field, registry: Registry) -> Json | None:
     """Return all that an admission request says of the job that it scales, if it scales one."""
-    if request.text_at("subResource") != "scale":
-        return None
-    resource = request["resource"]
-    named = f"{resource['resource'].text()}.{resource['group'].text()}"
-    kind = next((each for each in registry.job_kinds if each.resource == named), None)
-    if kind is None or not (kind.scale_path or isinstance(kind, DefinedKind)):
+    if (kind := _scaled_kind(request, registry)) is None:
         return None
     metadata = {"name": request["name"].text()}
     sizes = [request[each, "spec", "replicas"].integer(0) for each in ("oldObject", "object")]
     return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, "sizes": sizes}
+
+
+def _scaled_kind(request: Field, registry: Registry) -> Kind | None:
+    """A part of a job is resized by a plain update too."""
+    resource, subresource = request["resource"], request.text_at("subResource")
+    named = (resource.text_at("group"), resource.text_at("resource"))
+    kinds = (
+        [*registry.scaled_parts] if request["oldObject"] and subresource in ("", "scale") else []
+    )
+    if subresource == "scale":
+        kinds += (k for k in registry.job_kinds if k.scale_path or isinstance(k, DefinedKind))
+    return next((each for each in kinds if (each.group, each.plural) == named), None)
 
 
 def _scaled_paths(kind: Kind, job: Json, size: int) -> list[Path]:
@@ -48,9 +58,13 @@ def validate_scale(request: Request, environment: Environment, today: date) -> R
     """Judge it as an update of the job. Only a limit denies, since an autoscaler may be asking."""
     kind = environment.registry.kinds[group_and_kind(request.object)]
     ref = ref_of(kind, request.object, request.namespace)
+    before, size = request.object["sizes"]
+    if resize := environment.registry.scaled_parts.get(kind):
+        jobs = resize(ref, size, Lookups(environment.cluster)) if size > before else ()
+        wholes = (_on_size(request.about(new, old), environment, today) for new, old in jobs)
+        return min(wholes, key=lambda each: each.allowed, default=Result({}, []))
     if (stored := environment.cluster.get(ref)) is None:
         return Result(request.object, [], unresolved=frozenset([ref]))
-    before, size = request.object["sizes"]
     results = (
         _on_limits(request.about(put(stored.obj, path, size), stored.obj), environment, today)
         for path in _scaled_paths(kind, stored.obj, before)
@@ -61,3 +75,9 @@ def validate_scale(request: Request, environment: Environment, today: date) -> R
 def _on_limits(update: Request, environment: Environment, today: date) -> Result:
     result = validate(update, environment, today)
     return replace(result, findings=only_limits_deny(result.findings, environment.registry))
+
+
+def _on_size(update: Request, environment: Environment, today: date) -> Result:
+    """The kept copy of a job shows its size, and too little for any other rule."""
+    result = validate(update, environment, today)
+    return replace(result, findings=tuple(f for f in result.findings if f.rule in _OF_SIZE))
