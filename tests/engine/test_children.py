@@ -200,3 +200,11 @@ def test_with_no_record_only_an_exception_that_covers_the_owner_reaches_the_chil
     exceptions = [{"users": ["ada"], "reason": "r", **narrowed}]
     limited = policy(limits={"priorityClasses": []}, mutate=False, exceptions=exceptions)
     assert with_class_from_edited_runtime(train_job(), queue(), limited) == ["limit-priority-class"]
+
+
+def test_naming_an_owner_that_kueue_holds_spares_another_job_no_queue_and_no_level():
+    limits = {"queues": ["research"], "widestLevel": "rack"}
+    asked, cluster = Pair("JobSet", "kueue").build(2, {REQUIRED: "rack"}, limits=limits)
+    owner = admitted(asked, *cluster)
+    result = reviewed(owned_by(jobset(2, name="other"), owner), owner, *cluster)
+    assert {"limit-level", "limit-queue"} <= set(errors(result))

@@ -62,7 +62,7 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
     for rule, problem in admitted_over_limits(parent, own) if parent.gangs else ():
         key = (rule.id, problem.policy, problem.offender)
         had[key] = max(had.get(key, 0), problem.excess)
-    gangs = tuple(_as_owned(gang, parent, context) for gang in child.gangs)
+    gangs = tuple(_as_owned(gang, parent, bool(answered), context) for gang in child.gangs)
     most = max((most_pods([gang]) for gang in parent.gangs), default=-1)
     for rule, problem in over_limits(replace(child, gangs=gangs), context):
         if rule in answered:
@@ -73,12 +73,13 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
             yield rule, problem
 
 
-def _as_owned(gang: Gang, parent: Subject, context: Context) -> Gang:
+def _as_owned(gang: Gang, parent: Subject, is_its_child: bool, context: Context) -> Gang:
     """Where a scheduler takes the queue and the level from the owner, a child need name neither."""
     used = {each.scheduler for each in parent.gangs}
     readers = [s for s in context.registry.schedulers if s.name in used and s.reads_owner]
-    # A scheduler in front confines the pods by what the owner says, whatever the child does.
-    is_confined = context.is_by_controller or any(each.admits_upstream for each in readers)
+    # A scheduler in front confines the owner's own pods, and none of a job that only names it.
+    is_in_front = is_its_child and any(each.admits_upstream for each in readers)
+    is_confined = context.is_by_controller or is_in_front
     follows_owner = is_confined or any(each.name == gang.scheduler for each in readers)
     queue = gang.queue and replace(gang.queue, settled_by="")  # This owner was reviewed.
     if not follows_owner:  # An owner that is seen not to choose the queue leaves nothing to guess.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from webhook.cluster.config_maps import CONFIG_MAP
 from webhook.contracts import Context, Doubted, Subject, check
 from webhook.kube.resources import Resources, exceeding, largest, total
 from webhook.model.annotations import POD_RESOURCES
@@ -187,9 +188,12 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
         if not refs and gangs[0].takes_queue:
             yield Problem(gangs[0].at, "the gang is in no queue", hint, policy=policy)
         for ref in refs:
+            if not (ref.name or context.cluster[CONFIG_MAP].complete):
+                raise Unknown("the gang's queue is not known")  # A scheduler's settings may say.
             if not ref.name:
-                raise Unknown("the gang's queue is not known")
-            if ref.settled_by:
+                message = "the gang names no queue, and it cannot be told which it will get"
+                yield Problem(ref.at, message, hint, policy=policy)
+            elif ref.settled_by:
                 message = "the job's owner may choose its queue, so that cannot be checked"
                 how = f"Give the job itself the label {ref.settled_by}. {hint}"
                 yield Problem(ref.at, message, how, ref.name, policy=policy)

@@ -1,4 +1,4 @@
-"""`widestLevel` and the pods that a job sends to another scheduler."""
+"""Limits on a level or a queue, where a scheduler would place the pods unseen."""
 
 import pytest
 
@@ -6,6 +6,7 @@ from tests.support import (
     GPU,
     REQUIRED,
     errors,
+    none_of,
     policy,
     queue,
     reviewed,
@@ -14,6 +15,7 @@ from tests.support import (
     train_job,
     two_racks,
 )
+from tests.workloads.test_job import job, template
 
 
 @pytest.mark.parametrize(
@@ -33,3 +35,9 @@ def test_several_pods_with_devices_cannot_bypass_the_level(scheduler, pods, reso
     cluster = runtime(stage(), more), queue(), *two_racks(), policy(limits={"widestLevel": "block"})
     result = reviewed(train_job(annotations={REQUIRED: "block"}), *cluster)
     assert errors(result) == ["limit-level"] * is_denied
+
+
+def test_a_queue_that_yunikorn_will_choose_unseen_breaks_the_limit():
+    asked, limited = job(2, template("yunikorn")), policy(limits={"queues": ["research"]})
+    assert errors(reviewed(asked, limited, none_of("v1", "ConfigMap"))) == ["limit-queue"]
+    assert "limit-queue" in {each.rule for each in reviewed(asked, limited).skipped}
