@@ -23,7 +23,7 @@ from webhook.model.waiting import Allotment, Applicant, GroupStatus, Obstacle, S
 from webhook.model.workload import Injection, Pairing, Place, Role, Workload
 from webhook.policy.matching import Coverage, coverage_of
 from webhook.policy.model import Policy
-from webhook.structs import Part, Struct, replace
+from webhook.structs import Part, Struct, field, replace
 
 
 class Context(Struct, frozen=True):
@@ -271,10 +271,16 @@ class Integration(Struct, frozen=True, kw_only=True, eq=False):
     explain: Callable[[Subject, Context], Iterable[Section]] = lambda *_: ()
 
 
+# Given a part of a job and its new size, returns that job as it would be, and as it is.
+Resizer = Callable[[Ref, int, Lookups], Iterable[tuple[Json, Json]]]
+
+
 class Operator(Integration, frozen=True, kw_only=True, eq=False):
     """A project that turns what people submit into pods."""
 
     adapters: tuple[Adapter, ...]
+    # The kinds that it makes of a job, and whose own `spec.replicas` resizes that job.
+    scaled_parts: Mapping[Kind, Resizer] = field(default_factory=dict)
 
 
 class Scheduler(Integration, frozen=True, kw_only=True, eq=False):
@@ -359,6 +365,10 @@ class Registry(Struct, frozen=True, eq=False):
     @property
     def adapters(self) -> list[Adapter]:
         return [adapter for operator in self.operators for adapter in operator.adapters]
+
+    @property
+    def scaled_parts(self) -> dict[Kind, Resizer]:
+        return {k: resize for each in self.operators for k, resize in each.scaled_parts.items()}
 
     @property
     def scheduler_names(self) -> set[str]:

@@ -32,7 +32,7 @@ rules:
   resources: [gangkinds, gangpolicies]
   verbs: [get, list, watch]
 - apiGroups: ["grove.io"]
-  resources: [clustertopologies, clustertopologybindings, podcliquesets]
+  resources: [clustertopologies, clustertopologybindings, podcliques, podcliquesets]
   verbs: [get, list, watch]
 - apiGroups: ["kai.scheduler"]
   resources: [topologies]

@@ -25,7 +25,7 @@ rules:
   resources: [gangkinds, gangpolicies]
   verbs: [get, list]
 - apiGroups: ["grove.io"]
-  resources: [clustertopologies, clustertopologybindings, podcliquesets]
+  resources: [clustertopologies, clustertopologybindings, podcliques, podcliquesets]
   verbs: [get, list]
 - apiGroups: ["kai.scheduler"]
   resources: [topologies]

@@ -224,6 +224,11 @@ webhooks:
           || [pod.?containers.orValue([]), pod.?initContainers.orValue([])].exists(cs,
             size(cs) > 64 || cs.map(c, c.?resources.?limits.orValue({})).exists(limits,
               size(limits) > 64 || limits.exists(k, k.contains("/") && limits[k] != "0")))))))
+  - name: podcliques.grove.io
+    expression: |-
+      request.resource.resource + "." + request.resource.group != "podcliques.grove.io"
+      || (oldObject != null
+        && object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
   - name: rayclusters.ray.io
     expression: |-
       request.resource.resource + "." + request.resource.group != "rayclusters.ray.io"
@@ -493,6 +498,10 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [elasticjobs]
     operations: [CREATE, UPDATE]
+  - apiGroups: [grove.io]
+    apiVersions: [v1alpha1]
+    resources: [podcliques, podcliques/scale]
+    operations: [CREATE, UPDATE]
   - apiGroups: [jobset.x-k8s.io]
     apiVersions: [v1alpha2]
     resources: [jobsets]
@@ -601,6 +610,11 @@ webhooks:
           || [pod.?containers.orValue([]), pod.?initContainers.orValue([])].exists(cs,
             size(cs) > 64 || cs.map(c, c.?resources.?limits.orValue({})).exists(limits,
               size(limits) > 64 || limits.exists(k, k.contains("/") && limits[k] != "0")))))))
+  - name: podcliques.grove.io
+    expression: |-
+      request.resource.resource + "." + request.resource.group != "podcliques.grove.io"
+      || (oldObject != null
+        && object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
   - name: rayclusters.ray.io
     expression: |-
       request.resource.resource + "." + request.resource.group != "rayclusters.ray.io"

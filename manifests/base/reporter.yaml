@@ -33,7 +33,7 @@ rules:
   resources: [gangkinds, gangpolicies]
   verbs: [list, watch]
 - apiGroups: ["grove.io"]
-  resources: [clustertopologies, clustertopologybindings, podcliquesets]
+  resources: [clustertopologies, clustertopologybindings, podcliques, podcliquesets]
   verbs: [list, watch]
 - apiGroups: ["kai.scheduler"]
   resources: [topologies]

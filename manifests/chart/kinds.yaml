@@ -15,7 +15,7 @@ watched:
 - group: gangkeeper.dev
   resources: [gangkinds, gangpolicies]
 - group: grove.io
-  resources: [clustertopologies, clustertopologybindings, podcliquesets]
+  resources: [clustertopologies, clustertopologybindings, podcliques, podcliquesets]
 - group: kai.scheduler
   resources: [topologies]
 - group: karpenter.sh
@@ -237,6 +237,9 @@ workloadsValidated:
 - group: elastic.pytorch.org
   resources: [elasticjobs]
   versions: [v1alpha1]
+- group: grove.io
+  resources: [podcliques, podcliques/scale]
+  versions: [v1alpha1]
 - group: jobset.x-k8s.io
   resources: [jobsets]
   versions: [v1alpha2]
@@ -267,7 +270,7 @@ workloadsValidated:
   versions: [v1beta2]
 workloads: [appwrappers.workload.codeflare.dev, elasticjobs.elastic.pytorch.org, hyperpodpytorchjobs.sagemaker.amazonaws.com,
   jaxjobs.kubeflow.org, jobs.batch, jobs.batch.volcano.sh, jobsets.jobset.x-k8s.io, leaderworkersets.leaderworkerset.x-k8s.io,
-  mpijobs.kubeflow.org, paddlejobs.kubeflow.org, podgroups.scheduling.k8s.io, pytorchjobs.kubeflow.org,
+  mpijobs.kubeflow.org, paddlejobs.kubeflow.org, podcliques.grove.io, podgroups.scheduling.k8s.io, pytorchjobs.kubeflow.org,
   rayclusters.ray.io, rayjobs.ray.io, rayservices.ray.io, tfjobs.kubeflow.org, workloads.scheduling.k8s.io,
   xgboostjobs.kubeflow.org]
 madeUnreviewed: [jobs.batch.volcano.sh, leaderworkersets.leaderworkerset.x-k8s.io, rayjobs.ray.io]
@@ -321,6 +324,9 @@ conditions:
     size(g) <= 32 && size(o) <= 32
     && g.all(k, k in ["replicas", "scaleStrategy"] || (k in o && g[k] == o[k]))
     && o.all(k, k in ["replicas", "scaleStrategy"] || k in g)))))
+  podcliques.grove.io: |-
+    oldObject != null
+    && object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
 suspendedAt: {hyperpodpytorchjobs.sagemaker.amazonaws.com: spec.runPolicy.suspend, jaxjobs.kubeflow.org: spec.runPolicy.suspend,
   mpijobs.kubeflow.org: spec.runPolicy.suspend, paddlejobs.kubeflow.org: spec.runPolicy.suspend, pytorchjobs.kubeflow.org: spec.runPolicy.suspend,
   tfjobs.kubeflow.org: spec.runPolicy.suspend, xgboostjobs.kubeflow.org: spec.runPolicy.suspend}

@@ -122,9 +122,12 @@ def _waivers(
 ) -> Iterator[tuple[Policy, Waiver]]:
     for policy in policies:
         for waiver in policy.waivers:
-            is_named = _any_match(namespace, waiver.namespaces) and _any_match(name, waiver.names)
-            if is_named and _is_for_user(waiver, request):
+            if is_for_object(waiver, namespace, name) and _is_for_user(waiver, request):
                 yield policy, waiver
+
+
+def is_for_object(waiver: Waiver, namespace: str, name: str) -> bool:
+    return _any_match(namespace, waiver.namespaces) and _any_match(name, waiver.names)
 
 
 def _is_for_user(waiver: Waiver, request: Request) -> bool:

@@ -9,6 +9,7 @@ from webhook.model import annotations
 from webhook.model.workload import Injection, Place, Workload
 from webhook.planning.views import views_of
 from webhook.record.annotations import NO_RECORD, record_annotations
+from webhook.record.exceptions import exceptions_annotation
 from webhook.record.first_records import migrated_copy
 from webhook.record.injection import injection_of, read_without_overrides, writer_of
 from webhook.record.run_time import run_time_injection
@@ -71,6 +72,7 @@ def complete_new(
     if not adapter.keeps_record:
         return Completion(update(written, _ANNOTATIONS, record), notes)
     record = dict.fromkeys(annotations.RECORD) | record_annotations(workload, views) | record
+    record |= exceptions_annotation(workload, context)
     # Adding the record does not change the gang, so the views need not be built again.
     is_as_read = written is obj.value and len(views) == 1 and not injection
     subject = subject_of(workload, views, NO_RECORD, context) if is_as_read else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from webhook.capacity.queues import would_strand
 from webhook.contracts import Context, SchedulerView, View
 from webhook.kube.fields import ABSENT, Field
+from webhook.kube.kinds import group_and_kind
 from webhook.kube.patch import get
 from webhook.model.gang import Gang, Group
 from webhook.model.named_topology import NamedTopology, WrittenConstraint
@@ -71,8 +72,13 @@ def _queue(keys: Keys, context: Context) -> QueueRef | None:
 
 
 def _is_owned(workload: Workload) -> bool:
-    """KAI takes the queue from the top owner, which may name one. Any owner reference counts."""
-    return bool(workload.obj["metadata", "ownerReferences"].each())
+    """KAI takes the queue from the top owner, which may name one. Any owner reference counts.
+
+    Of a CronJob it reads only the Job.
+    """
+    owners = [each.value for each in workload.obj["metadata", "ownerReferences"].each()]
+    kinds = [group_and_kind(each) for each in (workload.obj.value, *owners)]
+    return bool(owners) and kinds != [("batch", "Job"), ("batch", "CronJob")]
 
 
 def _queues_of_pods(keys: Keys, context: Context) -> Iterator[QueueRef]:
@@ -150,6 +156,8 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     by_label = _label(keys, PRIORITY_CLASS_LABEL)
     classes = (*gang.priority_classes, *([by_label] if by_label.text() else []))
     queue = _queue(keys, context)
+    if queue and _is_owned(workload) and not keys.get("labels", QUEUE_LABEL):
+        queue = replace(queue, settled_by=QUEUE_LABEL)
     counts_roles = workload.pairing(NAME, KaiPairing).minimum_counts_roles
     if counts_roles and not workload.needs_all_pods and any(role.waits for role in workload.roles):
         gang = replace(gang, doubt="Its stages may run one after another.")

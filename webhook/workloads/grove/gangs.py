@@ -32,6 +32,10 @@ class _Builder(Struct, frozen=True):
     clique_set: CliqueSet
     named: NamedTopology
     pods: Mapping[str, Role]
+    sizes: Mapping[str, int]  # To which the cliques have been scaled.
+
+    def most(self, clique: Clique) -> int:
+        return max(clique.most.pods, self.sizes.get(clique.name, 0))
 
     def pod_set(self, clique: Clique, count: int) -> PodSet:
         pod = self.pods[clique.name]
@@ -100,17 +104,19 @@ class _Builder(Struct, frozen=True):
             group=group,
             topology=self.named.topology,
             priority_classes=tuple(at for at in classes if at.text()),
-            at_most=tuple(self.pod_set(clique, clique.most.pods * n) for clique, n in members),
+            at_most=tuple(self.pod_set(clique, self.most(clique) * n) for clique, n in members),
             grows_at=max(growing, key=lambda most: most.pods).at if growing else ABSENT,
         )
 
 
-def gangs_of(clique_set: CliqueSet, named: NamedTopology, roles: Sequence[Role]) -> list[Gang]:
+def gangs_of(
+    clique_set: CliqueSet, named: NamedTopology, roles: Sequence[Role], sizes: Mapping[str, int]
+) -> list[Gang]:
     """Return the base gang, then a scaled gang of each group that has or can get any.
 
     A set with no replicas has them too, since scaling it up is not reviewed.
     """
-    builder = _Builder(clique_set, named, {role.name: role for role in reversed(roles)})
+    builder = _Builder(clique_set, named, {role.name: role for role in reversed(roles)}, sizes)
     largest = replace(builder, clique_set=_grown(clique_set)).base().group
     scaled = (builder.scaled(group) for group in clique_set.groups if group.can_scale)
     return [replace(builder.base(), largest=largest), *scaled]

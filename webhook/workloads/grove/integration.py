@@ -5,14 +5,22 @@ from webhook.workloads.grove import podgang, rules
 from webhook.workloads.grove.bindings import level_names, warm
 from webhook.workloads.grove.completing import inject_constraint, restore_constraint
 from webhook.workloads.grove.explaining import explain_expansion
-from webhook.workloads.grove.kinds import BINDING, CLUSTER_TOPOLOGY, NAME, POD_CLIQUE_SET, POD_GANG
+from webhook.workloads.grove.kinds import (
+    BINDING,
+    CLUSTER_TOPOLOGY,
+    NAME,
+    POD_CLIQUE,
+    POD_CLIQUE_SET,
+    POD_GANG,
+)
 from webhook.workloads.grove.podgang import read_pod_gang
 from webhook.workloads.grove.reading import read_clique_set
+from webhook.workloads.grove.scaled_cliques import resized_sets
 from webhook.workloads.grove.schema import POD_CLIQUE_SET_SPEC, POD_GANG_SPEC
 
 GROVE = Operator(
     name=NAME,
-    kinds=(POD_CLIQUE_SET, POD_GANG, BINDING, CLUSTER_TOPOLOGY),
+    kinds=(POD_CLIQUE_SET, POD_CLIQUE, POD_GANG, BINDING, CLUSTER_TOPOLOGY),
     adapters=(
         Adapter(
             POD_CLIQUE_SET,
@@ -25,6 +33,7 @@ GROVE = Operator(
             pod_label="app.kubernetes.io/part-of",
         ),
     ),
+    scaled_parts={POD_CLIQUE: resized_sets},
     handlers=(
         Handler(
             POD_GANG,

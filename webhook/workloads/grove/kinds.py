@@ -12,18 +12,6 @@ NAME = "grove"
 
 _GROUP, _VERSIONS = "grove.io", ("v1alpha1",)
 
-# A stored set only says which PodGangs to expect, so its pod templates are left out.
-_TEMPLATE: Mask = {
-    "topologyConstraint": True,
-    "priorityClassName": True,
-    "podCliqueScalingGroups": True,
-    "cliques": {
-        "name": True,
-        "topologyConstraint": True,
-        "spec": {"replicas": True, "minAvailable": True},
-    },
-}
-_trim_set = keeping(("uid",), spec={"replicas": True, "template": _TEMPLATE})
 _trim_levels = keeping(spec={"levels": True, "schedulerTopologyBindings": True})
 
 _FORMS = dict.fromkeys(("pack", "packDomain", "topologyName"), NAME_ONLY)
@@ -66,10 +54,20 @@ POD_CLIQUE_SET = Kind(
     "PodCliqueSet",
     "podcliquesets",
     True,
-    _trim_set,
+    keeping(("uid", "labels"), spec=_KEPT_OF_SET),
     version_marks=_MARKS,
     size_fields=_size_fields,
     snapshot_spec=_KEPT_OF_SET,
+)
+POD_CLIQUE = Kind(
+    _GROUP,
+    _VERSIONS,
+    "PodClique",
+    "podcliques",
+    True,
+    keeping(("deletionTimestamp",), spec={"replicas": True}),
+    is_optional=True,
+    scale_path=("spec", "replicas"),
 )
 POD_GANG = Kind(
     "scheduler.grove.io", _VERSIONS, "PodGang", "podgangs", True, snapshot_spec=_KEPT_OF_GANG

@@ -18,6 +18,7 @@ from webhook.workloads.grove.bindings import Form, form_of, topology_of_set, wri
 from webhook.workloads.grove.gangs import clique_roles, gangs_of
 from webhook.workloads.grove.kinds import BINDING, POD_CLIQUE_SET
 from webhook.workloads.grove.rules import Expanded
+from webhook.workloads.grove.scaled_cliques import scaled_sizes
 from webhook.workloads.grove.template import CliqueSet, Pack, read_set
 
 
@@ -58,7 +59,10 @@ def _topology_parts(clique_set: CliqueSet, named: NamedTopology, context: Contex
 def read_clique_set(obj: Field, context: Context) -> Workload:
     clique_set = read_set(obj)
     named, roles = topology_of_set(clique_set, context), clique_roles(clique_set, context)
-    base, *scaled = gangs_of(clique_set, named, roles)
+    # A new set gets new PodCliques, whatever an earlier one of its name has left behind.
+    is_stored = context.request.old_object is not None
+    sizes = scaled_sizes(clique_set, context.namespace, context.cluster) if is_stored else {}
+    base, *scaled = gangs_of(clique_set, named, roles, sizes)
     base = replace(base, objection_to=partial(_objection, base))
     parts = [Expanded(clique_set, named), *_topology_parts(clique_set, named, context)]
     parts += (Count(obj["spec", "replicas"], 0), Wiring())
