@@ -94,6 +94,12 @@ def test_a_train_job_has_the_images_of_its_runtime_and_its_own():
         ("'yes'", "neither true nor false"),
         ("gang.roles.all(r, r.requests['cpu'] <= 12 * r.requests['nvidia.com/gpu'])", "12.0"),
         ("gang.queue.matches('(')", "regular expression"),
+        ("gang.queue.matches(object.metadata.name)", "costly"),
+        ("matches(gang.queue, 'a' + gang.kind)", "costly"),
+        *(
+            (f"gang.roles.all(r, r.name.matches(r'{pattern}'))", "64 repeats")
+            for pattern in ("^[a-z]{0,200}$", "(a{9}){9}", r"\pL+")
+        ),
         ("gang.queue.replace('', gang.queue) == ''", "no bound"),
         ("['a']" + ".map(a, a + a)" * 9 + " == []", "no bound"),
     ],
@@ -235,3 +241,23 @@ def test_a_runtime_that_jobs_follow_cannot_be_edited_past_a_rule(image, allowed)
     job = train_job(runtimeRef={"name": "gang", "kind": "TrainingRuntime"})
     result = reviewed(own_runtime(image), old, job, ruled(OURS), old=old, version=(2, 2))
     assert result.allowed == allowed
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "gang.roles.all(r, r.images.all(i, i.matches('@sha256:[a-f0-9]{64}$')))",
+        "matches(gang.queue, '^[a-z]{0,200}$')",
+    ],
+)
+def test_a_pattern_of_modest_cost_is_taken(expression):
+    assert errors(reviewed(ruled(expression))) == []
+
+
+@pytest.mark.parametrize("owner", [pytorch_job(), train_job(name="other")], ids=["kind", "name"])
+def test_a_job_that_its_owner_would_not_make_answers_for_itself(owner):
+    limits = policy(limits={"requiredLabels": ["cost-center"], "maxRunTime": "1h"})
+    owner["metadata"] |= {"uid": "1", "labels": {"cost-center": "a"}}
+    pod = template(image="train:1") if owner["kind"] == "TrainJob" else template()
+    forged = reviewed(jobset(pod, owner), owner, runtime(), limits, user="mallory")
+    assert set(errors(forged)) == {"limit-labels", "limit-run-time"}

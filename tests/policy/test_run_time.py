@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from tests.pairs import known_pairs
+from tests.pairs import Pair, known_pairs
 from tests.policy.builders import (
     KUEUE,
+    LABEL,
     MAX_EXEC,
     jobset,
     on_kueue,
@@ -15,8 +16,10 @@ from tests.policy.builders import (
     volcano_job,
 )
 from tests.support import (
+    TODAY,
     errors,
     finding,
+    make,
     paths,
     policy,
     queue,
@@ -25,6 +28,9 @@ from tests.support import (
     train_job,
     warnings,
 )
+from tests.workloads.defined import QUEUED, gang_kind, pool, sweep
+from webhook import Request, environment_of
+from webhook.engine.admission import validate
 from webhook.kube.patch import get
 from webhook.record.written import digest_of
 
@@ -184,3 +190,35 @@ def test_whoever_writes_the_policy_is_told_where_it_cannot_hold(spec, said):
 def test_a_default_above_the_limit_is_a_slip():
     slip = policy(defaults={"maxRunTime": "4d"}, limits=LIMIT | {"queues": ["research"]})
     assert warnings(reviewed(slip)) == ["policy-contradicts-itself"]
+
+
+@pytest.mark.parametrize(("asked", "seconds"), [(600, "86400"), (172800, "172800"), (WEEK, None)])
+def test_on_kueue_the_default_does_not_cut_a_deadline_of_the_pods_short(asked, seconds):
+    job = pytorch_job(2, "research", pod=template(activeDeadlineSeconds=asked))
+    job["spec"]["pytorchReplicaSpecs"]["Worker"]["restartPolicy"] = "Never"
+    result = on_kueue(job, TIMED)
+    assert (label_of(result), errors(result)) == (seconds, [] if seconds else ["limit-run-time"])
+
+
+@pytest.mark.parametrize(
+    ("pods", "gpus", "severity"), [(1, 0, "warning"), (1, 1, "error"), (2, 0, "error")]
+)
+def test_a_chore_that_the_default_queue_took_in_after_mutation_is_not_denied(pods, gpus, severity):
+    spec = {"parallelism": pods, "template": template(gpus, restartPolicy="Never")}
+    job = make("batch/v1", "Job", "migrate", {"labels": {LABEL: "default"}}, spec=spec)
+    result = validate(Request(job, None, "team-a"), environment_of([TIMED]), TODAY)
+    assert finding(result, "limit-run-time").severity == severity
+
+
+def test_one_queues_run_time_is_not_written_on_a_job_that_placement_rules_will_queue():
+    job, cluster = Pair("JobSet", "yunikorn").build()
+    debug = policy("debug", match={"queues": ["root.debug"]}, limits={"maxRunTime": "10m"})
+    assert "activeDeadlineSeconds" not in json.dumps(reviewed(job, *cluster, debug).object)
+
+
+def test_a_kind_that_cannot_be_suspended_is_told_that_kueue_will_not_end_it():
+    kind = gang_kind()
+    del kind["spec"]["suspend"]
+    result = reviewed(sweep(pool(1), metadata=QUEUED), kind, TIMED)
+    assert (label_of(result), result.allowed) == (None, True)
+    assert finding(result, "run-time-not-enforced").severity == "info"

@@ -16,16 +16,19 @@ from tests.support import (
     gangkeeper,
     make,
     none_of,
+    owned_by,
     paths,
     policy,
+    queue,
     reviewed,
+    two_racks,
     warnings,
     write,
 )
 from tests.workloads.defined import LEVEL, QUEUED, RUN_TIME, kueue_cluster, pool, sweep, template
 from webhook.cli.snapshots import snapshot_documents
 from webhook.engine.environment import state_of
-from webhook.kube.patch import put, update
+from webhook.kube.patch import get, put, update
 from webhook.registry import ALL_JOB_KINDS
 
 SECRET = "hunter2"
@@ -201,6 +204,7 @@ def test_a_component_is_judged_by_its_wrapper_and_gains_no_more_than_that_has():
         ([declared(sweep(pool(1)), "template.spec.pools[0].template", 1)], "3600"),
         ([job(1), leader_worker_set(1)], None),
         ([deployment(1)], None),
+        ([job(1), deployment(0)], "3600"),
     ],
 )
 def test_a_run_time_spares_a_wrapper_that_holds_a_server(components, seconds):
@@ -252,3 +256,46 @@ def test_an_odd_value_in_one_component_does_not_let_another_past_a_limit(odd):
         edited = put(whole, path, odd)
         assert not reviewed(edited, *cluster, at_most(8)).allowed, path
         assert snapshot_of(edited)
+
+
+@pytest.mark.parametrize("scheduler", ["volcano", "kai"])
+def test_outside_kueue_the_wrapper_answers_for_its_components_fit(scheduler):
+    def denials(pods):
+        component, cluster = Pair("JobSet", scheduler).build(pods, fixedCapacity=True)
+        return errors(reviewed(wrapper(component), *cluster))
+
+    assert (denials(2), denials(64)) == ([], ["gang-does-not-fit"])
+
+
+def test_outside_kueue_a_component_gets_its_defaults_and_the_wrapper_its_queue_check():
+    tasks = [{"name": "worker", "replicas": 2, "template": template()}]
+    component = make("batch.volcano.sh/v1alpha1", "Job", "train", spec={"tasks": tasks})
+    defaults = policy(defaults={"queue": "research"}, topology={"required": "rack"})
+    cluster = (defaults, queue(), queue("research"), *two_racks())
+    path = "template.spec.tasks[0].template"
+    stored = reviewed(wrapper(declared(component, path, 2), metadata={"uid": "1"}), *cluster)
+    made = reviewed(owned_by(component, stored.object), stored.object, *cluster).object["spec"]
+    assert (errors(stored), made["queue"]) == ([], "research")
+    assert made["networkTopology"]["mode"] == "hard"
+    astray = wrapper(declared(put(component, ("spec", "queue"), "absent"), path, 2))
+    assert errors(reviewed(astray, *cluster)) == ["queue-missing"]
+
+
+@pytest.mark.parametrize("others", [[], [deployment(1)]])
+def test_with_no_clock_of_kueues_the_jobs_inside_get_their_own(others):
+    deadline = ("spec", "template", "spec", "activeDeadlineSeconds")
+    limit, sent = policy(limits={"maxRunTime": "1h"}), wrapper(job(1), *others)
+    stored = reviewed(sent, limit).object
+    assert get(stored, ("spec", "components", 0, "template", *deadline)) == 3600
+    assert reviewed(sent, limit, old=stored).object["spec"] == stored["spec"]
+    too_long = wrapper(put(job(1), deadline, 7200), *others)
+    assert errors(reviewed(too_long, limit)) == ["limit-run-time"]
+
+
+def test_a_component_gets_no_run_time_that_its_wrapper_was_spared():
+    limit = policy(limits={"maxRunTime": "1h"}, exceptions=[{"users": ["ada"], "reason": "agreed"}])
+    component = job(2, pod=put(template(), ("spec", "schedulerName"), "volcano"))
+    stored = reviewed(wrapper(component, metadata={"uid": "1"}), limit, user="ada").object
+    made = reviewed(owned_by(component, stored), stored, limit)
+    assert made.allowed
+    assert "activeDeadlineSeconds" not in json.dumps([stored, made.object])

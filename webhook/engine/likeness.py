@@ -4,6 +4,8 @@ A child lacks its owner's labels, run time and kind. The limits on those are no 
 so either the owner answers for them in full, or the child does.
 """
 
+from fnmatch import fnmatchcase
+
 from webhook.contracts import Context, Subject
 from webhook.model.finding import Rule
 from webhook.model.gang import PodSet
@@ -31,9 +33,19 @@ def is_within(child: Subject, owner: Subject) -> bool:
 
 
 def _could_make(owner: Subject, child: Subject) -> bool:
-    kinds = [{each.kind for each in subject.parts_of(Workload)} for subject in (owner, child)]
     sizes = [max(map(most_pods, by_name(subject)), default=0) for subject in (owner, child)]
-    return bool(owner.gangs) and kinds[0].isdisjoint(kinds[1]) and sizes[1] <= sizes[0]
+    is_made = all(_is_made_by(owner, job) for job in child.parts_of(Workload))
+    return bool(owner.gangs) and is_made and sizes[1] <= sizes[0]
+
+
+def _is_made_by(owner: Subject, job: Workload) -> bool:
+    """A job with the kind and the name of a real child only takes the place of that child."""
+    return any(
+        fnmatchcase(job.kind.name, kind) and fnmatchcase(job.name, name.replace("{}", parent.name))
+        for parent in owner.parts_of(Workload)
+        for kind, name in (*parent.kind.children, *parent.made_objects)
+        if parent.kind is not job.kind
+    )
 
 
 def _has_only_pods_of(owner: Subject, child: Subject) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
+from math import prod
 from typing import Any
 
 from webhook.kube.fields import Json
@@ -17,6 +18,10 @@ _GROWING = re.compile(r"\.\s*(replace|join|format)\s*\(")
 _TEXT_OR_COMMENT = re.compile(
     r"""\b[rR]('''|\"\"\"|'|").*?\1|('''|\"\"\"|'|")(?:\\.|.)*?\2|//[^\n]*""", re.DOTALL
 )
+# It compiles a pattern at each call, which takes time for each count of a repeat.
+_MOST_REPEATS_IN_LOOPS = 64
+_REPEAT = re.compile(r"\{(?:[0-9]{1,4},)?([0-9]{1,4}),?\}")
+_COMPUTED_PATTERN = re.compile(r"\bmatches\s*\((?!\s*(?:[^(),]*,\s*)?''\s*\))")
 _SELECTION = re.compile(r"(?<![\w.])(\w+)\.\??(\w+)\b(?!\s*\()")
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:[-0-9:]+ )?| \[[A-Z_]+\]$| \(in container ''\)")
 _LONGEST_ERROR = 200
@@ -90,10 +95,24 @@ def faults_in(expression: str) -> Iterator[tuple[str, str]]:
     elif _LOOP.search(code) and code.count("+") > _MOST_ADDITIONS_WITH_LOOPS:
         message = f"has a loop and over {_MOST_ADDITIONS_WITH_LOOPS} additions"
         yield f"{message}, so its cost has no bound", "Split it into several rules."
+    elif _COMPUTED_PATTERN.search(code):
+        yield "has a pattern that a job could make costly", "Write it as text.matches('PATTERN')."
+    elif _LOOP.search(code) and "matches" in code and _has_costly_pattern(expression):
+        hint = "Write * or +, name the characters, and check the size."
+        yield f"has a loop, and \\p or over {_MOST_REPEATS_IN_LOOPS} repeats in a pattern", hint
     elif unknown := list(_unknown_fields(code)):
         yield from unknown
     else:
         yield from _faults_on_sample(expression)
+
+
+def _has_costly_pattern(expression: str) -> bool:
+    """Repeats may be nested, so those of one pattern are multiplied."""
+    return any(
+        prod(max(int(count), 1) for count in _REPEAT.findall(text[0])) > _MOST_REPEATS_IN_LOOPS
+        or "\\p" in text[0].lower()
+        for text in _TEXT_OR_COMMENT.finditer(expression)
+    )
 
 
 def _unknown_fields(code: str) -> Iterator[tuple[str, str]]:

@@ -20,7 +20,8 @@ def matched(context: Context, obj: Field) -> Context:
     A gang that cannot be measured keeps them all, since such a policy can only be stricter.
     """
     coverage = context.policy
-    if not any(each.gang_match for each in (*coverage.policies, *coverage.undecided)):
+    asked = [each.gang_match for each in (*coverage.policies, *coverage.undecided)]
+    if not any(asked):
         return context
     others = coverage.narrowed(lambda each: not each.gang_match)
     handler = context.registry.handler_for(obj.value)
@@ -33,7 +34,10 @@ def matched(context: Context, obj: Field) -> Context:
     reading = replace(context, policy=replace(coverage, settings=others.settings), budget=Budget(0))
     try:
         subject = handler.read(obj, reading)
-        gangs = [_measured(each, subject, reading) for each in distinct_gangs(subject)]
+        has_amounts = any(each.min_resources for each in asked) and not _hides_amount(
+            subject, reading
+        )
+        gangs = [_measured(each, subject, reading, has_amounts) for each in distinct_gangs(subject)]
     except Malformed:
         return context
 
@@ -51,16 +55,17 @@ class _Measured(Struct, frozen=True):
     queues: set[str] | None  # In every spelling.
 
 
-def _measured(gangs: list[Gang], subject: Subject, context: Context) -> _Measured:
+def _measured(
+    gangs: list[Gang], subject: Subject, context: Context, has_amounts: bool
+) -> _Measured:
     """`gangs` are one gang, as each of its schedulers sees it."""
     refs = chosen_queues(gangs)
-    names = {name for ref in refs for name in (ref.name, *ref.aliases)}
-    queues = None if "" in names else names
+    # A job that leaves its queue to unseen placement rules must not get each queue's run time.
+    queues = {name for ref in refs for name in (ref.name, *ref.aliases) if name}
     if gangs[0].unknown_reason:
         return _Measured(None, None, queues or None)
-    peak = peak_with_devices(gangs, subject, context)
-    is_stated = (peak or gangs[0].pod_sets) and not _hides_amount(subject, context)
-    return _Measured(most_pods(gangs), peak if is_stated else None, queues)
+    peak = peak_with_devices(gangs, subject, context) if has_amounts else None
+    return _Measured(most_pods(gangs), peak if peak or gangs[0].pod_sets else None, queues)
 
 
 def _hides_amount(subject: Subject, context: Context) -> bool:

@@ -211,7 +211,8 @@ def policy_run_time_partial(sound: SoundPolicy, context: Context) -> Iterator[Pr
     registry = context.registry
     covered = [kind for kind in registry.gang_kinds if policy.covers_kind(kind.group, kind.name)]
     jobs = [kind for kind in covered if kind.can_end and kind in registry.job_kinds]
-    unbound = [kind.name for kind in jobs if not kind.deadlines.on_pods]
+    wrappers = [each.kind for each in registry.adapters if each.wraps_jobs]
+    unbound = [kind.name for kind in jobs if not (kind.deadlines.on_pods or kind in wrappers)]
     restarting = [kind.name for kind in jobs if kind.deadlines.restart_policy]
     if covered and not jobs:
         message = f"no run time binds {listed(kind.name for kind in covered)}"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from webhook.contracts import Context, Subject, check
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Deadlines
+from webhook.model.annotations import MIN_MEMBER
 from webhook.model.finding import Problem, Rule
 from webhook.model.workload import Place, Role, Workload, label
 from webhook.policy.durations import duration_text, seconds_in
@@ -26,6 +27,9 @@ class Clock(Struct, frozen=True):
     # Where a time counts only while it runs. None: every field that it has counts waiting too.
     place: Place | None = None
     is_label: bool = False
+    # The longest deadline of a part of the job. It does not end the whole, since a retry starts it
+    # again, but a default must not cut it short.
+    asked: tuple[int, Field] | None = None
 
     @property
     def shortest(self) -> tuple[int, Field] | None:
@@ -35,25 +39,35 @@ class Clock(Struct, frozen=True):
 def clocks_of(workload: Workload, context: Context) -> list[Clock]:
     """Return nothing for a server, which runs until it is deleted."""
     if workload.is_server or not workload.kind.can_end:
-        return []
+        return list(_of_wrapped(workload, context))
     deadlines = workload.kind.deadlines
     of_job = _stated(workload.obj[deadlines.of_job]) if deadlines.of_job else ()
-    for scheduler in (each for each in context.registry.schedulers if each.run_time_label):
-        is_queued = workload.metadata.label(scheduler.queue_label).text()
-        if is_queued and scheduler.name in workload.pairings:
-            key = scheduler.run_time_label
-            in_label = _stated(workload.metadata.label(key))
-            return [Clock((*in_label, *of_job), label(key), is_label=True)]
-    roles = [role for role in workload.roles if _ends_with_pods(role, deadlines)]
-    if not roles:
-        return [Clock(of_job)]
 
     def of_role(role: Role) -> Clock:
         own = _stated(role.at[deadlines.of_role]) if deadlines.of_role else ()
         stated = (*_stated(role.spec[_POD_DEADLINE[1:]]), *own, *of_job)
         return Clock(stated, Place(_POD_DEADLINE, role.name))
 
-    return list(map(of_role, roles))
+    clocks = [of_role(role) for role in workload.roles if _ends_with_pods(role, deadlines)]
+    clocks = [*clocks, *_of_wrapped(workload, context)] or [Clock(of_job)]
+    for scheduler in (each for each in context.registry.schedulers if each.run_time_label):
+        is_queued = workload.metadata.label(scheduler.queue_label).text()
+        # It ends a job by suspending it.
+        if is_queued and scheduler.name in workload.pairings and workload.kind.suspend_path:
+            key = scheduler.run_time_label
+            in_label = _stated(workload.metadata.label(key))
+            inside = filter(None, (each.shortest for each in clocks))
+            asked = max(inside, key=lambda each: each[0], default=None)
+            return [Clock((*in_label, *of_job), label(key), is_label=True, asked=asked)]
+    return clocks
+
+
+def _of_wrapped(wrapper: Workload, context: Context) -> Iterator[Clock]:
+    """The wrapper has other names for the roles, so their places are given as paths."""
+    for job in wrapper.wrapped:
+        for clock in clocks_of(job, context):
+            path = job.path_of(clock.place) if clock.place else None
+            yield Clock(clock.stated, Place(path) if path else None)
 
 
 def _ends_with_pods(role: Role, deadlines: Deadlines) -> bool:
@@ -93,15 +107,34 @@ def limit_run_time(subject: Subject, context: Context) -> Iterator[Problem]:
                 seconds, at = clock.shortest or (_FOR_EVER, None)
                 if seconds <= most:
                     continue
-                if at is not None:
+                is_certain = True
+                if at is None and clock.asked and clock.asked[0] > most:
+                    has, at = f"asks for {duration_text(clock.asked[0])}", clock.asked[1]
+                elif at is not None:
                     has = f"may run for {duration_text(seconds)}"
                 elif clock.place:
                     has, at = "states no run time", workload.at(clock.place)
+                    is_certain = not (clock.is_label and _is_chore(workload, context))
                 else:
                     continue
                 message = f"the job {has}, and the limit is {limits.max_run_time}"
                 hint = f"Set {at.path[-1]} to {most} or less, or ask for an exception to {policy}."
-                yield Problem(at, message, hint, excess=seconds - most, policy=policy)
+                excess = seconds - most
+                yield Problem(at, message, hint, excess=excess, certain=is_certain, policy=policy)
+
+
+def _is_chore(workload: Workload, context: Context) -> bool:
+    """Return whether it is one pod without devices, which was queued too late to be completed.
+
+    A namespace's default queue takes in every Job, such as a chart's hook, after our mutation.
+    """
+    was_passed_over = context.policy.mutates and not workload.metadata.annotation(MIN_MEMBER)
+    has_devices = any(
+        role.pod.setting("resourceClaims")
+        or any("/" in name and amount.nanos for name, amount in role.requests.items())
+        for role in workload.roles
+    )
+    return was_passed_over and sum(role.most for role in workload.roles) <= 1 and not has_devices
 
 
 RUN_TIME_NOT_ENFORCED = Rule(

@@ -9,9 +9,7 @@ from webhook.model.wording import quoted
 from webhook.rules.structure import CONTROLLER_REFUSES
 from webhook.workloads.appwrapper.components import components_of, declared_template
 from webhook.workloads.appwrapper.kinds import APP_WRAPPER, SCHEMA
-from webhook.workloads.appwrapper.reading import POD_LABEL, Wrapper, read_wrapper
-
-_MOST_POD_SETS = 8
+from webhook.workloads.appwrapper.reading import MOST_POD_SETS, POD_LABEL, Wrapper, read_wrapper
 
 
 @check(CONTROLLER_REFUSES, Wrapper)
@@ -31,8 +29,8 @@ def wrapper_invalid(wrapper: Wrapper, context: Context) -> Iterator[Problem]:
     if not count:
         hint = "Give the path and the number of each component's pods under its podSets."
         yield Problem(at, "the controller finds no pods in any component", hint)
-    elif count > _MOST_POD_SETS:
-        message = f"the components have {count} pod sets, and an AppWrapper takes {_MOST_POD_SETS}"
+    elif count > MOST_POD_SETS:
+        message = f"the components have {count} pod sets, and an AppWrapper takes {MOST_POD_SETS}"
         # The number follows Kueue's own, which has risen, and we cannot see the release.
         yield Problem(at, message, "Use several AppWrappers.", certain=False)
 
@@ -43,7 +41,14 @@ APP_WRAPPERS = Operator(
     name="appwrapper",
     kinds=(APP_WRAPPER,),
     adapters=(
-        Adapter(APP_WRAPPER, SCHEMA, read_wrapper, pod_label=POD_LABEL, has_fixed_templates=True),
+        Adapter(
+            APP_WRAPPER,
+            SCHEMA,
+            read_wrapper,
+            pod_label=POD_LABEL,
+            has_fixed_templates=True,
+            wraps_jobs=True,
+        ),
     ),
     checks=(wrapper_invalid,),
 )

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from webhook.contracts import Context
 from webhook.kube.fields import Field, Path
 from webhook.kube.kinds import eventual_name, group_and_kind
+from webhook.model.gang import Gang
+from webhook.model.wording import quoted
 from webhook.model.workload import (
     DEFAULT_SCHEDULER,
     Role,
@@ -26,6 +28,7 @@ from webhook.workloads.appwrapper.components import (
 from webhook.workloads.appwrapper.kinds import APP_WRAPPER
 
 POD_LABEL = "workload.codeflare.dev/appwrapper"
+MOST_POD_SETS = 8
 
 
 class Wrapper(Part, frozen=True):
@@ -76,6 +79,8 @@ def _named_after(components: list[_Component]) -> Iterator[Role]:
 
 def _is_server(component: _Component) -> bool:
     """A wrapper ends only when all its pods have, so one such component makes it a server."""
+    if not any(role.most for role in component.roles):
+        return False
     if component.workload:
         return not component.workload.kind.can_end
     # Kubernetes' own kinds restart their pods by default. Operators of jobs fill in another policy.
@@ -92,12 +97,26 @@ def _size_at(obj: Field, components: list[_Component]) -> Field:
     return only.pod_sets[0].at if len(only.pod_sets) == 1 and only.pod_sets[0].at else only.obj
 
 
+def _name_pattern(obj: Field) -> str:
+    return obj["metadata"].text_at("name") or f"{obj['metadata'].text_at('generateName')}*"
+
+
+def _gangs_of(job: Workload, context: Context) -> Iterator[Gang]:
+    """Yield a component's gangs as a scheduler will see them, once it is made and completed."""
+    handler, obj = context.registry.handlers[job.kind.group, job.kind.name], job.obj.value
+    own = replace(context, request=context.request.about(obj, None))
+    if handler.complete and context.policy.mutates:
+        obj = handler.complete(Field(obj), own).object
+    made = Field(obj, (), f"{job.kind.name} {quoted(job.name)}")
+    yield from (gang for gang in handler.read(made, own).gangs if gang.scheduler)
+
+
 def read_wrapper(obj: Field, context: Context) -> Workload:
     read = [_read_component(each, context) for each in components_of(obj)]
     components = [each for each in read if each.roles]
     inner = [each.workload for each in read if each.workload]
     pod_sets = tuple(pod_set for each in components for pod_set in each.pod_sets)
-    made = {(group_and_kind(each.obj.value)[1], eventual_name(each.obj)) for each in read}
+    made = {(group_and_kind(each.obj.value)[1], _name_pattern(each.obj)) for each in read}
     counts = (Count(s.at, 0) for each in components if not each.workload for s in each.pod_sets)
     is_all_read = all(each.workload for each in components)
     workload = replace(
@@ -110,13 +129,19 @@ def read_wrapper(obj: Field, context: Context) -> Workload:
         and inner[0].needs_all_pods
         and inner[0].copies == 1,
         made_claims=frozenset().union(*(each.made_claims for each in inner)),
+        wrapped=tuple(inner),
         is_server=any(map(_is_server, components)),
         made_objects=frozenset(made),
         link=next((each.link for each in inner if each.link), ()),
         unknown_reason=next((each.unknown_reason for each in inner if each.is_estimate), ""),
     )
     names = {role.scheduler_name.text() for role in workload.roles}
-    if context.queues_in_front(obj.value) or not is_all_read or not names - {*DEFAULT_SCHEDULER}:
+    if context.queues_in_front(obj.value):
+        return workload
+    # Nothing denies a component for its fit or its queue, so the wrapper answers for those.
+    theirs = (gang for job in inner[:MOST_POD_SETS] for gang in _gangs_of(job, context))
+    workload = replace(workload, parts=(*workload.parts, *theirs))
+    if not is_all_read or not names - {*DEFAULT_SCHEDULER}:
         return workload
     # The components name a scheduler's queue and level, and are held to those limits when made.
     gang = replace(plain_gang(workload, None, context), takes_queue=False, is_stated_elsewhere=True)

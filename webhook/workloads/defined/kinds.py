@@ -28,6 +28,7 @@ def defined_kind(definition: Definition) -> Kind:
         size_fields=partial(size_fields_in, definition),
         suspend_path=definition.suspend,
         endings=Endings() if definition.is_server else Endings(_ENDED, _ENDED),
+        children=(("*", "*"),),  # A definition does not say what its controller makes.
         snapshot_spec=partial(_kept_of_spec, definition),
     )
 
