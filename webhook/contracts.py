@@ -39,6 +39,7 @@ class Context(Struct, frozen=True):
     registry: "Registry"
     budget: Budget
     is_settled: bool = False  # The job got its level at admission, so none has to be proved.
+    is_child: bool = False  # Its owner has been given the run time, or was spared one.
 
     @property
     def supply(self) -> Supply:
@@ -190,6 +191,7 @@ class Adapter(Struct, frozen=True):
     always_keeps_warnings: bool = False  # Otherwise only beside a record of its totals.
     completes_pod_group: bool = False  # The PodGroups that it owns are completed from its record.
     scope: Scope = Scope()
+    wraps_jobs: bool = False  # Outside a queue in front, its children get their own defaults.
     pod_label: str = ""  # It names the workload on pods whose owners are kinds that we do not read.
     marks: tuple[tuple[str, ...], ...] = ()  # If it has any: see `Pair.marks`.
     scheduler_name_path: tuple[str, ...] = ()  # A gang scheduler's name there is a mark too.

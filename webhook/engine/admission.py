@@ -63,7 +63,8 @@ class _Review(Struct, frozen=True):
 
     def step_context(self) -> Context:
         """Each step has a budget of its own, so it does the same whichever route runs it."""
-        return replace(self.context, budget=Budget(steps_for(self.fields)))
+        budget = Budget(steps_for(self.fields))
+        return replace(self.context, budget=budget, is_child=self.owner is not None)
 
 
 def mutate(request: Request, environment: Environment, today: date) -> Result:
@@ -140,7 +141,8 @@ def _begin(request: Request, environment: Environment, today: date) -> _Review |
 def _complete_as_queued(under_way: _Review) -> tuple[_Review, Completion | None]:
     """The queue that we write decides which policies match, and so which other defaults apply."""
     completion, context = _complete(under_way), under_way.context
-    if completion and any(each.gang_match.queues for each in context.policies):
+    may_write_queue = context.policy.default_queue or context.request.old_object is not None
+    if completion and may_write_queue and any(each.gang_match.queues for each in context.policies):
         queued = Field(completion.object)
         rematched = matched(context.about(queued), queued)
         if rematched.policy.policies != context.policy.policies:
@@ -155,7 +157,7 @@ def _complete(under_way: _Review) -> Completion | None:
     obj = context.request.object
     if not (complete and context.policy.mutates):
         return None
-    if under_way.owner and not is_completed(under_way.handler, context):
+    if under_way.owner and not is_completed(under_way.handler, under_way.owner, context):
         return None
     if is_being_deleted(obj) or under_way.fields > MOST_FIELDS:
         return None

@@ -17,11 +17,17 @@ from webhook.rules.limits import LIMIT_RESOURCES, UNSTATED_OFFENDER, most_pods, 
 from webhook.structs import replace
 
 
-def is_completed(handler: Handler, context: Context) -> bool:
-    """A child gets no defaults. A PodGroup still gets its totals, and a TrainJob its record."""
+def is_completed(handler: Handler, owner: Owner, context: Context) -> bool:
+    """A child gets no defaults. A PodGroup still gets its totals, and a TrainJob its record.
+
+    A wrapper has no place for the queue or the level of a scheduler that only its jobs name.
+    """
     registry = context.registry
     if handler.kind in registry.group_kinds:
         return handler.scope.of_controllers == "warned"  # These expect a controller's groups.
+    wrappers = (each.kind for each in registry.adapters if each.wraps_jobs)
+    if owner.handler.kind in wrappers and not context.queues_in_front(owner.obj):
+        return True
     return any(each.kind is handler.kind and each.completes_pod_group for each in registry.adapters)
 
 

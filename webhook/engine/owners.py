@@ -65,8 +65,7 @@ def _is_reviewed(owner: Owner, context: Context) -> bool:
     """A plain Job of any size is stored unseen, so it can answer for nothing."""
     includes = owner.handler.scope.includes
     try:
-        own = owner.context(context)
-        return includes is None or includes(Field(owner.obj), own)
+        return includes is None or includes(Field(owner.obj), owner.context(context))
     except Malformed:
         return False
 

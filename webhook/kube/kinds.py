@@ -112,6 +112,9 @@ class Kind(Struct, frozen=True, eq=False):
     suspend_path: Path = ()
     endings: Endings = Endings()
     deadlines: Deadlines = Deadlines()
+    # The jobs that its controller makes of it, by kind and name. Both take wildcards, and {} is
+    # the owner's name.
+    children: tuple[tuple[str, str], ...] = ()
     # What a snapshot keeps of the `spec` of a gang. The rest may hold commands and secrets.
     snapshot_spec: Mask | Callable[[Any], Any] | None = None
 

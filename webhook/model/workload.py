@@ -190,6 +190,7 @@ class Workload(Part, frozen=True, dict=True):
     needs_all_pods: bool = True  # False: it is of use even if its pods do not all run at once.
     made_claims: frozenset[str] = frozenset()  # The volume claims that its controller creates.
     made_objects: frozenset[tuple[str, str]] = frozenset()  # Any others, by kind and name.
+    wrapped: tuple["Workload", ...] = ()  # The jobs inside it, whose paths start at this object.
     is_server: bool = False  # It runs until it is deleted, though others of its kind can end.
     is_gang_by_kind: bool = False  # It is completed and fitted, whichever scheduler it names.
 

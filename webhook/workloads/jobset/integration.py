@@ -40,6 +40,7 @@ JOBSET = Kind(
     suspend_path=("spec", "suspend"),
     endings=Endings(("Completed", "Failed")),
     deadlines=Deadlines(of_role=("template", "spec", "activeDeadlineSeconds"), on_pods=True),
+    children=(("Job", "{}-*"),),
     snapshot_spec={
         **whole("suspend managedBy startupPolicy"),
         "volumeClaimPolicies": {"templates": {"metadata": {"name": True}}},

@@ -50,9 +50,10 @@ def _kind(
     )
 
 
-MPI_JOB = _kind(
-    "MPIJob", "mpiReplicaSpecs", "v2beta1", "v1", restart=""
-)  # Its retries are limited.
+MPI_JOB = replace(
+    _kind("MPIJob", "mpiReplicaSpecs", "v2beta1", "v1", restart=""),  # Its retries are limited.
+    children=(("Job", "{}-launcher"),),
+)
 PYTORCH_JOB = _kind("PyTorchJob", "pytorchReplicaSpecs", "v1", has_scale=True, restart="OnFailure")
 TF_JOB = _kind("TFJob", "tfReplicaSpecs", "v1")
 XGBOOST_JOB = _kind("XGBoostJob", "xgbReplicaSpecs", "v1")

@@ -59,8 +59,9 @@ RAY_JOB = replace(
     _kind("RayJob", _IN_JOB, _JOB),
     endings=Endings(phases=("Complete", "Failed"), phase_path=("status", "jobDeploymentStatus")),
     deadlines=Deadlines(("spec", "activeDeadlineSeconds")),
+    children=(("RayCluster", "*"), ("Job", "{}")),
 )
-RAY_SERVICE = _kind("RayService", _IN_SERVICE, _SERVICE)
+RAY_SERVICE = replace(_kind("RayService", _IN_SERVICE, _SERVICE), children=(("RayCluster", "*"),))
 RAY_KINDS = (RAY_CLUSTER, RAY_JOB, RAY_SERVICE)
 CLUSTER_SPEC = {RAY_CLUSTER: _IN_CLUSTER, RAY_JOB: _IN_JOB, RAY_SERVICE: _IN_SERVICE}
 

@@ -70,6 +70,7 @@ TRAIN_JOB = Kind(
     suspend_path=("spec", "suspend"),
     endings=Endings(("Complete", "Failed")),
     deadlines=Deadlines(("spec", "activeDeadlineSeconds")),
+    children=(("JobSet", "{}"),),
 )
 RUNTIME = Kind(GROUP, ("v1alpha1",), "TrainingRuntime", "trainingruntimes", True, _trim_runtime)
 CLUSTER_RUNTIME = Kind(
