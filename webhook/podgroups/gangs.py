@@ -6,14 +6,16 @@ from webhook.kube.resources import largest
 from webhook.model.gang import Gang, Group, PodSet
 from webhook.model.pod_group import MIN_RESOURCES_PATH, PodGroup
 from webhook.model.topology import Topology
-from webhook.podgroups.owners import Owner
+from webhook.podgroups.owners import GroupOwner
 from webhook.rules.values import Count, ResourceList
 from webhook.structs import Part
 
 OWNER_LINK = ("metadata", "ownerReferences")
 
 
-def gang_of_group(group: PodGroup, scheduler: str, topology: Topology, owner: Owner | None) -> Gang:
+def gang_of_group(
+    group: PodGroup, scheduler: str, topology: Topology, owner: GroupOwner | None
+) -> Gang:
     name = eventual_name(group.obj)
     needed = group.product
     if owner and owner.totals and ZERO in group.written.values():

@@ -9,7 +9,7 @@ from webhook.kube.quantity import ZERO, Quantity
 from webhook.kube.resources import Resources, is_quota_key
 from webhook.kube.updates import is_bookkeeping
 from webhook.model.pod_group import MIN_RESOURCES_PATH, PodGroup, read_pod_group
-from webhook.podgroups.owners import Owner
+from webhook.podgroups.owners import GroupOwner
 from webhook.record.annotations import Totals
 from webhook.structs import replace
 
@@ -28,7 +28,7 @@ def is_released(written: Resources) -> bool:
 
 
 def with_totals_of(
-    owner: Owner, group: PodGroup, context: Context, *, evicts_once_queued: bool = False
+    owner: GroupOwner, group: PodGroup, context: Context, *, evicts_once_queued: bool = False
 ) -> Json:
     """Write the owner's totals, on UPDATE too, or the controller's apply would undo them.
 

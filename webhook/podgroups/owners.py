@@ -18,7 +18,7 @@ from webhook.rules.matching import matched
 from webhook.structs import Struct
 
 
-class Owner(Struct, frozen=True):
+class GroupOwner(Struct, frozen=True):
     totals: Totals | None  # None: they cannot be told, and must be left alone.
     gang: Gang | None  # As the runtime has it today; None where that is not what the job runs.
     record: Record
@@ -57,7 +57,7 @@ def stored_owner(reference: Field, kind: Kind, context: Context) -> Stored | Non
     return stored
 
 
-def owner_of(group: Field, scheduler: str, context: Context) -> Owner | None:
+def owner_of(group: Field, scheduler: str, context: Context) -> GroupOwner | None:
     """Return None where the group has no owner whose groups we complete, or we cannot read it."""
     controller = controller_of(group)
     adapter = completing_adapter(controller, context) if controller else None
@@ -74,7 +74,7 @@ def owner_of(group: Field, scheduler: str, context: Context) -> Owner | None:
     return owner
 
 
-def stating_owner_of(group: Field, scheduler: str, context: Context) -> Owner | None:
+def stating_owner_of(group: Field, scheduler: str, context: Context) -> GroupOwner | None:
     """Return the owner, if we wrote the totals into a field of its own that its operator copies."""
     controller = controller_of(group)
     adapter = _adapter_of(controller, context) if controller else None
@@ -96,20 +96,22 @@ def stating_owner_of(group: Field, scheduler: str, context: Context) -> Owner | 
     except Malformed:
         return None
     is_idle = adapter.kind.is_idle(obj.value)
-    return Owner(totals, gang, read_record(obj), context.policy.mutates, False, is_idle, context)
+    return GroupOwner(
+        totals, gang, read_record(obj), context.policy.mutates, False, is_idle, context
+    )
 
 
-def _owner(adapter: Adapter, obj: Field, scheduler: str, context: Context) -> Owner:
+def _owner(adapter: Adapter, obj: Field, scheduler: str, context: Context) -> GroupOwner:
     record, workload = read_record(obj), read_workload(adapter, obj, context)
     is_idle = adapter.kind.is_idle(obj.value)
     may_change = context.policy.mutates and (record.exists or context.request.old_object is None)
     is_edited = bool(record.digest) and record.digest != workload.template_digest
     if is_edited and workload.keeps_template:
-        return Owner(record.totals, None, record, may_change, False, is_idle, context)
+        return GroupOwner(record.totals, None, record, may_change, False, is_idle, context)
     views = [view for view in views_of(workload, context) if view.gang.scheduler == scheduler]
     if not views or workload.is_estimate or not is_measurable(workload):
-        return Owner(None, None, record, may_change, False, is_idle, context)
+        return GroupOwner(None, None, record, may_change, False, is_idle, context)
     gang = effective_gang(views[0], record, context)
     follows_edit = is_edited and not adapter.kind.is_suspended(obj.value)
     totals = Totals(gang.min_member, gang.min_resources)
-    return Owner(totals, gang, record, may_change, follows_edit, is_idle, context)
+    return GroupOwner(totals, gang, record, may_change, follows_edit, is_idle, context)

@@ -9,13 +9,13 @@ from werkzeug.exceptions import HTTPException
 from webhook.server.bodies import Bodies, Refused, discard_body
 from webhook.server.replies import Reply, refusal
 from webhook.server.reviews import reply_to
-from webhook.server.sources import NO_STATE, Source
+from webhook.server.sources import NO_STATE, StateSource
 from webhook.server.turns import Turns
 
 
 def flask_app(
     why_not_ready: Callable[[], str],
-    source: Source = NO_STATE,
+    source: StateSource = NO_STATE,
     needs_client_certificate: bool = False,
 ) -> Flask:
     app, bodies, turns = Flask("gangkeeper", static_folder=None), Bodies(), Turns()

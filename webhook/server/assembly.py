@@ -19,7 +19,7 @@ from webhook.server.draining import Drain
 from webhook.server.keeper import Keeper
 from webhook.server.metrics import CacheCollector
 from webhook.server.options import Options, Watching
-from webhook.server.sources import FixedSource, LiveSource, Source
+from webhook.server.sources import FixedSource, LiveSource, StateSource
 from webhook.server.tls import ServedPair
 
 # A review gives up the interpreter at each read and write. While the cache is being indexed, it
@@ -42,7 +42,7 @@ def assemble(options: Options, drain: Drain) -> Flask:
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     state = options.state
-    source: Source = (
+    source: StateSource = (
         _watch(state, options.target) if isinstance(state, Watching) else FixedSource(state)
     )
     awaited: list[Callable[[], str]] = [source.waiting_for]

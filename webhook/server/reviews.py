@@ -24,7 +24,7 @@ from webhook.server.admission import (
 from webhook.server.metrics import REFUSALS, count_review
 from webhook.server.replies import Reply, refusal
 from webhook.server.scaling import validate_scale
-from webhook.server.sources import NotReady, Source
+from webhook.server.sources import NotReady, StateSource
 from webhook.server.turns import Busy, Turn, Turns, sender_of, tenant_of
 
 STEPS: dict[str, Callable[[Request, Environment, date], Result]] = {
@@ -38,7 +38,7 @@ _LONGEST_NAME = 253
 log = structlog.get_logger()
 
 
-def reply_to(route: str, body: bytes, source: Source, turns: Turns) -> Reply:
+def reply_to(route: str, body: bytes, source: StateSource, turns: Turns) -> Reply:
     started, sender = time.perf_counter(), sender_of(body)
     try:
         with turns.under_way(tenant_of(sender), len(body)) as turn:
@@ -50,7 +50,7 @@ def reply_to(route: str, body: bytes, source: Source, turns: Turns) -> Reply:
         return Reply(200, denial_of_excess(sender.uid))
 
 
-def _reviewed(route: str, body: bytes, source: Source, turn: Turn, started: float) -> Reply:
+def _reviewed(route: str, body: bytes, source: StateSource, turn: Turn, started: float) -> Reply:
     try:
         with turn():
             call = read_call(body, source.registry())

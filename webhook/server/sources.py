@@ -27,7 +27,7 @@ class NotReady(Exception):
     """An answer now would let through what a policy refuses, or leave a job incomplete for good."""
 
 
-class Source(Protocol):
+class StateSource(Protocol):
     def waiting_for(self) -> str:
         """Empty once it is ready."""
 

@@ -9,7 +9,7 @@ from webhook.model.gang import Gang
 from webhook.model.pod_group import PodGroup, read_pod_group
 from webhook.model.topology import UNCONSTRAINED
 from webhook.podgroups.min_resources import is_status_write, with_product, with_totals_of
-from webhook.podgroups.owners import Owner, completing_adapter, owner_of, stating_owner_of
+from webhook.podgroups.owners import GroupOwner, completing_adapter, owner_of, stating_owner_of
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME
 from webhook.schedulers.volcano.podgroup import choice_for, constrained_gang
@@ -45,11 +45,11 @@ def complete_volcano_group(obj: Field, context: Context) -> Completion:
     return _reserving(completion, owner, context) if owner and owner.record.totals else completion
 
 
-def _reserving(completion: Completion, owner: Owner | None, context: Context) -> Completion:
+def _reserving(completion: Completion, owner: GroupOwner | None, context: Context) -> Completion:
     return replace(completion, object=released_if_stuck(completion.object, owner, context))
 
 
-def _as_owner_wants(obj: Field, owner: Owner, context: Context) -> Json:
+def _as_owner_wants(obj: Field, owner: GroupOwner, context: Context) -> Json:
     evicts = bool(owner.gang and evicts_once_queued(owner.gang, owner.context))
     completed = with_totals_of(owner, read_pod_group(obj), context, evicts_once_queued=evicts)
     constraint = owner.constraint(NAME, network.volcano_topology(context))
@@ -70,7 +70,7 @@ def _with_queue(obj: Field, context: Context) -> Field:
     return Field(update(obj.value, ("spec",), {"queue": queue})) if is_ours else obj
 
 
-def _with_topology(group: PodGroup, owner: Owner | None, context: Context) -> Completion:
+def _with_topology(group: PodGroup, owner: GroupOwner | None, context: Context) -> Completion:
     gang, old = constrained_gang(group, owner, context), context.request.old_object
     before = None
     if old is not None:

@@ -16,7 +16,7 @@ from webhook.model.wording import quoted
 from webhook.planning.level_choice import choose
 from webhook.podgroups.gangs import OWNER_LINK, gang_of_group, pod_group_parts
 from webhook.podgroups.min_resources import is_released
-from webhook.podgroups.owners import Owner, owner_of, stating_owner_of
+from webhook.podgroups.owners import GroupOwner, owner_of, stating_owner_of
 from webhook.rules.priority import PriorityClassName
 from webhook.rules.values import Count
 from webhook.schedulers.volcano import topology as network
@@ -36,7 +36,7 @@ def crd_tier(context: Context) -> int | None:
     return 1 if is_before_1_14(context.cluster) else None
 
 
-def constrained_gang(group: PodGroup, owner: Owner | None, context: Context) -> Gang:
+def constrained_gang(group: PodGroup, owner: GroupOwner | None, context: Context) -> Gang:
     """With its constraints and subgroups, and no queue yet."""
     spec = group.obj["spec"]
     topology = network.volcano_topology(context)
@@ -97,7 +97,7 @@ def choice_for(gang: Gang, obj: Field, context: Context) -> LevelChoice:
     return replace(choice, constraint=replace(wanted, preferred=None), unmet=(*choice.unmet, unmet))
 
 
-def _owner(group: PodGroup, context: Context) -> Owner | None:
+def _owner(group: PodGroup, context: Context) -> GroupOwner | None:
     """Released totals are read from the job, so that putting them back is no growth."""
     versions = (group.obj, Field(context.request.old_object))
     if any(is_released(read_resources(each[MIN_RESOURCES_PATH])) for each in versions):

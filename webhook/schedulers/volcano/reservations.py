@@ -23,7 +23,7 @@ from webhook.model.pod_group import MIN_RESOURCES_PATH, PodGroup, read_pod_group
 from webhook.model.topology import CLUSTER
 from webhook.podgroups.min_resources import with_resources
 from webhook.podgroups.owners import (
-    Owner,
+    GroupOwner,
     completing_adapter,
     owner_of,
     stating_owner_of,
@@ -42,7 +42,7 @@ def has_started(group: Json) -> bool:
     return Field(group)["status", "phase"].text() in ("Running", "Completed")
 
 
-def is_stuck(group: PodGroup, owner: Owner | None, context: Context) -> bool:
+def is_stuck(group: PodGroup, owner: GroupOwner | None, context: Context) -> bool:
     """Return whether the nodes that are ready could not hold the gang, even if they were idle."""
     if not context.cluster[NODE].complete or has_started(group.obj.value):
         return False
@@ -85,7 +85,7 @@ def _computed(group: PodGroup) -> list[str]:
     return [name for name, each in group.product.items() if group.written.get(name) == each]
 
 
-def released_if_stuck(completed: Json, owner: Owner | None, context: Context) -> Json:
+def released_if_stuck(completed: Json, owner: GroupOwner | None, context: Context) -> Json:
     """Take our totals off a group that is being admitted, if its gang is stuck."""
     group = read_pod_group(Field(completed))
     changes = _zeros(group)

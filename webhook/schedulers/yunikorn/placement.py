@@ -29,7 +29,7 @@ _LAST_RESORT = PlacementRule("fixed", "root.default")
 _USER, _PARENT = "<user>", "<parentqueue>"
 
 
-class Applicant(Struct, frozen=True):
+class Submission(Struct, frozen=True):
     """What the rules can ask about."""
 
     queue: str  # As its first pod names it.
@@ -65,13 +65,13 @@ class _Match(Struct, frozen=True):
     fault: str = ""  # This ends the placement.
 
 
-def applicant(queue: str, namespace: str, cluster: Lookups) -> Applicant:
+def applicant(queue: str, namespace: str, cluster: Lookups) -> Submission:
     found = cluster.find(NAMESPACE, namespace)
     try:
         annotations = found.field["metadata", "annotations"].strings() if found else None
     except Malformed:
         annotations = None
-    return Applicant(queue, namespace, annotations)
+    return Submission(queue, namespace, annotations)
 
 
 def may_hide_amounts(namespace: str, cluster: Lookups) -> bool:
@@ -90,7 +90,7 @@ def qualified(name: str) -> str:
     return path.lower()
 
 
-def place(config: Config, who: Applicant) -> Placement:
+def place(config: Config, who: Submission) -> Placement:
     queues: dict[str, QueueConfig] = {}
     misses: list[Miss] = []
     elsewhere = is_as_named = False
@@ -125,7 +125,7 @@ def _miss(match: _Match, nearest: QueueConfig) -> Miss | None:
     return None
 
 
-def _match(rule: PlacementRule, config: Config, who: Applicant) -> _Match | None:
+def _match(rule: PlacementRule, config: Config, who: Submission) -> _Match | None:
     name = _name_from(rule, who)
     if not name or rule.applies is False:
         return None
@@ -159,7 +159,7 @@ def _is_leaf(name: str) -> str:
     return f"its queue would be under {quoted(name)}, which is a leaf"
 
 
-def _name_from(rule: PlacementRule, who: Applicant) -> str:
+def _name_from(rule: PlacementRule, who: Submission) -> str:
     annotations = who.namespace_annotations
     match rule.name, rule.value:
         case "provided", _:
@@ -175,7 +175,7 @@ def _name_from(rule: PlacementRule, who: Applicant) -> str:
     return ""
 
 
-def _new(match: _Match, nearest: QueueConfig, who: Applicant) -> QueueConfig:
+def _new(match: _Match, nearest: QueueConfig, who: Submission) -> QueueConfig:
     """A leaf that a rule creates. Either of a namespace's amounts replaces both of a template's."""
     annotations = who.namespace_annotations or {}
     older = {name: annotations.get(kinds.NAMESPACE_MAX + name) for name in ("cpu", "memory")}
