@@ -1,13 +1,14 @@
 """What the reporter tells a gang's owner."""
 
 from datetime import UTC, datetime
+from itertools import permutations
 from typing import get_args
 
 import pytest
 
 from tests.overview.builders import busy, made
 from tests.questions.builders import KNOWN, SCHEDULERS, installation, nodes
-from tests.support import TODAY, policy
+from tests.support import TODAY, make, policy
 from webhook.engine.environment import environment_of
 from webhook.kube.patch import put
 from webhook.model.waiting import Cause
@@ -49,6 +50,34 @@ def test_what_audit_mode_hides_stays_hidden():
     assert told(*busy("volcano"), policy(mode="audit", **limit), topic="warning") == {}
     warned = told(*busy("volcano"), policy(mode="warn", **limit), topic="warning")
     assert "[limit-pods]" in warned["runs"][1]
+
+
+def test_a_rule_that_is_ignored_is_not_spoken_of():
+    state = [*busy("volcano"), policy(rules={"gang-does-not-fit": "ignore"})]
+    assert reasons(*state).keys() == {"stuck", "waits"}
+
+
+def test_a_fault_that_is_shown_does_not_bring_out_one_that_is_audited():
+    cluster = [*nodes(), *installation("kueue", 24)]
+    state = [*cluster, *KNOWN, *made("kueue", cluster, "both", 4, level="rack")]
+    for shown, hidden in permutations(("gang-does-not-fit", "queue-too-small")):
+        rules = policy(builtinMode="audit", rules={shown: "warning", hidden: "error"})
+        said = str([told(*state, rules, topic=each) for each in ("wait", "warning")])
+        assert ("within one rack" in said, "quota of" in said) == (
+            shown == "gang-does-not-fit",
+            hidden == "gang-does-not-fit",
+        )
+
+
+def test_a_scheduler_is_not_quoted_on_another_namespace():
+    cluster = [*nodes(), *installation("kueue"), make("v1", "Namespace", "rivals")]
+    *job, workload = made("kueue", cluster, "waits", 1)
+    text = "team-a/waits gave its nvidia.com/gpu to rivals/secret.v2."
+    word = {"type": "QuotaReserved", "status": "False", "reason": "Pending", "message": text}
+    _, message = told(*cluster, *KNOWN, *job, put(workload, ("status", "conditions"), [word]))[
+        "waits"
+    ]
+    assert "team-a/waits gave its nvidia.com/gpu to (in another namespace)." in message
 
 
 @pytest.mark.parametrize("scheduler", SCHEDULERS)

@@ -28,6 +28,8 @@ class Copies:
         wanted = dict.fromkeys(sources)
         for source in self._watchers.keys() - wanted:
             self._watchers.pop(source).is_wanted = False
+        for kind in self._built.keys() - {each.selection.kind for each in wanted}:
+            del self._built[kind]  # Each edit of a GangKind makes a new kind.
         for source in (each for each in wanted if each not in self._watchers):
             watcher = Watcher(self._client, source, self._watch_seconds, self._changed)
             self._watchers[source] = watcher

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
 import structlog
@@ -21,10 +21,13 @@ from webhook.reporter.notices import REASONS, WARNED, Notice
 OURS = f"source={REPORTING_COMPONENT}"  # A field selector.
 
 _RENEWAL = timedelta(minutes=30)  # The API server drops an Event an hour after its last write.
+# The words of all others move with the cluster's load or with each retry, and that is no news.
+_STEADY = (WARNED, REASONS["never-starts"], REASONS["held"], REASONS["suspended"])
+_REFRESH = timedelta(minutes=5)  # How often such words, and any advice, are looked at again.
 _WRITES_A_SECOND = 20
 _LONGEST_MESSAGE = 1024  # The events.k8s.io API allows no more.
 _OVER = "Resolved"
-_NEVER = datetime.min.replace(tzinfo=UTC)
+_NEVER = datetime.fromtimestamp(0, UTC)
 
 log = structlog.get_logger()
 
@@ -32,43 +35,45 @@ log = structlog.get_logger()
 class Publisher:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._advised_at: dict[Ref, datetime] = {}
+        self._tried_at: dict[Ref, datetime] = {}
 
     def publish(
-        self, notices: Iterable[Notice], stored: Mapping[Ref, Json], now: datetime, seconds: float
+        self,
+        notices: Iterable[Notice],
+        stored: Mapping[Ref, Json],
+        is_known: Callable[[Json], bool],
+        now: datetime,
+        seconds: float,
     ) -> int:
         """Write for so many seconds at most, and return how many writes failed.
 
-        What has changed goes first, and then the advice that was looked at longest ago.
+        `is_known` tells whether the job of a stored Event would have a notice if it needed one.
         """
+        wanted = {_ref(each): each for each in notices}
+        over = (r for r, event in stored.items() if event.get("reason") != _OVER)
+        refs = [*wanted, *(r for r in over if r not in wanted and is_known(stored[r]))]
+        self._tried_at = {ref: self._tried_at.get(ref, _NEVER) for ref in refs}
         deadline, failures = time.monotonic() + seconds, 0
-        for event in self._changes({_ref(each): each for each in notices}, stored, now, deadline):
-            started = time.monotonic()
-            failures += not self._write(event)
-            time.sleep(max(started + 1 / _WRITES_A_SECOND - time.monotonic(), 0))
+        for ref in self._due(wanted, stored, now):
+            started, self._tried_at[ref] = time.monotonic(), now
+            if event := _changed(ref, wanted.get(ref), stored.get(ref), now):
+                failures += not self._write(event)
+                time.sleep(max(started + 1 / _WRITES_A_SECOND - time.monotonic(), 0))
             if time.monotonic() > deadline:
                 break
         return failures
 
-    def _changes(
-        self, wanted: dict[Ref, Notice], stored: Mapping[Ref, Json], now: datetime, deadline: float
-    ) -> Iterator[Json]:
-        self._advised_at = {ref: self._advised_at.get(ref, _NEVER) for ref in wanted}
-        for ref, event in stored.items():
-            if ref not in wanted and event.get("reason") != _OVER:
-                yield _resolved(event, now)
-
-        def urgency(ref: Ref) -> tuple[bool, datetime]:
-            return _is_current(stored.get(ref), wanted[ref], now), self._advised_at[ref]
-
-        for ref in sorted(wanted, key=urgency):
-            if time.monotonic() > deadline:
-                return
-            notice, old = wanted[ref], stored.get(ref)
-            self._advised_at[ref] = now
-            message = _one_line(f"{notice.summary} {notice.advice()}")
-            if not (old and _is_current(old, notice, now) and old["message"] == message):
-                yield _event(ref, notice, message, old, now)
+    def _due(
+        self, wanted: Mapping[Ref, Notice], stored: Mapping[Ref, Json], now: datetime
+    ) -> Iterator[Ref]:
+        """News goes first. Each waits its turn, so that writes that always fail starve no other."""
+        in_turn = sorted(self._tried_at, key=self._tried_at.__getitem__)
+        current = {r for r, notice in wanted.items() if _is_current(stored.get(r), notice, now)}
+        yield from (ref for ref in in_turn if ref not in current)
+        for ref in (each for each in in_turn if each in current):
+            last = max(_stamp(self._tried_at[ref]), str(stored[ref].get("lastTimestamp")))
+            if last <= _stamp(now - _REFRESH):
+                yield ref
 
     def _write(self, event: Json) -> bool:
         namespace, name = event["metadata"]["namespace"], event["metadata"]["name"]
@@ -104,9 +109,21 @@ def _is_current(event: Json | None, notice: Notice, now: datetime) -> bool:
     return (
         event is not None
         and event.get("reason") == notice.reason
-        and str(event.get("message")).startswith(_one_line(notice.summary))
+        and (
+            notice.reason not in _STEADY
+            or str(event.get("message")).startswith(_one_line(notice.summary))
+        )
         and str(event.get("lastTimestamp")) > _stamp(now - _RENEWAL)
     )
+
+
+def _changed(ref: Ref, notice: Notice | None, old: Json | None, now: datetime) -> Json | None:
+    if notice is None:
+        return old and _resolved(old, now)
+    message = _one_line(f"{notice.summary} {notice.advice()}")
+    if old and _is_current(old, notice, now) and old.get("message") == message:
+        return None
+    return _event(ref, notice, message, old, now)
 
 
 def _event(ref: Ref, notice: Notice, message: str, old: Json | None, now: datetime) -> Json:
@@ -137,7 +154,9 @@ def _event(ref: Ref, notice: Notice, message: str, old: Json | None, now: dateti
 
 def _resolved(event: Json, now: datetime) -> Json:
     """Left as it was, the Event would tell of a wait for up to an hour after that had ended."""
-    what = "The warnings no longer hold." if event.get("reason") == WARNED else "The wait is over."
+    what = (
+        "warnings no longer apply" if event.get("reason") == WARNED else "cause no longer applies"
+    )
     metadata = {key: event["metadata"][key] for key in ("namespace", "name")}
     times = dict.fromkeys(("firstTimestamp", "lastTimestamp"), _stamp(now))
     return (
@@ -147,7 +166,7 @@ def _resolved(event: Json, now: datetime) -> Json:
             "metadata": metadata,
             "type": "Normal",
             "reason": _OVER,
-            "message": what,
+            "message": f"The earlier {what}.",
             "count": 1,
         }
     )

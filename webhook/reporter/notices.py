@@ -1,11 +1,14 @@
 """What a gang's owner is told. Anyone in its namespace can read it, so it names no other's."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Literal
 
+from webhook.cluster.core import NAMESPACE
 from webhook.cluster.state import Stored
 from webhook.engine.admission import examine
+from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref
 from webhook.model.finding import Finding
 from webhook.model.request import Request
@@ -30,7 +33,7 @@ REASONS: dict[Cause, str] = {
     "starting": "StuckInStarting",
     "other": "Waiting",
 }
-_STOPPING = ("never-starts", "pods-refused", "hangs")
+_QUALIFIED = re.compile(r"(?<![\w./-])([a-z0-9-]+)/[a-z0-9]([\w.-]*\w)?")  # namespace/name
 _MOST_WARNINGS = 3
 
 
@@ -43,31 +46,48 @@ class Notice(Struct, frozen=True):
 
 
 def notices_about(job: Stored, stall: Stall | None, present: Present) -> Iterator[Notice]:
-    findings = _findings(job, present)
+    discreet = partial(_discreet, job.ref.namespace, present)
+    findings = _findings(job.obj, job.ref.namespace, present)
     if stall and stall.is_news and not _is_hidden(stall, findings):
-        reason = stall.reason
-        yield Notice(job, "wait", REASONS[reason.cause], reason.summary, partial(_advice, stall))
+        reason, summary = REASONS[stall.reason.cause], discreet(stall.reason.summary)
+        yield Notice(job, "wait", reason, summary, lambda: discreet(_advice(stall)))
     warnings = [each.sentence for each in findings if _is_worth_telling(each, stall)]
     if warnings:
         more = len(warnings) - _MOST_WARNINGS
         rest = [f"`gangkeeper check` shows {more} more."] if more > 0 else []
-        yield Notice(job, "warning", WARNED, " ".join([*warnings[:_MOST_WARNINGS], *rest]))
+        yield Notice(job, "warning", WARNED, discreet(" ".join(warnings[:_MOST_WARNINGS] + rest)))
 
 
-def _findings(job: Stored, present: Present) -> Sequence[Finding]:
+def _discreet(own: str, present: Present, text: str) -> str:
+    """Some of the words are a scheduler's, which may name the job that preempted this one."""
+
+    def shown(name: re.Match[str]) -> str:
+        is_foreign = name[1] != own and present.state.get(Ref(NAMESPACE, "", name[1]))
+        return "(in another namespace)" if is_foreign else name[0]
+
+    return _QUALIFIED.sub(shown, text)
+
+
+def _findings(obj: Json, namespace: str, present: Present) -> Sequence[Finding]:
     """The search for a cause sets the policies' modes and limits aside, and this does not."""
     environment = replace(present.empty, policies=present.environment.policies)
-    if not environment.registry.handler_for(job.obj):
+    if not environment.registry.handler_for(obj):
         return ()
-    request = Request(job.obj, namespace=job.ref.namespace)
-    return examine(request, environment, present.today).findings
+    return examine(Request(obj, namespace=namespace), environment, present.today).findings
 
 
 def _is_hidden(stall: Stall, findings: Sequence[Finding]) -> bool:
-    """A fault that audit mode keeps from the user at admission is kept from them here too."""
-    stopping = [each for each in findings if each.effect in _STOPPING and each.severity != "info"]
-    is_audited = any(each.audited and each.effect in _STOPPING for each in findings)
-    return stall.reason.cause in HOPELESS and is_audited and not stopping
+    """A fault that a policy audits, ignores or waives is kept from the user here too."""
+    case = stall.case
+    if stall.reason.cause not in HOPELESS:
+        return False
+    if case.is_stand_in:
+        findings = _findings(case.request.object, stall.ref.namespace, case.present)
+    faults, shown = (
+        {each.message for each in found if each.severity != "info"}
+        for found in (case.on_empty.findings, findings)
+    )
+    return any(message in stall.reason.summary for message in faults - shown)
 
 
 def _is_worth_telling(finding: Finding, stall: Stall | None) -> bool:

@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from datetime import UTC, datetime
 from functools import partial
 
@@ -15,6 +15,7 @@ from webhook.contracts import Registry
 from webhook.engine.environment import Environment, policies_in
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Ref
+from webhook.kube.patch import get
 from webhook.live.client import Client
 from webhook.live.copies import Copies
 from webhook.live.listing import selections_of
@@ -64,16 +65,19 @@ class Reporter:
         self._catch_up()
         # An answer from a mix of old and new copies could be wrong, and the last one stands.
         watchers = self._copies.watchers
-        if stale := [w.kind.resource for w in watchers if w.has_copy and w.health != "current"]:
+        (ours,) = (each for each in watchers if each.source == _OWN_EVENTS)
+        needed = (each for each in watchers if each.has_copy or each is ours)
+        if stale := [each.kind.resource for each in needed if each.health != "current"]:
             log.warning("waiting for the API server", resources=stale[:8])
             return False
         now = datetime.now(UTC)
         present = Present(self._environment, now.date())
-        stalls, notices, faults = _look(present, now)
+        stalls, notices, unread = _look(present, now)
         self._collector.count(stalls)
         LAST_ROUND.set_to_current_time()
-        faults += self._publisher.publish(notices, dict(self._events()), now, writing_seconds)
-        return not faults
+        is_known = partial(_is_known, present, unread)
+        failures = self._publisher.publish(notices, ours.objects, is_known, now, writing_seconds)
+        return not (unread or failures)
 
     def _catch_up(self) -> None:
         """The policies and the GangKinds say what else there is to watch."""
@@ -99,18 +103,19 @@ class Reporter:
                 )
         yield _OWN_EVENTS
 
-    def _events(self) -> Iterator[tuple[Ref, Json]]:
-        """Yield our own, but for those about a kind that cannot be read, which may still hold."""
-        (ours,) = (each for each in self._copies.watchers if each.source == _OWN_EVENTS)
-        for ref, event in ours.objects.items():
-            kind = self._environment.registry.kind_of(event.get("involvedObject"))
-            if kind and self._environment.cluster[kind].complete:
-                yield ref, event
+
+def _is_known(present: Present, unread: Set[Ref], event: Json) -> bool:
+    """An Event about a job that cannot be read may still hold."""
+    about, namespace = event.get("involvedObject"), get(event, ("metadata", "namespace"))
+    kind = present.environment.registry.kind_of(about)
+    if kind is None or not present.state[kind].complete:
+        return False
+    return Ref(kind, namespace, get(about, ("name",))) not in unread
 
 
-def _look(present: Present, now: datetime) -> tuple[list[Stall], list[Notice], int]:
+def _look(present: Present, now: datetime) -> tuple[list[Stall], list[Notice], set[Ref]]:
     """One tenant's odd object must not silence the reports to all others."""
-    stalls, notices, faults = list[Stall](), list[Notice](), 0
+    stalls, notices, unread = list[Stall](), list[Notice](), set[Ref]()
     claimed = claimed_gpus(present)
     for job in live_jobs(present):
         try:
@@ -118,11 +123,11 @@ def _look(present: Present, now: datetime) -> tuple[list[Stall], list[Notice], i
             found = list(notices_about(job, stall, present))
         except Exception:
             log.exception("cannot look at a job", job=str(job.ref))
-            faults += 1
+            unread.add(job.ref)
         else:
             stalls += [stall] if stall else []
             notices += (replace(each, advice=partial(_if_any, each.advice)) for each in found)
-    return stalls, notices, faults
+    return stalls, notices, unread
 
 
 def _if_any(advice: Callable[[], str]) -> str:
