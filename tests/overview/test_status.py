@@ -1,6 +1,7 @@
 """`gangkeeper status`."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -15,10 +16,10 @@ from tests.questions.builders import (
     nodes,
     pod,
 )
-from tests.support import GPU, gangkeeper, make, node, policy, write
+from tests.support import GPU, gangkeeper, make, node, policy, queue, write
 from webhook.cluster.deployments import OF_PROJECTS
 from webhook.cluster.releases import SUPPORTED
-from webhook.kube.patch import put
+from webhook.kube.patch import get, put
 
 
 @pytest.fixture
@@ -77,18 +78,70 @@ def test_each_pool_is_shown_in_its_own_topology(status):
     ]
 
 
-def test_gpus_that_a_dra_driver_serves_are_counted(status):
+@pytest.mark.parametrize(
+    ("offered", "claimed", "asked", "free"), [(0, 1, 0, 3), (4, 4, 0, 0), (4, 1, 2, 1)]
+)
+def test_gpus_that_a_dra_driver_serves_are_counted_once(offered, claimed, asked, free, status):
     api, devices = "resource.k8s.io/v1", [{"name": f"gpu-{i}"} for i in range(4)]
     spec = {"driver": "gpu.nvidia.com", "nodeName": "n", "pool": {"name": "n"}, "devices": devices}
-    result = {"driver": "gpu.nvidia.com", "pool": "n", "device": "gpu-0"}
-    allocated = {"allocation": {"devices": {"results": [result]}}}
-    floor = status(
-        node("n", room={GPU: "0"}),
+    results = [{"driver": "gpu.nvidia.com", "pool": "n", "device": d["name"]} for d in devices]
+    allocated = {"allocation": {"devices": {"results": results[:claimed]}}}
+    found = status(
+        node("n", room={GPU: str(offered)}),
         make(api, "ResourceSlice", "n", spec=spec),
         make(api, "ResourceClaim", "one", {"namespace": "team-a"}, spec={}, status=allocated),
+        pod("notebook", "n", asked),
+        queue("research", deserved={GPU: 4}),
         *KNOWN,
-    )["topology"]
-    assert (floor["gpus"], floor["freeGpus"]) == (4, 3)
+    )
+    assert picked([found["topology"]], "gpus", "freeGpus") == [(4, free)]
+    assert found["overpromised"] == []
+
+
+@pytest.mark.parametrize(("parent", "child", "promised"), [(32, 32, []), (40, 8, [(40,)])])
+def test_a_parent_and_its_children_promise_the_same_gpus(parent, child, promised, status):
+    queues = [
+        queue("lab", parent="root", deserved={GPU: parent}),
+        queue("research", parent="lab", deserved={GPU: child}),
+    ]
+    assert picked(status(*nodes(), *queues)["overpromised"], "promised") == promised
+
+
+def test_a_gang_that_volcano_has_let_into_its_queue_holds_nothing_unless_it_is_hopeless(status):
+    state = [
+        put(put(obj, ("status", "phase"), "Inqueue"), ("spec", "minResources"), {GPU: "16"})
+        if obj["kind"] == "PodGroup" and obj["status"]["phase"] == "Pending"
+        else obj
+        for obj in busy("volcano")
+    ]
+    held = dict(picked(status(*state)["stalledGangs"], "name", "heldGpus"))
+    assert held == {"stuck": 16, "waits": 0, "too-wide": 16}
+
+
+@pytest.mark.parametrize("scheduler", SCHEDULERS)
+def test_the_time_that_an_evicted_gang_ran_is_no_part_of_its_wait(scheduler, status):
+    at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    evicted = [{"type": "Evicted", "status": "True", "lastTransitionTime": at}]
+    edits = {
+        ("Workload", "waits"): (("status", "conditions"), evicted),
+        **{("Pod", f"waits-{i}"): (("metadata", "creationTimestamp"), at) for i in (0, 1)},
+    }
+    state = [
+        put(obj, *edit)
+        if (edit := edits.get((obj["kind"], get(obj, ("metadata", "name")))))
+        else obj
+        for obj in busy(scheduler)
+    ]
+    waited = dict(picked(status(*state)["stalledGangs"], "name", "waitedSeconds"))
+    assert waited["waits"] < 3600 < waited["too-wide"]
+
+
+def test_racks_are_in_the_order_of_their_numbers(status):
+    labels = [
+        {"example.com/block": "b", "example.com/rack": f"r{i}", HOST: f"n{i}"} for i in (10, 2)
+    ]
+    state = [*(node(each[HOST], each) for each in labels), *installation("kai"), *KNOWN]
+    assert picked(status(*state)["topology"]["domains"], "name") == [("b.r2",), ("b.r10",)]
 
 
 def test_borrowing_and_a_quota_above_the_nodes(status):
@@ -113,10 +166,8 @@ def test_the_text_is_one_screen_however_large_the_cluster(status):
     ]
     queues = [cluster_queue(f"team-{i}", 8) for i in range(40)]
     lines = status(*busy("kueue"), *racks, *queues, output="text").splitlines()
-    assert (
-        lines[0]
-        == "1,624 of 1,664 GPUs are free. 4 gangs: 1 running, 1 waiting, 1 unable to start."
-    )
+    gangs = "4 gangs: 1 running, 1 waiting, 1 starting, 1 unable to start."
+    assert lines[0] == f"1,624 of 1,664 GPUs are free. {gangs}"
     assert any("trainjob/stuck -n team-a" in line and "ImagePullBackOff" in line for line in lines)
     assert len(lines) < 45
 
@@ -125,6 +176,7 @@ def test_a_state_without_pods_says_what_cannot_be_shown(status):
     found = status(*nodes(), *installation("volcano"))
     assert found["topology"] is None
     assert "--include status" in found["unseen"][0]
+    assert status(*nodes(), output="text").startswith("The gangs are not known.")
 
 
 def test_a_policy_that_only_observes_is_named(status):

@@ -4,11 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from webhook.cluster.core import NODE
 from webhook.cluster.dra import CLAIM, SLICE, current_slices
 from webhook.cluster.state import ClusterState
 from webhook.kube.kinds import Ref
-from webhook.kube.nodes import read_node
 from webhook.kube.quantity import NANO
 from webhook.kube.resources import Resources
 from webhook.model.gang import PodSet
@@ -47,14 +45,12 @@ def claimed_gpus(present: Present) -> Counter[Ref]:
     )
 
 
-def gpus_by_node(state: ClusterState) -> Mapping[str, float]:
-    """A node that offers its GPUs both as a resource and through DRA has them only once."""
+def gpus_by_dra(state: ClusterState) -> Counter[str]:
+    """Return, by node, those that it offers through DRA. It may offer the same as a resource."""
     devices = (device for each in current_slices(state[SLICE])[0] for device in each.devices)
     # Partitions overlap the GPU that they are cut from.
     whole = (d for d in devices if d.attributes.get("type", {}).get("string", "gpu") == "gpu")
-    by_dra = Counter(each.node for each in whole if _DRIVER.match(each.driver))
-    nodes = (node for _, node in state[NODE].read_all(read_node)[0])
-    return {node.name: by_dra[node.name] or gpus_in(node.room) for node in nodes}
+    return Counter(each.node for each in whole if _DRIVER.match(each.driver))
 
 
 def spoken(gpus: float) -> str:

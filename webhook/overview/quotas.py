@@ -7,7 +7,7 @@ from webhook.cluster.core import NODE, allocatable_in, nodes_in
 from webhook.contracts import Context
 from webhook.kube.quantity import NANO
 from webhook.model.waiting import Allotment
-from webhook.overview.gpus import is_gpu
+from webhook.overview.gpus import gpus_by_dra, gpus_in, is_gpu
 from webhook.overview.stalls import Stall
 from webhook.questions.present import Change, Present
 from webhook.structs import Struct
@@ -60,7 +60,7 @@ def queue_uses(allotments: Allotments, stalls: Sequence[Stall]) -> list[QueueUse
         for each in of_scheduler:
             by_queue[scheduler, each.queue].append(each)
     for stall in stalls:
-        if stall.queue and stall.reason.cause not in ("starting", "suspended"):
+        if stall.queue and stall.is_in_line:
             waiting[stall.scheduler, stall.queue].append(stall)
     return [
         _use(scheduler, name, by_queue[scheduler, name], waiting[scheduler, name])
@@ -85,13 +85,23 @@ def _use(scheduler: str, name: str, parts: list[Allotment], waiting: list[Stall]
 def overpromises(allotments: Allotments, context: Context) -> Iterator[Overpromise]:
     """Nothing is said of nodes that are not known, or that an autoscaler may add to."""
     nodes = () if context.supply.pools else nodes_in(context.cluster[NODE])
+    devices = gpus_by_dra(context.cluster.state)
+    by_dra = {node.name: devices[node.name] * NANO for node in nodes if not gpus_in(node.room)}
     for scheduler, of_scheduler in allotments.items() if nodes else ():
-        parents, promises = {each.parent for each in of_scheduler}, defaultdict(list)
-        # A parent's quota is divided among its children. A cohort of Kueue's is no queue.
-        for each in (a for a in of_scheduler if a.flavor or a.queue not in parents):
+        promises = defaultdict(list)
+        for each in of_scheduler:
             promises[each.resource, each.flavor].append(each)
         for (resource, flavor), parts in promises.items():
             labels = parts[0].node_labels.items()
-            has = sum(n.room.get(resource, 0) for n in nodes if labels <= n.labels.items())
-            if (promised := sum(each.quota or 0 for each in parts)) > has:
+            suited = (node for node in nodes if labels <= node.labels.items())
+            has = sum(node.room.get(resource) or by_dra.get(node.name, 0) for node in suited)
+            if (promised := _promised(parts)) > has:
                 yield Overpromise(scheduler, resource, flavor, promised / NANO, has / NANO)
+
+
+def _promised(parts: list[Allotment]) -> int:
+    """A parent's quota is divided among its children, and either may promise the more."""
+    names, parents = {each.queue for each in parts}, {each.parent for each in parts}
+    tops = (each for each in parts if each.flavor or each.parent not in names)  # Cohorts are none.
+    leaves = (each for each in parts if each.queue not in parents)
+    return max(sum(each.quota or 0 for each in level) for level in (tops, leaves))

@@ -1,12 +1,15 @@
 """Where the free GPUs are, in the domains of the cluster's topology."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
+from webhook.cluster.core import NODE
 from webhook.contracts import Context
+from webhook.kube.nodes import read_node
 from webhook.model.topology import CLUSTER, Domain, Level, Topology
-from webhook.overview.gpus import gpus_by_node
+from webhook.overview.gpus import gpus_by_dra, gpus_in
 from webhook.planning.levels import plain_topology
 from webhook.questions.present import Change, Present
 from webhook.structs import Struct
@@ -66,16 +69,34 @@ class Floor(Struct, frozen=True):
     everything: Rack
     roomiest: tuple[Roomiest, ...]
 
+    @property
+    def by_parent(self) -> dict[str, list[Rack]]:
+        found = defaultdict(list)
+        for rack in self.racks:
+            found[rack.parent].append(rack)
+        return found
+
+
+def _node_uses(present: Present) -> Iterator[NodeUse]:
+    """A node that offers its GPUs both as a resource and through DRA has them only once."""
+    # What Kueue has set aside for a job is taken, even before its pods arrive.
+    left = present.free(Change(counts_pins=True)).environment.cluster
+    devices, free_devices = gpus_by_dra(present.state), gpus_by_dra(left)
+    unused = {node.name: gpus_in(node.room) for _, node in left[NODE].read_all(read_node)[0]}
+    for name, (_, node) in present.rooms.nodes.items():
+        offered = gpus_in(node.room)
+        taken = offered - unused[name] + devices[name] - free_devices[name]
+        if gpus := devices[name] or offered:
+            yield NodeUse(name, gpus, max(gpus - taken, 0) * node.available, not node.available)
+
+
+def _in_order(name: str) -> list[str]:
+    """Put b2 before b10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split("([0-9]+)", name)]
+
 
 def floor_of(present: Present, context: Context) -> Floor:
-    # What Kueue has set aside for a job is taken, even before its pods arrive.
-    free = gpus_by_node(present.free(Change(counts_pins=True)).environment.cluster)
-    is_down = {name: not node.available for name, (_, node) in present.rooms.nodes.items()}
-    uses = {
-        name: NodeUse(name, gpus, 0 if is_down[name] else free[name], is_down[name])
-        for name, gpus in gpus_by_node(present.state).items()
-        if gpus
-    }
+    uses = {each.name: each for each in _node_uses(present)}
     everything, left = Rack(CLUSTER.name, "", tuple(uses.values())), dict(uses)
     racks, names, by_level = list[Rack](), list[str](), defaultdict[str, list[Rack]](list)
     # Each pool of nodes may have a topology of its own. A node is shown in the largest only.
@@ -110,7 +131,7 @@ def _racks(
     domain: Domain, level: Level, uses: Mapping[str, NodeUse], parent: str = ""
 ) -> Iterator[Rack]:
     if domain.level.rank > level.rank:
-        for child in domain.children:
+        for child in sorted(domain.children, key=lambda each: _in_order(each.name)):
             yield from _racks(child, level, uses, "" if domain.level is CLUSTER else domain.name)
     elif nodes := tuple(uses[each.name] for each in domain.nodes if each.name in uses):
-        yield Rack(domain.name, parent, nodes)
+        yield Rack(domain.name, parent, tuple(sorted(nodes, key=lambda n: _in_order(n.name))))

@@ -41,6 +41,14 @@ class Stall(Struct, frozen=True):
         return self.case.job.ref
 
     @property
+    def is_in_line(self) -> bool:
+        return self.reason.cause not in ("starting", "suspended")
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self.reason.cause in HOPELESS and self.is_news
+
+    @property
     def is_news(self) -> bool:
         return self.waited is None or self.waited >= _PASSING.get(self.reason.cause, 0)
 
@@ -53,7 +61,7 @@ def stall_of(
     if (reason := answer.reason).cause == "running":
         return None
     case = answer.case or case_of(job, present)
-    held = max(_held(case), claimed.get(job.ref, 0))
+    held = max(_held(case, reason), claimed.get(job.ref, 0))
     since = _since(case, reason)
     waited = max(int((now - since).total_seconds()), 0) if since else None
     return Stall(case, reason, *_queue(case), _wanted(case), held, waited)
@@ -68,9 +76,11 @@ def _wanted(case: Case) -> float:
     return max([gpus_in(taken_by(case.family.pods)), *asked.values()])
 
 
-def _held(case: Case) -> float:
+def _held(case: Case, reason: Reason) -> float:
+    """Volcano reserves for every gang whose turn is near, which is waste only if it never comes."""
     given = sum(gpus_of(each.status.held) for each in case.family.queued)
-    reserved = sum(gpus_of(each.status.reserved) for each in case.family.groups)
+    groups = case.family.groups if reason.cause in HOPELESS else ()
+    reserved = sum(gpus_of(each.status.reserved) for each in groups)
     return max(gpus_in(taken_by(case.family.bound)), given, reserved)
 
 
@@ -85,17 +95,20 @@ def _queue(case: Case) -> tuple[str, str]:
 
 
 def _since(case: Case, reason: Reason) -> datetime | None:
-    """A job that is starting has stopped waiting for its turn, so its time runs anew."""
-    stamps = [get(case.job.obj, ("metadata", "creationTimestamp"))]
+    """Its time runs anew once it has been placed, evicted or given new pods."""
+    family, created = case.family, ("metadata", "creationTimestamp")
+    first_pod = min((get(pod.stored.obj, created) or "" for pod in family.unbound), default="")
+    parts, steps = [group.status.obj for group in family.queued], ["Evicted"]
     if reason.cause == "starting":
-        parts = [pod.stored.obj for pod in case.family.bound]
-        parts += (group.status.obj for group in case.family.queued)
-        stamps += (
-            condition.get("lastTransitionTime")
-            for obj in parts
-            for condition in conditions_of(obj)
-            if condition.get("type") in ("PodScheduled", "Admitted")
-        )
+        parts += (pod.stored.obj for pod in family.bound)
+        steps += ("PodScheduled", "Admitted")
+    stamps = [get(case.job.obj, created), first_pod]
+    stamps += (
+        condition.get("lastTransitionTime")
+        for obj in parts
+        for condition in conditions_of(obj)
+        if condition.get("type") in steps
+    )
     with suppress(ValueError):
         return datetime.fromisoformat(max(str(each) for each in stamps if each))
     return None

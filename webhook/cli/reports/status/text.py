@@ -1,5 +1,6 @@
 """`status -o text`: one screen, so each list shows only its first lines."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
@@ -40,8 +41,11 @@ def status_as_text(status: Status, snapshots: Sequence[Snapshot]) -> str:
 
 def _headline(status: Status) -> str:
     counts = [f"{status.running} running", f"{len(status.waiting)} waiting"]
+    others = Counter(each.reason.cause for each in status.stalls if not each.is_in_line)
+    counts += (f"{count} {cause}" for cause, count in sorted(others.items()))
     counts += [f"{len(status.hopeless)} unable to start"] if status.hopeless else []
     gangs = f"{counted(status.gangs, 'gang')}: {', '.join(counts)}."
+    gangs = gangs if status.gangs or status.knows_jobs else "The gangs are not known."
     if not status.floor:
         return gangs
     whole = status.floor.everything
@@ -62,9 +66,14 @@ def _table(head: Sequence[str], rows: Sequence[Sequence[str]], most: int, rest: 
 
 def _queues(queues: Sequence[QueueUse]) -> list[str]:
     has_several = len({each.scheduler for each in queues}) > 1
+
+    def name(queue: QueueUse) -> str:
+        within = f" in {queue.parent}" if queue.parent else ""
+        return f"{queue.name}{within}{f' ({queue.scheduler})' if has_several else ''}"
+
     rows = [
         (
-            f"{each.name} ({each.scheduler})" if has_several else each.name,
+            name(each),
             *map(wording.bound, (each.quota, each.limit, each.used, each.borrowed or None)),
             *_waiting_in(each),
         )
