@@ -129,3 +129,26 @@ def test_a_drain_that_cannot_be_judged_is_no_pass(state, flags, said, impact):
 )
 def test_selectors_are_read_as_kubectl_reads_them(text, holds):
     assert matches(parse_selector(text), {"a": "1", "b": ""}) == holds
+
+
+def test_a_queue_that_keeps_only_its_network_devices_has_stopped(impact):
+    wired = [put(each, ("status", "allocatable", "example.com/rdma"), "4") for each in NODES]
+    platform, emptied = installation("volcano"), queue("research", capability={GPU: 0})
+    assert impact([*wired, *platform], before=platform[-1:], after=[emptied]).exit_code == 1
+
+
+@pytest.mark.parametrize("scheduler", SCHEDULERS)
+def test_a_cordon_can_leave_a_waiting_gang_stuck(scheduler, impact):
+    cordoned = [put(each, ("spec", "unschedulable"), True) for each in NODES[4:]]
+    state = cluster_with(scheduler, IN_A, ("waits", 5))
+    ((change, message),) = results(
+        impact(state, "-o", "json", before=NODES[4:], after=cordoned)
+    ).values()
+    assert change == "newlyStuck"
+    assert "cordoned (c0, c1)" in message
+
+
+def test_no_room_is_promised_to_a_gang_that_cannot_be_read(impact):
+    state = [each for each in cluster_with("kai", IN_A) if "Runtime" not in each["kind"]]
+    done = impact(state, "--drain", "example.com/rack=a", "-o", "json")
+    assert "whether it can start again is not known" in results(done)["one"][1]

@@ -1,22 +1,18 @@
 """Whether a change leaves a job, or all jobs of a queue, with no way to start."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from webhook.cluster.core import NODE, allocatable_in
 from webhook.contracts import Scheduler
 from webhook.engine.admission import Result, review
 from webhook.engine.environment import context_of
 from webhook.kube.kinds import Ref, ref_of
 from webhook.kube.quantity import NANO, Quantity
-from webhook.kube.resources import is_extended
 from webhook.model.finding import Finding
 from webhook.model.request import Request
 from webhook.questions.present import FIT_RULE, Present
 from webhook.questions.probes import bare_probe, probe_into
 from webhook.schedulers.kueue.kinds import LOCAL_QUEUE
 from webhook.workloads.trainer.kinds import RUNTIME
-
-_USUAL_DEVICE = "nvidia.com/gpu"
 
 
 def never_in(result: Result) -> list[Finding]:
@@ -49,14 +45,14 @@ def queues_of_both(before: Present, after: Present) -> dict[Ref, Scheduler]:
 
 
 def why_stopped(
-    queue: Ref, scheduler: Scheduler, before: Present, after: Present
+    queue: Ref, scheduler: Scheduler, gpus: Sequence[str], before: Present, after: Present
 ) -> Finding | None:
     """Return what is said to a job of one small pod, if the queue ran such a job and runs none now.
 
-    A queue that is left with only its cpu has stopped, so that counts only where it had no devices.
+    `gpus` are the cluster's resources of that sort. A queue that is left with only its cpu or its
+    network devices has stopped, so cpu counts only where it had no GPUs.
     """
-    devices = [*filter(is_extended, allocatable_in(before.state[NODE]))] or [_USUAL_DEVICE]
-    for resources in (devices, ["cpu"]):
+    for resources in (gpus, ["cpu"]):
         was = {each: _probed(queue, scheduler, each, before) for each in resources}
         found = [
             newly_never(result, _probed(queue, scheduler, each, after))

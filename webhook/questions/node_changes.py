@@ -6,6 +6,7 @@ from typing import Literal
 from webhook.capacity.holdings import scarce_first
 from webhook.cluster.core import NODE, allocatable_in
 from webhook.cluster.state import Stored
+from webhook.model.gang import Gang
 from webhook.model.needs import PORT
 from webhook.model.waiting import Cause
 from webhook.model.wording import amount_text, counted, listed
@@ -22,7 +23,7 @@ _ABOUT_ROOM: tuple[Cause, ...] = ("never-starts", "fragmented", "nodes-full", "q
 
 class Fate(Struct, frozen=True):
     job: Stored
-    what: Literal["restarts", "waits", "stuck", "freed"]
+    what: Literal["restarts", "waits", "unknown", "stuck", "freed"]
     message: str
     loses_pods: bool = False
 
@@ -56,10 +57,18 @@ def _of_hit(was: Case, now: Case, gone: set[str], restart: Change) -> Fate:
     for obstacle in tried(replace(now, family=Family()), restart).obstacles[:1]:
         message = f"{loss}, and cannot start again at once. {obstacle.summary.rstrip('.')}"
         return Fate(was.job, "waits", message, loses_pods=True)
+    if never_in(now.on_empty) or not now.gangs or not all(map(_is_sized, now.gangs)):
+        message = f"{loss}, and whether it can start again is not known"
+        return Fate(was.job, "unknown", message, loses_pods=True)
     levels = (g.topology.describe(level) for g in now.gangs if (level := g.constraint.required))
     within = next((f" within one {level}" for level in levels), "")
     message = f"{loss}, and there is room for it to start again{within}"
     return Fate(was.job, "restarts", message, loses_pods=True)
+
+
+def _is_sized(gang: Gang) -> bool:
+    """A trial finds nothing in the way of a gang whose pods it does not know."""
+    return bool(gang.pod_sets) and not (gang.unknown_reason or gang.topology.unknown_reason)
 
 
 def _beside_rivals(rivals: list[Fate], after: Present, restart: Change) -> str:
@@ -84,8 +93,16 @@ def _of_waiting(answer: Answer, after: Present) -> Iterator[Fate]:
     now = case_of(was.job, after)
     if never := newly_never(was.on_empty, now.on_empty):
         yield Fate(was.job, "stuck", f"it waits, and could never start: {never.message}")
+    elif cause != "never-starts" and (reason := _while_down(was.job, after)):
+        yield Fate(was.job, "stuck", f"it waits. {reason.rstrip('.')}")
     elif cause in _ABOUT_ROOM and _is_stopped(was) and not _is_stopped(now):
         yield Fate(was.job, "freed", "it waits, and nothing would be in its way any more")
+
+
+def _while_down(job: Stored, after: Present) -> str:
+    """A review counts the nodes that are cordoned or not ready, and a scheduler does not."""
+    reason = why(job, after).reason if after.rooms.down else None
+    return reason.summary if reason and reason.cause == "never-starts" else ""
 
 
 def _is_stopped(case: Case) -> bool:

@@ -4,12 +4,13 @@ from webhook.cli.checking import Checked
 from webhook.cli.impact.changes import FREED, INTERRUPTED, STOPPED, STUCK
 from webhook.cli.impact.outcomes import Outcome
 from webhook.cli.manifests import without_file
-from webhook.cluster.core import NODE
+from webhook.cluster.core import NODE, allocatable_in
 from webhook.cluster.karpenter import NODE_POOL
 from webhook.cluster.state import Stored
 from webhook.engine.admission import Result
 from webhook.kube.kinds import Ref
 from webhook.model.finding import Finding, Rule
+from webhook.overview.gpus import is_gpu
 from webhook.questions.never import queues_of_both, why_stopped
 from webhook.questions.node_changes import Fate, fates_of
 from webhook.questions.present import Present
@@ -18,6 +19,7 @@ from webhook.rules.manifests import LOSES_PODS, NEWLY_ABLE_TO_START, NEWLY_STUCK
 from webhook.schedulers.volcano.kinds import HYPER_NODE
 
 NODE_KINDS = (NODE, NODE_POOL, HYPER_NODE)  # A change to these changes where gangs can be.
+_USUAL_GPU, _PARTITION = "nvidia.com/gpu", "nvidia.com/mig-"
 
 Outcomes = dict[Ref, tuple[Checked, Outcome]]
 
@@ -27,9 +29,11 @@ def gang_outcomes(before: Present, after: Present) -> Outcomes:
 
 
 def queue_outcomes(before: Present, after: Present, only: set[Ref] | None = None) -> Outcomes:
-    outcomes = {}
+    outcomes, offered = {}, allocatable_in(before.state[NODE])
+    gpus = [each for each in offered if is_gpu(each) or each.startswith(_PARTITION)] or [_USUAL_GPU]
     for ref, scheduler in queues_of_both(before, after).items():
-        if (only is None or ref in only) and (found := why_stopped(ref, scheduler, before, after)):
+        is_asked = only is None or ref in only
+        if is_asked and (found := why_stopped(ref, scheduler, gpus, before, after)):
             message = f"not even a job of one pod could start in it: {found.message}"
             queue = after.state[ref.kind].objects[ref]
             outcomes[ref] = _outcome(queue, STOPPED, QUEUE_STOPPED, message)
