@@ -70,7 +70,7 @@ def test_trainers_jobset_needs_no_queue_or_level_of_its_own(scheduler, user):
     asked, cluster = Pair("TrainJob", scheduler).build(
         2, {REQUIRED: "block"}, limits=limits, defaults={"queue": "research"}
     )
-    owner, child = admitted(asked, *cluster), jobset(2, scheduler)
+    owner, child = admitted(asked, *cluster), jobset(2, scheduler, "train")
     assert errors(reviewed(child, *cluster, policy("off", priority=9, mutate=False)))
     if scheduler == "volcano":
         child = put(child, (*POD, "metadata", "annotations", GROUP), "train")
@@ -94,7 +94,7 @@ def test_behind_kueue_a_childs_own_wider_level_is_no_breach(user):
     limits = {"widestLevel": "rack"}
     asked, cluster = Pair("TrainJob", "kueue").build(2, {REQUIRED: "rack"}, limits=limits)
     tier = {MODE: "hard", TIER: "2"}
-    child = update(jobset(2), (*POD, "metadata", "annotations"), tier)
+    child = update(jobset(2, name="train"), (*POD, "metadata", "annotations"), tier)
     assert "limit-level" in errors(reviewed(child, *cluster))
     owner = admitted(asked, *cluster)
     assert errors(reviewed(owned_by(child, owner), owner, *cluster, user=user)) == []
