@@ -181,7 +181,7 @@ def _retyping(value: Any, wanted: str) -> str:
             "Put it in quotes: YAML reads a bare true, yes, on, y and their opposites as booleans."
         )
     if wanted == "string" and isinstance(value, int | float):
-        return f'Put it in quotes: "{value}".'
+        return "Put it in quotes."  # The value may be a secret, or 1.1 where 1.10 was written.
     if wanted == "integer" and isinstance(value, str) and value.removeprefix("-").isdecimal():
         return f"Write {value[:20]} without quotes."
     if wanted == "boolean" and isinstance(value, str) and value.lower() in ("true", "false"):
