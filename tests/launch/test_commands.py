@@ -25,6 +25,12 @@ ENV = {"FIVE": "5", "COPY": "$(FIVE)", "HIDDEN": {"secretKeyRef": {"name": "a", 
         "if [ -f a ]; then rm a; fi\nPET_NNODES=5 torchrun train.py",
         "export N=5; bash -c 'torchrun --nnodes=$N train.py'",
         "torchrun --nnodes=3 --master-addr=train-w-0-0 train.py",
+        "torchrun --nnodes=3 --rdzv-endpoint=etcd:2379 train.py",
+        "N=${FIVE:-1}; cd /src || exit 1; torchrun --nnodes=$N train.py",
+        'OPTIONS="\n  --max-restarts 0\n  --nnodes 5\n"\ntorchrun $OPTIONS train.py',
+        "cat <<'END' > a.py\nif a: print('it\\'s')\nFIVE=4\nEND\ntorchrun --nnodes=$FIVE a.py",
+        "read -r A <<< $B; torchrun --nnodes=5 train.py",
+        "# torchrun --nnodes=4 \\\ntorchrun --nnodes=5 train.py",
     ],
 )
 def test_nodes_that_differ_from_the_pods_are_found(command):
@@ -57,6 +63,15 @@ def test_nodes_that_differ_from_the_pods_are_found(command):
         "torchrun --standalone --nnodes=1 train.py",
         "torchrun --nnodes=2 --master-addr=train-w-0-$LEADER train.py",
         "torchrun --nnodes=5 'train.py",
+        "torchrun --nnodes=${UNSET:-5} train.py",
+        "export $(cat .env | xargs); torchrun --nnodes=$FIVE train.py",
+        "pip install git+https://a.example/b#egg=b; FIVE=4\ntorchrun --nnodes=$FIVE train.py",
+        "((FIVE--)); torchrun --nnodes=$FIVE train.py",
+        "(( BIG )) && torchrun --nnodes=5 train.py",
+        "grep -q H100 gpus && torchrun --nnodes=5 train.py",
+        "if [ $I = 3 ]; then exec ./serve; fi; torchrun --nnodes=3 --master-addr=train-w-0-0 a.py",
+        "[ $I = 3 ] && exit 0; torchrun --nnodes=3 --master-addr=train-w-0-0 a.py",
+        "cat <<\\END\ntorchrun --nnodes=5 train.py\nEND",
     ],
 )
 def test_what_is_not_certain_gives_no_finding(command):
@@ -64,8 +79,43 @@ def test_what_is_not_certain_gives_no_finding(command):
 
 
 def test_each_job_of_a_jobset_may_hold_its_own_rendezvous():
-    command = "torchrun --nnodes=4 --master-addr=first train.py"
+    command = "torchrun --nnodes=4 --master-addr=train-first train.py"
     assert rules(jobset(template(command), replicas=2)) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "pods"),
+    [
+        ("torchrun --nnodes=4 --node_rank=0 --master_addr=train a.py", 1),
+        ("torchrun --nnodes=4 --node_rank=$((I + 1)) --master_addr=master a.py", 3),
+        ("python -m sglang.launch_server --tp 2 --nnodes 2 --node-rank 1", 1),
+        ("RAY_ADDRESS=head:6379 vllm serve m -tp 2", 1),
+    ],
+)
+def test_a_launch_may_span_several_objects(command, pods):
+    assert rules(jobset(template(command), pods)) == []
+
+
+def test_workers_with_no_master_may_work_alone():
+    job = pytorch(template("torchrun --nnodes=1 a.py"))
+    assert rules(job) == NODES
+    del job["spec"]["pytorchReplicaSpecs"]["Master"]
+    assert rules(job) == []
+
+
+def test_a_privileged_container_may_see_all_of_its_nodes_gpus():
+    command, container = (
+        "torchrun --nproc-per-node=8 a.py",
+        {"securityContext": {"privileged": True}},
+    )
+    assert rules(jobset(template(command))) == PROCESSES
+    assert rules(jobset(template(command, container=container))) == []
+
+
+def test_only_the_launcher_has_the_hostfile():
+    path = ("spec", "mpiReplicaSpecs", "Worker", "template")
+    job = put(mpi(template("mpirun -np 2 ./a")), path, template("mpirun -np 8 ./selftest; sshd"))
+    assert rules(job) == []
 
 
 def test_training_operators_world_size_counts_processes():
@@ -147,8 +197,9 @@ def test_a_runtime_from_an_older_snapshot_is_not_taken_to_have_no_mounts():
 
 
 @pytest.mark.parametrize(("ranks", "found"), [(16, []), (17, ["launch-ranks-above-slots"])])
-def test_trainer_gives_each_gpu_a_slot(ranks, found):
-    stages = stage("launcher"), stage(role=None, resources={"limits": {GPU: "8"}})
+@pytest.mark.parametrize("gpu", [GPU, "nvidia.com/gpu.shared"])
+def test_trainer_gives_each_gpu_a_slot(gpu, ranks, found):
+    stages = stage("launcher"), stage(role=None, resources={"limits": {gpu: "8"}})
     command = ["mpirun", "-n", str(ranks), "./a"]
     job = put(train_job(resources={}), ("spec", "trainer", "command"), command)
     assert rules(job, runtime(*stages, ml={"mpi": {"numProcPerNode": 1}})) == found

@@ -65,6 +65,7 @@ def test_a_role_with_no_pods_only_warns():
     [
         {"gpus": 1},
         {"hostIPC": True},
+        {"container": {"volumeMounts": [], "resources": {"limits": {"koordinator.sh/gpu": 100}}}},
         {"env": {"NCCL_SHM_DISABLE": "1"}},
         {"command": "torchrun --nproc-per-node=1 a.py"},
     ],

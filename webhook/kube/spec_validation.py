@@ -90,10 +90,11 @@ def _address(at: Field, where: str) -> Iterator[Refusal]:
 
 
 def _dns_policy(at: Field, spec: Field) -> Iterator[Refusal]:
-    for each in one_of(at, _DNS_POLICIES, "the pod"):
-        yield replace(each, curable=spec["hostNetwork"].flag())  # MPI Operator then overwrites it.
+    found = one_of(at, _DNS_POLICIES, "the pod")
     if at.text() == "None":
-        yield from required(spec["dnsConfig", "nameservers"], "a pod with the dnsPolicy None")
+        found = required(spec["dnsConfig", "nameservers"], "a pod with the dnsPolicy None")
+    for each in found:
+        yield replace(each, curable=spec["hostNetwork"].flag())  # MPI Operator then overwrites it.
 
 
 def _dns_config(at: Field, _: Field) -> Iterator[Refusal]:

@@ -22,6 +22,7 @@ class Given(Struct, frozen=True):
 class Hostfile(Struct, frozen=True):
     """The hosts that the operator lists for Open MPI."""
 
+    role: str  # Only its pods are given the file.
     hosts: int
     slots: int  # Of each.
     at: Field  # It sets the slots.

@@ -154,6 +154,8 @@ def mounts_of(pod: Pod) -> dict[tuple[str, str], Field]:
 
 def is_gpu(resource: str) -> bool:
     """Return whether one of these serves one process. A Neuron device or a TPU serves several."""
+    if resource == "koordinator.sh/gpu":  # It counts hundredths of a GPU.
+        return False
     return resource.endswith("/gpu") or resource == "habana.ai/gaudi"
 
 

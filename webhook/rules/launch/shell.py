@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from webhook.structs import Struct
 
@@ -14,11 +15,16 @@ _WRAPPERS = ("exec", "env", "nohup", "time", "command")
 _OPENING = ("if", "case", "for", "while", "until", "select", "{")
 _CLOSING = ("fi", "esac", "done", "}")
 _LEADING = ("then", "else", "elif", "do", "!")
+_KEYWORDS = frozenset((*_OPENING, *_CLOSING, *_LEADING))
+_TESTS = ("[", "[[", "test", "grep")
 _DECLARING = ("export", "declare", "readonly", "local")
 _SETTING = ("read", "unset", "getopts", "printf", "mapfile")
 _OPAQUE = ("source", ".", "eval", "let")  # These can set any variable.
 _ASSIGNMENT = r"([A-Za-z_]\w*)(\+?)=(.*)"
 _COMPUTED = r"\$\(\([^()]*\)\)|\$\([^()]*\)|`[^`]*`|\$\{(?!\w+\})[^{}]*\}|\$#"
+_WITH_DEFAULT = r"\$\{(\w+):?[-=?][^{}]*\}"  # The image may set what the pod leaves unset.
+_HASH_IN_WORD = r"""(?<=[^\s;&|('"])#"""  # To shlex it would start a comment.
+_HERE_DOCUMENT = r"""(?<!<)<<-? *(['"]?)(\w+)\1(?!\S)"""
 _DEEPEST = 4
 _MOST_CHARACTERS = 65_536  # With all that variables expand to.
 
@@ -42,19 +48,34 @@ def commands_of(
     return found
 
 
+def _lines_of_code(script: str) -> Iterator[str]:
+    """Leave out here-documents and lines of comment, whose text shlex would take for code."""
+    lines = iter(script.split("\n"))
+    for line in lines:
+        if line.lstrip().startswith("#"):
+            yield ""
+        elif opening := re.search(_HERE_DOCUMENT, line):
+            yield line[: opening.start()] + line[opening.end() :]
+            if opening[2] not in map(str.strip, lines):  # This skips to the closing line.
+                return
+        else:
+            yield line
+
+
 def _simple_commands(script: str) -> Iterator[tuple[str, list[str]]]:
-    """Yield each with the operators before it. A here-document ends the reading."""
-    script = script.replace("\\\n", "")
+    """Yield each with the operators before it. An unusual here-document ends the reading."""
+    script = "\n".join(_lines_of_code(script)).replace("\\\n", "")
     for _ in range(_DEEPEST):
-        script = re.sub(_COMPUTED, UNKNOWN, script)
+        script = re.sub(_COMPUTED, UNKNOWN, re.sub(_WITH_DEFAULT, r"${\1}", script))
+    script = re.sub(_HASH_IN_WORD, UNKNOWN, script)
     # To shlex a line break is only a space, and a comment swallows it.
     lexer = shlex.shlex(script.replace("\n", "\n;") + "\n;", posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     operators, words = "", list[str]()
     for token in lexer:
         if not token or token.strip(lexer.punctuation_chars):
-            words.append(token)
-        elif "<<" in token:
+            words.append(token.replace("\n;", "\n"))
+        elif "<<" in token and "<<<" not in token:
             return
         elif "<" in token or ">" in token:
             lexer.get_token()
@@ -136,16 +157,22 @@ class _Shell:
         blocks, brackets, is_branch, was_test = 0, 0, False, False
         for operators, words in _simple_commands(script):
             brackets = max(brackets + operators.count("(") - operators.count(")"), 0)
+            was_test |= ")" in operators
             is_branch = "||" in operators or ("&&" in operators and (is_branch or was_test))
-            was_test = words[0] in ("[", "[[", "test")
+            was_test = words[0] in (*_TESTS, "!") or words[-1] == "]]"
+            if "((" in operators:  # Arithmetic can change any variable that it names.
+                self._forget(re.findall(r"\w+", " ".join(words)))
             if words[0] == "function":
                 words = words[2:]
-            while words and words[0] in (*_OPENING, *_CLOSING, *_LEADING):
-                keyword, words = words[0], words[1:]
+            keywords = list(takewhile(_KEYWORDS.__contains__, words))
+            words = words[len(keywords) :]
+            for keyword in keywords:
                 blocks = max(blocks + (keyword in _OPENING) - (keyword in _CLOSING), 0)
                 self._forget(words[:1] if keyword in ("for", "select") else [])
+            is_sure = not (blocks or brackets or is_branch)
+            if not is_sure and (words[:1] == ["exec"] or words in (["exit"], ["exit", "0"])):
+                return  # Some pods may be meant to get no further.
             if words:
-                is_sure = not (blocks or brackets or is_branch)
                 yield from self._command(words, depth, is_sure=is_sure)
 
     def _forget(self, names: Sequence[str]) -> None:
@@ -155,7 +182,8 @@ class _Shell:
 
     def _command(self, words: list[str], depth: int, *, is_sure: bool) -> Iterator[Command]:
         assignments = [re.fullmatch(_ASSIGNMENT, word, re.DOTALL) for word in words]
-        if words[0] in _OPAQUE:
+        names_are_computed = any(word.startswith((UNKNOWN, "$")) for word in words)
+        if words[0] in _OPAQUE or (words[0] in _DECLARING and names_are_computed):
             self._spend(" " * len(self.values))
             self.values, self.exported = {}, dict.fromkeys(self.exported, UNKNOWN)
         elif words[0] in _SETTING:

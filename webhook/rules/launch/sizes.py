@@ -13,6 +13,7 @@ from webhook.rules.launch.shell import UNKNOWN
 
 _VARIABLES = {"nnodes": NODES_VARIABLE, "nproc-per-node": PROCESSES_VARIABLE}
 _MEETING_PLACE = ("master-addr", "master-port", "rdzv-endpoint", "rdzv-id")
+_MEETING_HOST = ("master-addr", "rdzv-endpoint", "dist-init-addr", "nccl-init-addr")
 _PARALLEL_SIZES = (
     ("tensor-parallel-size", "tp-size", "tp"),
     ("pipeline-parallel-size", "pp-size", "pp"),
@@ -55,6 +56,7 @@ NODES_DIFFER = Rule(
 @check(NODES_DIFFER, Launch)
 def nodes_differ(launch: Launch, _: Context) -> Iterator[Problem]:
     meeting: dict[tuple[int, int], tuple[Given, dict[str, int]]] = {}
+    may_have_more = False
     for program, launcher in _launchers(launch):
         nodes = _setting("nnodes", program, launcher, launch)
         if nodes is None or "standalone" in launcher.options:
@@ -62,6 +64,7 @@ def nodes_differ(launch: Launch, _: Context) -> Iterator[Problem]:
         first, colon, last = nodes.text.partition(":")
         least, most = number_in(first), number_in(last if colon else first)
         if least is not None and most is not None:
+            may_have_more |= _joins_others(launcher, launch)
             joining = meeting.setdefault((least, most), (nodes, {}))[1]
             if _all_pods_meet(launcher, most, launch):
                 joining[program.role.name] = program.role.parallelism
@@ -70,7 +73,7 @@ def nodes_differ(launch: Launch, _: Context) -> Iterator[Problem]:
         # Without an operator's rendezvous, each role may hold one of its own.
         is_wired = NODES_VARIABLE in launch.wiring.variables
         pods = sum(joining.values()) if is_wired else max(joining.values(), default=0)
-        if least > (reached := _most_pods(launch)):
+        if least > (reached := _most_pods(launch)) and not may_have_more:
             message = (
                 f"{asks}, and the gang has {counted(reached, 'pod')}, which will wait for more"
             )
@@ -78,6 +81,17 @@ def nodes_differ(launch: Launch, _: Context) -> Iterator[Problem]:
         elif most < pods:
             message = f"{asks}, and {pods} pods run the launcher: {pods - most} will never join"
             yield Problem(nodes.at, message, excess=pods - most)
+
+
+def _joins_others(launcher: Launcher, launch: Launch) -> bool:
+    """One launch may span several objects, such as a Job for the master and one for the workers."""
+    if NODES_VARIABLE in launch.wiring.variables:
+        return False
+    if launch.pods == 1 and number_in(launcher.options.get("node-rank", "")) is not None:
+        return True
+    name = launch.workload.obj["metadata", "name"].text()
+    hosts = (launcher.options[key] for key in _MEETING_HOST if key in launcher.options)
+    return any(UNKNOWN not in host.partition(":")[0] and name not in host for host in hosts)
 
 
 def _all_pods_meet(launcher: Launcher, nodes: int, launch: Launch) -> bool:
@@ -121,8 +135,10 @@ def processes_above_gpus(launch: Launch, _: Context) -> Iterator[Problem]:
 
 
 def _sees_more_gpus(program: Program) -> bool:
-    return bool(program.role.pod.setting("resourceClaims")) or program.mentions(
-        "NVIDIA_VISIBLE_DEV"
+    return (
+        bool(program.role.pod.setting("resourceClaims"))
+        or program.container.at["securityContext", "privileged"].flag()
+        or program.mentions("NVIDIA_VISIBLE_DEV")
     )
 
 
@@ -147,6 +163,8 @@ def ranks_above_slots(launch: Launch, _: Context) -> Iterator[Problem]:
         return
     slots = hostfile.hosts * hostfile.slots
     for program, launcher in _launchers(launch):
+        if program.role.name != hostfile.role:
+            continue
         options = launcher.options
         flag = next((key for key in ("np", "n", "c") if key in options), "")
         ranks = number_in(options[flag]) if launcher.name == MPIRUN and flag else None
@@ -175,6 +193,8 @@ def parallelism_above_gpus(launch: Launch, _: Context) -> Iterator[Problem]:
     roles = launch.workload.roles
     for program, launcher in _launchers(launch):
         if launcher.name not in (VLLM, SGLANG) or _sees_more_gpus(program):
+            continue
+        if _joins_others(launcher, launch) or program.mentions("RAY_ADDRESS"):
             continue
         sizes = {
             names[0]: number_in(launcher.options[name]) or 1

@@ -34,7 +34,7 @@ def _of_mpi(framework: Framework, spec: Field, workers: int) -> Wiring:
         volumes={EACH_ROLE: ("ssh-auth",), LAUNCHER: (_HOSTFILE_VOLUME,)},
         restart_policies=_OVERWRITTEN,
         has_rendezvous=True,
-        hostfile=Hostfile(hosts, slots.integer(1), slots) if is_open_mpi else None,
+        hostfile=Hostfile(LAUNCHER, hosts, slots.integer(1), slots) if is_open_mpi else None,
     )
 
 
@@ -49,6 +49,8 @@ def _torch_variables(spec: Field, pods: dict[str, int]) -> dict[str, Given | Non
         nodes = Given(str(pods.get(WORKER, 0)), elastic, source)
     stated = spec["nprocPerNode"]
     processes = Given(stated.text("auto"), stated, "nprocPerNode")
+    if MASTER not in pods and not elastic:  # It names no place to meet, so each may work alone.
+        return {PROCESSES_VARIABLE: processes}
     variables: dict[str, Given | None] = {}
     if MASTER in pods:
         size = total * (number_in(processes.text) or 1)

@@ -1,13 +1,14 @@
 """What Trainer gives its pods, beside what their JobSet does."""
 
 from webhook.kube.fields import ABSENT, Field
+from webhook.kube.quantity import NANO
 from webhook.model.wiring import NODES_VARIABLE, PROCESSES_VARIABLE, Given, Hostfile, Wiring
 from webhook.model.workload import EACH_ROLE, Role, Workload
-from webhook.rules.launch.reading import gpus_in
 from webhook.structs import replace
 from webhook.workloads.jobset.wiring import jobset_wiring
 from webhook.workloads.trainer.runtime import NODE, TRAINER_STEP, Runtime, step_of
 
+_LAUNCHER = "launcher"
 _VOLUMES = {
     "mpi": ("mpi-ssh-auth", "mpi-hostfile"),
     "flux": ("flux-install", "flux-curve", "spack-install", "shared-memory"),
@@ -46,6 +47,7 @@ def _hostfile(job: Workload, trainer: Field, runtime: Runtime) -> Hostfile | Non
     if type(slots) is not int or policy["mpiImplementation"].text("OpenMPI") != "OpenMPI":
         return None
     if slots == 1 and not stated:  # Trainer then gives each GPU a slot.
-        slots = max([1, *(gpus_in(role.requests) for role in job.roles)])
+        requests = (each for role in job.roles for each in role.requests.items())
+        slots = max([1, *(asked.nanos // NANO for name, asked in requests if "gpu" in name)])
     hosts = sum(role.pods for role in job.roles if role.is_main) + runtime.launcher_is_node
-    return Hostfile(hosts, slots, stated)
+    return Hostfile(_LAUNCHER, hosts, slots, stated)
