@@ -326,3 +326,10 @@ def test_what_the_strict_schema_clears_has_no_fault(obj):
                 value_problems(prepared(obj, schema, unlisted), schema, validator_of(schema))
             )
             assert not unlisted
+
+
+def test_a_number_that_lacks_its_quotes_is_not_repeated(tmp_path):
+    job = with_field(train_job(), "spec trainer args", ["--pin", 918273])
+    output = gangkeeper("check", write(tmp_path / "job.yaml", job)).output
+    assert "Put it in quotes" in output
+    assert "918273" not in output
