@@ -169,7 +169,8 @@ def test_a_snapshot_of_all_workloads_has_no_secret_and_all_that_explain_reads(bu
     (tmp_path / "cluster.yaml").write_text(text)
     job = write(tmp_path / "job.yaml", train_job(name="next"))
     for command in (("explain", job, "-o", "json"), ("audit",)):
-        offline = gangkeeper(*command, "--cluster", tmp_path / "cluster.yaml").stdout
+        done = gangkeeper(*command, "--cluster", tmp_path / "cluster.yaml")
+        assert (offline := done.stdout), done.stderr
         assert re.sub("The snapshot .*\n", "", offline) == live(*command, "--live").stdout != ""
 
 
@@ -247,7 +248,7 @@ def test_rights_in_one_namespace_are_used_and_the_rest_is_said_to_be_skipped(
         stdin=json.dumps(put(job, ("metadata", "name"), "next")),
     )
     assert (done.exit_code, "[resource-quota-too-small]" in done.stdout) == (1, True)
-    assert "queues.scheduling.volcano.sh" in done.stderr
+    assert re.search(r"may not list nodes, \S+, \S+ and \d+ more kinds", done.stderr)
     assert "the GangPolicies could not be read" in done.stderr
     assert "queue-missing" in done.stdout.partition("Skipped")[2]
     done = live("why", "trainjob/train", "-n", "team-a", kubeconfig=kubeconfig)
