@@ -18,7 +18,9 @@ from tests.questions.builders import (
     stored,
 )
 from tests.support import GPU, REQUIRED, make, policy, queue, write
+from webhook.cluster import core
 from webhook.kube.patch import put
+from webhook.live.essentials import ESSENTIALS
 
 POD = ("--pod", f"{GPU}=8", "--queue", "research")
 on_each = pytest.mark.parametrize("scheduler", SCHEDULERS)
@@ -148,6 +150,18 @@ def test_pods_that_are_placed_and_do_not_run_yet(why):
         )
     )
     assert (answer["cause"], "ImagePullBackOff" in answer["summary"]) == ("starting", True)
+
+
+@pytest.mark.parametrize(("beside", "cause"), [([], "starting"), ([{"running": {}}], "running")])
+def test_a_pod_that_keeps_crashing_has_not_started_unless_only_a_sidecar_does(beside, cause, why):
+    states = [{"waiting": {"reason": "CrashLoopBackOff"}}, *beside]
+    status = {"phase": "Running", "containerStatuses": [{"state": each} for each in states]}
+    state = changed(
+        busy("kai", (job_on("kai", 2), ["a0", "a1"])), "Pod", "train-0", ("status",), status
+    )
+    assert (
+        why([ESSENTIALS[core.POD](e) if e["kind"] == "Pod" else e for e in state])["cause"] == cause
+    )
 
 
 def test_a_stopped_queue_and_an_admission_check_hold_a_job(why):

@@ -183,3 +183,10 @@ def admitted(pod: Pod, nodes: NodeFilter, namespace: str, cluster: Lookups) -> A
 def holds_room(pod: Json) -> bool:
     """Return False for a pod that has ended. A terminating pod's room is as good as free too."""
     return not (POD.endings.of(pod) or is_being_deleted(pod))
+
+
+def has_not_started(status: Json) -> bool:
+    """A pod whose containers all keep crashing is in the phase Running, and does no work."""
+    containers = status.get("containerStatuses") or ()
+    is_crashing = containers and all(get(each, ("state", "waiting")) for each in containers)
+    return status.get("phase") == "Pending" or bool(is_crashing)

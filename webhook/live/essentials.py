@@ -6,7 +6,7 @@ Each function takes one decoded object, from a list or from a watch, and can be 
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from webhook.cluster.core import EVENT, NODE, POD
+from webhook.cluster.core import EVENT, NODE, POD, has_not_started
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Kind, Mask, is_read_annotation, pick, whole
 from webhook.kube.pod_fields import trim_pod_spec
@@ -24,7 +24,7 @@ _OF_BOUND_POD = whole(
 )
 _OF_CONTAINER = whole("name resources restartPolicy ports")
 _WAITING: Mask = {"state": {"waiting": {"reason": True}}}
-_OF_PENDING_POD: Mask = {
+_OF_IDLE_POD: Mask = {
     "phase": True,
     "conditions": whole("type status reason message lastTransitionTime"),
     "containerStatuses": _WAITING,
@@ -69,8 +69,8 @@ def _pod(pod: Json) -> Json:
         )
     else:
         spec = trim_pod_spec(spec)
-    if status.get("phase") == "Pending":
-        status = pick(status, _OF_PENDING_POD)
+    if has_not_started(status):
+        status = pick(status, _OF_IDLE_POD)
     else:
         status = _only(
             status, whole("phase startTime" if "activeDeadlineSeconds" in spec else "phase")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from webhook.cluster.core import POD
+from webhook.cluster.core import POD, has_not_started
 from webhook.cluster.state import Stored
 from webhook.kube.patch import get
 from webhook.model.waiting import Statement
@@ -61,7 +61,7 @@ def placed(family: Family) -> Reason:
     if not bound:
         return Reason("running", "It is not waiting: its scheduler has let it start.")
     on_nodes = f"it has {counted(len(bound), 'pod')} on nodes"
-    starting = [pod for pod in bound if get(pod, ("status", "phase")) == "Pending"]
+    starting = [pod for pod in bound if has_not_started(pod.get("status") or {})]
     if not starting:
         return Reason("running", f"It is not waiting: {on_nodes}.")
     holds = [

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from webhook.contracts import Context
 from webhook.kube.fields import Field, Path
 from webhook.kube.kinds import eventual_name, group_and_kind
-from webhook.model.gang import Gang
-from webhook.model.wording import quoted
 from webhook.model.workload import (
     DEFAULT_SCHEDULER,
     Role,
@@ -16,6 +14,7 @@ from webhook.model.workload import (
     with_distinct_names,
 )
 from webhook.planning.gangs import admitted_role, plain_gang, workload_of
+from webhook.record.wrapped import gangs_once_made
 from webhook.rules.launch.reading import wrapped_parts
 from webhook.rules.values import Count
 from webhook.structs import Part, Struct, replace
@@ -101,16 +100,6 @@ def _name_pattern(obj: Field) -> str:
     return obj["metadata"].text_at("name") or f"{obj['metadata'].text_at('generateName')}*"
 
 
-def _gangs_of(job: Workload, context: Context) -> Iterator[Gang]:
-    """Yield a component's gangs as a scheduler will see them, once it is made and completed."""
-    handler, obj = context.registry.handlers[job.kind.group, job.kind.name], job.obj.value
-    own = replace(context, request=context.request.about(obj, None))
-    if handler.complete and context.policy.mutates:
-        obj = handler.complete(Field(obj), own).object
-    made = Field(obj, (), f"{job.kind.name} {quoted(job.name)}")
-    yield from (gang for gang in handler.read(made, own).gangs if gang.scheduler)
-
-
 def read_wrapper(obj: Field, context: Context) -> Workload:
     read = [_read_component(each, context) for each in components_of(obj)]
     components = [each for each in read if each.roles]
@@ -139,7 +128,7 @@ def read_wrapper(obj: Field, context: Context) -> Workload:
     if context.queues_in_front(obj.value):
         return workload
     # Nothing denies a component for its fit or its queue, so the wrapper answers for those.
-    theirs = (gang for job in inner[:MOST_POD_SETS] for gang in _gangs_of(job, context))
+    theirs = (gang for job in inner[:MOST_POD_SETS] for gang in gangs_once_made(job, context))
     workload = replace(workload, parts=(*workload.parts, *theirs))
     if not is_all_read or not names - {*DEFAULT_SCHEDULER}:
         return workload
