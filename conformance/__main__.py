@@ -11,6 +11,7 @@ from typing import NamedTuple
 import click
 
 from conformance import waits
+from conformance.busy import command as busy_command
 from conformance.jobs import KINDS
 from conformance.model import Stack
 from conformance.outcomes import AGREE, FALSE_DENIAL, WRONG_PATCH, verdict_on
@@ -18,9 +19,11 @@ from conformance.programs import Program
 from conformance.stacks import coscheduling, grove, kai, kueue, volcano
 from conformance.stage import Stage, staged
 from conformance.trials import (
+    RECORDINGS,
     Trial,
     observe,
     read_case,
+    replay,
     run_batch,
     tally,
     write_case,
@@ -72,6 +75,27 @@ def _case(stack: Stack, options: Options, path: Path) -> Trial:
         with options.staged(stack) as stage:
             runs += observe(stage, [scenario] * (not is_watched), [scenario] * is_watched)
     return Trial(path.stem, scenario, verdict_on(scenario, stack.shared), *runs)
+
+
+def _renew(stack: Stack, options: Options) -> bool:
+    """What a job did without gangkeeper stays true, so only the other submission is made again."""
+    about, recorded = replay(RECORDINGS / f"{stack.name}.jsonl.gz")
+    trials = {trial.name: trial for trial, _ in recorded}
+    stale = [trial for trial, patch in recorded if trial.verdict.patch != patch]
+    kinds = {
+        "VolcanoJob" if "volcano" in job["apiVersion"] else job["kind"]
+        for job in (trial.scenario.job for trial in stale)
+    }
+    if missing := kinds - set(options.kinds_of(stack)):
+        click.echo(f"{stack.name}: left out. It needs the operators of {', '.join(missing)}.")
+        return False
+    for batch in (stale[start : start + _BATCH] for start in range(0, len(stale), _BATCH)):
+        with options._replace(kinds=tuple(kinds)).staged(stack) as stage:
+            runs = observe(stage, [], [trial.scenario for trial in batch])
+        trials |= {t.name: t._replace(patched=run) for t, run in zip(batch, runs, strict=True)}
+    if stale:
+        write_recording(stack, list(trials.values()), about)
+    return _report(stack, list(trials.values()), options.out)
 
 
 def _scenes_hold(stack: Stack, options: Options, names: Sequence[str]) -> bool:
@@ -132,6 +156,12 @@ def _report(stack: Stack, trials: Sequence[Trial], out: Path) -> bool:
 )
 @click.option("--scene", "scenes", multiple=True, help="Run this scene, or all, instead.")
 @click.option("--why", is_flag=True, help="Make jobs wait, and ask gangkeeper why, instead.")
+@click.option("--busy", is_flag=True, help="Run scenarios with the jobs of several teams instead.")
+@click.option("--planes", default=2, help="How many control planes each stack has for --busy.")
+@click.option(
+    "--resume", is_flag=True, help="With --busy, keep the scenarios that --out has already."
+)
+@click.option("--renew", is_flag=True, help="Run the recorded scenarios whose patch has changed.")
 @click.option(
     "--out",
     default="conformance-results",
@@ -149,17 +179,26 @@ def main(
     cases: tuple[Path, ...],
     scenes: tuple[str, ...],
     why: bool,
+    busy: bool,
+    planes: int,
+    resume: bool,
+    renew: bool,
     out: Path,
     record: bool,
 ) -> None:
     """Hold gangkeeper against the upstream programs in FOLDER."""
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         raise click.UsageError("Some programs listen on every interface. Use `make conformance`.")
+    if busy:
+        run = busy_command.Run(folder, out, seed, only or range(count), planes, record, resume)
+        sys.exit(not (busy_command.renew if renew else busy_command.holds)(names, run))
     options, held = Options(folder, out, kinds), True
     for stack in (STACKS[name] for name in names or STACKS):
         if not options.has(stack.programs) or not options.kinds_of(stack):
             needed = ", ".join(program.name for program in stack.programs)
             click.echo(f"{stack.name}: left out. It needs {needed}, and a kind's operator.")
+        elif renew:
+            held &= _renew(stack, options)
         elif why:
             held &= _causes_hold(stack, options, record)
         elif scenes:

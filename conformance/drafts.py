@@ -17,27 +17,32 @@ def make(api_version: str, kind: str, name: str, namespace: str = "", **fields: 
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
+def node_of(name: str, rack: int, index: int, gpus: int) -> Json:
+    node = make("v1", "Node", f"{name}-{rack}-{index}", spec={})
+    node["metadata"]["labels"] = {
+        OWNER: name,
+        HOSTNAME: node["metadata"]["name"],
+        f"{name}.example.com/block": f"b{rack // 2}",
+        f"{name}.example.com/rack": f"r{rack}",
+    }
+    room = {"cpu": "32", "memory": "256Gi", "pods": "110", GPU: str(gpus)}
+    ready = [{"type": "Ready", "status": "True"}]
+    node["status"] = {"allocatable": room, "capacity": room, "conditions": ready}
+    return node
+
+
 def _nodes(rng: Random, name: str) -> list[Json]:
     nodes, is_tainted = [], rng.random() < 0.15
     for rack in range(rng.randint(2, 3)):
         gpus = rng.choice([8, 8, 8, 4])
         for index in range(rng.randint(1, 3)):
-            node = make("v1", "Node", f"{name}-{rack}-{index}", spec={})
-            node["metadata"]["labels"] = {
-                OWNER: name,
-                HOSTNAME: node["metadata"]["name"],
-                f"{name}.example.com/block": f"b{rack // 2}",
-                f"{name}.example.com/rack": f"r{rack}",
-            }
-            room = {"cpu": "32", "memory": "256Gi", "pods": "110", GPU: str(gpus)}
-            ready = [{"type": "Ready", "status": "True"}]
-            node["status"] = {"allocatable": room, "capacity": room, "conditions": ready}
+            node = node_of(name, rack, index, gpus)
             node["spec"] |= {"taints": [_TAINT]} if is_tainted and rng.random() < 0.7 else {}
             nodes.append(node)
     return nodes
 
 
-def _template(name: str, role: str, requests: Json, gpus: int) -> Json:
+def pod_template(name: str, role: str, requests: Json, gpus: int) -> Json:
     resources = ({"requests": requests} if requests else {}) | (
         {"limits": {GPU: str(gpus)}} if gpus else {}
     )
@@ -58,7 +63,7 @@ def _obstacles(draft: Draft) -> None:
         term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"role": "worker"}}}
         spec["affinity"] = {"podAntiAffinity": {REQUIRED: [term]}}
     if rng.random() < 0.15:
-        agent = _template(draft.name, "agent", {"cpu": "2"}, 0)
+        agent = pod_template(draft.name, "agent", {"cpu": "2"}, 0)
         agent["spec"] |= {
             "tolerations": [{"operator": "Exists"}],
             "priorityClassName": "system-node-critical",
@@ -87,14 +92,14 @@ def draft_of(seed: str, name: str, kinds: Sequence[str], index: int) -> Draft:
     rng = Random(f"{seed}/{index}")
     nodes = _nodes(rng, name)
     gpus, cpu = rng.choice([8, 8, 4, 4, 2, 0]), rng.choice(["1", "4", "4", "8", "16", "32"])
-    worker = _template(name, "worker", {"cpu": cpu, "memory": "8Gi"}, gpus)
+    worker = pod_template(name, "worker", {"cpu": cpu, "memory": "8Gi"}, gpus)
     leaders = [
         None,
         None,
-        _template(name, "leader", {"cpu": "1"}, 0),
-        _template(name, "leader", {"cpu": cpu}, rng.choice([1, gpus])),
+        pod_template(name, "leader", {"cpu": "1"}, 0),
+        pod_template(name, "leader", {"cpu": cpu}, rng.choice([1, gpus])),
     ]
-    leader = rng.choice([*leaders, _template(name, "leader", {}, 0)])
+    leader = rng.choice([*leaders, pod_template(name, "leader", {}, 0)])
     draft = Draft(rng, name, kinds[index % len(kinds)], nodes, rng.randint(2, 5), worker, leader)
     draft.policy.update(match={"namespaces": [name]}, fixedCapacity=rng.random() < 0.6)
     _obstacles(draft)

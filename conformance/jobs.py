@@ -16,7 +16,7 @@ from conformance.programs import (
 )
 from webhook.kube.fields import Json
 
-_STEP = "trainer.kubeflow.org/trainjob-ancestor-step"
+STEP = "trainer.kubeflow.org/trainjob-ancestor-step"
 
 
 def _job(draft: Draft, api_version: str, pods: int, **spec: object) -> Scenario:
@@ -60,7 +60,7 @@ def _all_pods(draft: Draft) -> int:
 
 def _train_job(draft: Draft) -> Scenario:
     jobs = _replicated_jobs(draft)
-    jobs[0]["template"]["metadata"]["labels"][_STEP] = "trainer"
+    jobs[0]["template"]["metadata"]["labels"][STEP] = "trainer"
     spec = {
         "mlPolicy": {"numNodes": 1, "torch": {}},
         "template": {"spec": {"replicatedJobs": jobs}},

@@ -26,6 +26,7 @@ _IN_CONTAINERS = ("shared-memory-missing", "cluster-dns-missing", "launch-nodes-
 class Verdict(NamedTuple):
     is_denied: bool
     alarms: tuple[str, ...]  # The rules that say that it will not start, or may not.
+    effects: tuple[str, ...]  # What those say will become of it.
     advice: tuple[str, ...]
     level: str  # That the patch requires. Empty for none.
     is_named: bool  # The user asked for that very level.
@@ -63,6 +64,7 @@ def verdict_on(scenario: Scenario, shared: Sequence[Json]) -> Verdict:
     return Verdict(
         not result.allowed,
         tuple(sorted({each.rule for each in said if each.effect != "runs-otherwise"})),
+        tuple(sorted({each.effect for each in said if each.effect != "runs-otherwise"})),
         tuple(sorted({each.rule for each in said if each.effect == "runs-otherwise"})),
         level,
         asked not in (None, AUTO, NONE),

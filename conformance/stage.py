@@ -8,16 +8,17 @@ from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import urllib3
 import yaml
 
 from conformance.drafts import make
 from conformance.model import Stack
 from conformance.programs import TRAINING_OPERATOR, Place, Program
-from sandbox.control_plane import USER, ControlPlane
+from sandbox.control_plane import SETUP, USER, ControlPlane
 from sandbox.controllers import (
     MANAGER_USER,
     kubelets,
@@ -38,6 +39,30 @@ UNWATCHED = "example.com/without-gangkeeper"  # A label of the namespaces that i
 FINISH = "example.com/finish"  # An annotation that gives a bound pod this phase.
 _OPENSSL = """openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=loopback -keyout tls.key
     -out tls.crt -addext subjectAltName=IP:127.0.0.1"""
+
+
+class _Plane(ControlPlane):
+    """It keeps its connections open. Handshakes would be a tenth of the API server's work."""
+
+    def start_apiserver(self, *more_flags: str) -> None:
+        super().start_apiserver("--enable-priority-and-fairness=false", *more_flags)
+
+    @cached_property
+    def _pool(self) -> urllib3.HTTPSConnectionPool:
+        trusted = self.ca.read_text()
+        return urllib3.HTTPSConnectionPool(
+            "127.0.0.1", self.port, timeout=60, maxsize=8, ca_cert_data=trusted
+        )
+
+    def call(self, method: str, path: str, body: Any = None, user: str = SETUP) -> Answer:
+        if path == "/readyz" or user not in self.tokens or "fieldManager=" in path:
+            return super().call(method, path, body, user)
+        form = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Authorization": f"Bearer {self.tokens[user]}", "Content-Type": form}
+        response = self._pool.request(method, path, json=body, headers=headers)
+        is_json = "json" in response.headers.get("Content-Type", "")
+        answer = response.json() if is_json else response.data.decode()
+        return Answer(response.status, answer, response.headers.getlist("Warning"))
 
 
 class Stage(NamedTuple):
@@ -125,6 +150,7 @@ def _start(folder: Path, program: Program, at: Place, logs: Path) -> Process:
     environment = {
         "KUBECONFIG": str(at.kubeconfig),
         "TMPDIR": str(at.certs.parent.parent),
+        "GOGC": "400",  # This trades memory for time.
         "DEBUG_SOCKET_DIR": str(at.directory),
     }
     process = Process(
@@ -135,8 +161,19 @@ def _start(folder: Path, program: Program, at: Place, logs: Path) -> Process:
     return process
 
 
-def _passes(logs: Path, program: str, line: bytes) -> int:
-    return (logs / f"{program}.log").read_bytes().count(line)
+def _pass_counter(logs: Path, program: str, line: bytes) -> Callable[[], int]:
+    """The log grows long, so each call reads only what is new."""
+    offset = count = 0
+
+    def passes() -> int:
+        nonlocal offset, count
+        with (logs / f"{program}.log").open("rb") as log:
+            log.seek(offset)
+            whole_lines = log.read().rpartition(b"\n")[0]
+        offset, count = offset + len(whole_lines), count + whole_lines.count(line)
+        return count
+
+    return passes
 
 
 def _register(plane: ControlPlane, webhook: Webhook) -> None:
@@ -149,7 +186,14 @@ def _register(plane: ControlPlane, webhook: Webhook) -> None:
 
 
 @contextmanager
-def staged(stack: Stack, operators: Sequence[Program], folder: Path, logs: Path) -> Iterator[Stage]:
+def staged(
+    stack: Stack,
+    operators: Sequence[Program],
+    folder: Path,
+    logs: Path,
+    *,
+    has_kubelets: bool = True,
+) -> Iterator[Stage]:
     """Each stage is new, which is quicker than clearing one. The programs' logs are kept."""
     programs = list({each.name: each for each in (*operators, *stack.programs)}.values())
     shutil.rmtree(logs, ignore_errors=True)
@@ -161,7 +205,7 @@ def staged(stack: Stack, operators: Sequence[Program], folder: Path, logs: Path)
         certs.mkdir(parents=True)
         subprocess.run(_OPENSSL.split(), cwd=certs, check=True, capture_output=True)
         users = [MANAGER_USER, *(program.user for program in programs)]
-        plane = exits.enter_context(ControlPlane(home, users, runs_pods=True))
+        plane = exits.enter_context(_Plane(home, users, runs_pods=True))
         present = {"present": " ".join(each.name for each in programs)}
         places, manifests = {}, list[Json]()
         for program in programs:
@@ -190,11 +234,10 @@ def staged(stack: Stack, operators: Sequence[Program], folder: Path, logs: Path)
             started.append(_start(folder, program, places[program.name], logs))
             exits.callback(started[-1].kill)
         exits.enter_context(kubernetes_controllers(plane))
-        exits.enter_context(kubelets(plane, _phase))
+        if has_kubelets:
+            exits.enter_context(kubelets(plane, _phase))
         put_all(plane, [stack.shared])
-        yield Stage(
-            plane, webhook, stack.end_of_pass and partial(_passes, logs, *stack.end_of_pass)
-        )
+        yield Stage(plane, webhook, stack.end_of_pass and _pass_counter(logs, *stack.end_of_pass))
         # Without its scheduler no job starts, which would look like a result.
         if dead := [str(each.log) for each in started if each.popen.poll() is not None]:
             raise RuntimeError(f"a program exited: see {', '.join(dead)}")

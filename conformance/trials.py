@@ -176,13 +176,11 @@ def replay(path: Path) -> tuple[Json, list[tuple[Trial, str]]]:
     trials = []
     for line in lines:
         scenario = Scenario(line["cluster"], line["job"], line["pods"])
-        runs = Run(**line["without"]), Run(**line["patched"])
-        trials.append(
-            (
-                Trial(line["name"], scenario, verdict_on(scenario, about["shared"]), *runs),
-                line["patch"],
-            )
-        )
+        verdict, without = verdict_on(scenario, about["shared"]), Run(**line["without"])
+        # A job that is no longer patched at all is the one that was run without gangkeeper.
+        is_bare = line["patch"] and not verdict.patch
+        patched, patch = (without, "") if is_bare else (Run(**line["patched"]), line["patch"])
+        trials.append((Trial(line["name"], scenario, verdict, without, patched), patch))
     return about, trials
 
 

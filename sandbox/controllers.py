@@ -55,7 +55,7 @@ def pods_of(plane: ControlPlane, selector: str = "") -> list[Json]:
     return items
 
 
-def _report(plane: ControlPlane, pod: Json, phase: str) -> None:
+def report_phase(plane: ControlPlane, pod: Json, phase: str) -> None:
     is_ready = phase == "Running"
     state: Json = (
         {"running": {}} if is_ready else {"terminated": {"exitCode": int(phase == "Failed")}}
@@ -80,32 +80,34 @@ def _report(plane: ControlPlane, pod: Json, phase: str) -> None:
     plane.call(
         "PATCH",
         plane.path({**pod, "apiVersion": "v1", "kind": "Pod"}) + "/status",
-        {"status": status},
+        {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status},
     )
+
+
+def tend(plane: ControlPlane, pod: Json, wanted: str) -> None:
+    """Give a bound pod the wanted phase, or let go of it if it is deleted."""
+    is_live = (phase := pod["status"].get("phase")) in ("Pending", "Running")
+    if pod["metadata"].get("deletionTimestamp"):
+        if is_live:
+            report_phase(plane, pod, "Failed")
+        if pod["metadata"]["deletionGracePeriodSeconds"]:
+            path = plane.path({**pod, "apiVersion": "v1", "kind": "Pod"})
+            options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
+            plane.call("DELETE", path, options)
+    elif is_live and wanted != phase:
+        report_phase(plane, pod, wanted)
 
 
 @contextmanager
 def kubelets(plane: ControlPlane, phase_of: Callable[[Json], str]) -> Iterator[None]:
-    """Give each bound pod its phase, and let go of those that are deleted. Nothing is run."""
+    """Tend each bound pod once a second. Nothing is run."""
     stop = threading.Event()
-
-    def tend(pod: Json) -> None:
-        phase = pod["status"].get("phase")
-        if pod["metadata"].get("deletionTimestamp"):
-            if phase not in ("Succeeded", "Failed"):
-                _report(plane, pod, "Failed")
-            plane.call(
-                "DELETE",
-                plane.path({**pod, "apiVersion": "v1", "kind": "Pod"}) + "?gracePeriodSeconds=0",
-            )
-        elif phase in ("Pending", "Running") and (wanted := phase_of(pod)) != phase:
-            _report(plane, pod, wanted)
 
     def loop() -> None:
         while not stop.wait(1):
             with suppress(OSError):
                 for pod in pods_of(plane, "fieldSelector=spec.nodeName!="):
-                    tend(pod)
+                    tend(plane, pod, phase_of(pod))
 
     thread = threading.Thread(target=loop)
     thread.start()

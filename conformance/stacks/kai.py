@@ -32,11 +32,12 @@ def _probes(_: Place) -> list[str]:
 
 
 def _scheduler_flags(at: Place) -> list[str]:
-    """It keeps its own plugins, but evicts no job for another, since scenarios must never meet."""
+    """It keeps its own plugins. Where scenarios share it, it evicts no job for another."""
     config = at.directory / "config.yaml"
-    config.write_text("actions: allocate, stalegangeviction\n")
+    config.write_text(f"actions: {at.settings.get('actions', 'allocate, stalegangeviction')}\n")
     return [
         f"--scheduler-conf={config}",
+        f"--schedule-period={at.settings.get('period', '1s')}",
         f"--listen-address=127.0.0.1:{free_port()}",
         f"--plugin-server-port={free_port()}",
         "--qps=500",

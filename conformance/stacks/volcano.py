@@ -53,7 +53,8 @@ def _common(at: Place) -> list[str]:
 def _scheduler(at: Place) -> list[str]:
     path = at.directory / "volcano-scheduler.conf"
     path.write_text(at.settings["volcano"])
-    return [*_common(at), f"--scheduler-conf={path}", "--vmodule=scheduler=4"]
+    period = f"--schedule-period={at.settings.get('period', '1s')}"
+    return [*_common(at), f"--scheduler-conf={path}", period, "--vmodule=scheduler=4"]
 
 
 def _webhooks(at: Place) -> list[str]:

@@ -8,10 +8,11 @@ from conformance.jobs import built, name_scheduler, runtime_of
 from conformance.model import Draft, Scenario
 from webhook.kube.fields import Json
 
+MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
 _QUEUE = "scheduling.volcano.sh/queue-name"
 
 
-def _hyper_nodes(draft: Draft) -> Iterator[Json]:
+def hyper_nodes(draft: Draft) -> Iterator[Json]:
     members: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
     for node in draft.nodes:
         labels = node["metadata"]["labels"]
@@ -32,7 +33,7 @@ def _hyper_nodes(draft: Draft) -> Iterator[Json]:
 def on_volcano(draft: Draft, queue: str) -> Scenario:
     """Each kind takes its queue in another place."""
     kind = draft.kind
-    draft.objects.extend(_hyper_nodes(draft))
+    draft.objects.extend(hyper_nodes(draft))
     name_scheduler(draft, "volcano")
     for template in draft.templates if kind in ("Job", "JobSet") else ():
         template["metadata"]["annotations"][_QUEUE] = queue
@@ -44,9 +45,7 @@ def on_volcano(draft: Draft, queue: str) -> Scenario:
         runtime["template"]["metadata"] = {"annotations": {_QUEUE: queue}}
     elif kind in ("Job", "JobSet"):
         for job in [each["template"] for each in spec.get("replicatedJobs", ())] or [scenario.job]:
-            job["metadata"]["annotations"]["scheduling.volcano.sh/group-min-member"] = str(
-                job["spec"]["parallelism"]
-            )
+            job["metadata"]["annotations"][MIN_MEMBER] = str(job["spec"]["parallelism"])
     elif kind == "VolcanoJob":
         spec["queue"] = queue
     elif kind.startswith("Ray"):

@@ -1,0 +1,1 @@
+"""Scenarios in which the jobs of several teams meet on one cluster."""
