@@ -12,17 +12,18 @@ from webhook.kube.resources import Resources
 from webhook.model.gang import PodSet
 from webhook.questions.present import Present
 
-_RESOURCE = re.compile(r".+/(gpu|tpu|neuron|neurondevice|gaudi)")
+# Koordinator's resource counts hundredths of a GPU.
+_RESOURCE = re.compile(r"(?!koordinator).+/(gpu|tpu|neuron|neurondevice|gaudi)")
 _DRIVER = re.compile(r"(gpu|tpu|neuron|gaudi)\.")  # A DRA driver's class has the driver's name.
 
 
-def is_gpu(resource: str) -> bool:
+def is_accelerator(resource: str) -> bool:
     return bool(_RESOURCE.fullmatch(resource))
 
 
 def gpus_in(nanos: Mapping[str, int]) -> float:
     """KAI lets a pod have a fraction of one."""
-    return sum(amount for name, amount in nanos.items() if is_gpu(name)) / NANO
+    return sum(amount for name, amount in nanos.items() if is_accelerator(name)) / NANO
 
 
 def gpus_of(resources: Resources) -> float:

@@ -7,7 +7,7 @@ from webhook.cluster.core import NODE, allocatable_in, nodes_in
 from webhook.contracts import Context
 from webhook.kube.quantity import NANO
 from webhook.model.waiting import Allotment
-from webhook.overview.gpus import gpus_by_dra, gpus_in, is_gpu
+from webhook.overview.gpus import gpus_by_dra, gpus_in, is_accelerator
 from webhook.overview.stalls import Stall
 from webhook.questions.present import Change, Present
 from webhook.structs import Struct
@@ -47,7 +47,7 @@ def allotments_of(present: Present, context: Context) -> Allotments:
     found = {}
     for each in context.registry.schedulers:
         of_all = each.waiting.allotments(holdings[each.name], context) if each.waiting else ()
-        of_gpus = [allotment for allotment in of_all if is_gpu(allotment.resource)]
+        of_gpus = [allotment for allotment in of_all if is_accelerator(allotment.resource)]
         kinds = [a.resource for a in of_gpus if a.flavor or a.used or a.resource in on_nodes]
         kinds = kinds or [allotment.resource for allotment in of_gpus[:1]]
         found[each.name] = [allotment for allotment in of_gpus if allotment.resource in kinds]

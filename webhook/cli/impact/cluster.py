@@ -10,7 +10,7 @@ from webhook.cluster.state import Stored
 from webhook.engine.admission import Result
 from webhook.kube.kinds import Ref
 from webhook.model.finding import Finding, Rule
-from webhook.overview.gpus import is_gpu
+from webhook.overview.gpus import is_accelerator
 from webhook.questions.never import queues_of_both, why_stopped
 from webhook.questions.node_changes import Fate, fates_of
 from webhook.questions.present import Present
@@ -30,7 +30,7 @@ def gang_outcomes(before: Present, after: Present) -> Outcomes:
 
 def queue_outcomes(before: Present, after: Present, only: set[Ref] | None = None) -> Outcomes:
     outcomes, offered = {}, allocatable_in(before.state[NODE])
-    gpus = [each for each in offered if is_gpu(each) or each.startswith(_PARTITION)] or [_USUAL_GPU]
+    gpus = [each for each in offered if is_accelerator(each) or each.startswith(_PARTITION)] or [_USUAL_GPU]
     for ref, scheduler in queues_of_both(before, after).items():
         is_asked = only is None or ref in only
         if is_asked and (found := why_stopped(ref, scheduler, gpus, before, after)):
