@@ -17,6 +17,7 @@ from tests import acceptance
 from tests.acceptance import SERVED_FILES, case_id, covering
 from tests.reference import objects_in, reference
 from tests.support import (
+    GPU,
     gangkeeper,
     make,
     node,
@@ -123,7 +124,8 @@ def busy(store):
     """Objects of each kind that can hold a command or a variable."""
     pod_spec = {"containers": [CONTAINER]}
     clique = {"name": "w", "spec": {"roleName": "w", "replicas": 1, "podSpec": pod_spec}}
-    job = train_job(annotations=APPLIED)
+    # With one GPU no rule about launchers applies, and a snapshot could not show those.
+    job = train_job(resources={"limits": {GPU: "1"}}, annotations=APPLIED)
     for key in ("command", "args", "env"):
         job = put(job, ("spec", "trainer", key), CONTAINER[key])
     store(

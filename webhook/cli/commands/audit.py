@@ -26,6 +26,7 @@ Examples:
   gangkeeper audit --policy stricter.yaml -n team-a
   gangkeeper audit -o policyreport | kubectl apply --server-side -f -
 """
+_NO_COMMANDS = "The snapshot has no commands or mounts, so the rules about launchers were not run."
 
 
 @click.command(epilog=_EXAMPLES)
@@ -67,7 +68,9 @@ def audit(
     others = [
         o for o in others if not namespaces or get(o, ("metadata", "namespace")) in namespaces
     ]
-    publish(replace(run, uncovered=uncovered_in(others, environment.registry)), output, reports)
+    uncovered = uncovered_in(others, environment.registry)
+    notes = (_NO_COMMANDS,) if snapshots and checked else ()
+    publish(replace(run, uncovered=uncovered, notes=notes), output, reports)
     sys.exit(run.exit_code)
 
 

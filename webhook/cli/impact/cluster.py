@@ -30,7 +30,9 @@ def gang_outcomes(before: Present, after: Present) -> Outcomes:
 
 def queue_outcomes(before: Present, after: Present, only: set[Ref] | None = None) -> Outcomes:
     outcomes, offered = {}, allocatable_in(before.state[NODE])
-    gpus = [each for each in offered if is_accelerator(each) or each.startswith(_PARTITION)] or [_USUAL_GPU]
+    gpus = [each for each in offered if is_accelerator(each) or each.startswith(_PARTITION)] or [
+        _USUAL_GPU
+    ]
     for ref, scheduler in queues_of_both(before, after).items():
         is_asked = only is None or ref in only
         if is_asked and (found := why_stopped(ref, scheduler, gpus, before, after)):
