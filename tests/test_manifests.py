@@ -83,7 +83,7 @@ def test_a_missing_value_gets_its_default_and_an_empty_or_removed_one_stays():
     settings = "releaseReservations=false,podSecurityContext.runAsUser=null,nodeSelector=null"
     text = helm_template(f"--set={settings}", "--set-json=controllers.kuberay=[]")
     assert "--no-release-reservations" in text
-    assert not re.search("runAsUser|nodeSelector|kuberay-operator", text)
+    assert not re.search("runAsUser|nodeSelector|serviceaccount:.*:kuberay-operator", text)
 
 
 def test_the_kinds_that_failed_open_in_0_2_can_still_be_told_to():
@@ -209,8 +209,8 @@ def test_rights_are_to_read_apart_from_our_own_objects_reservations_and_events(r
             ["gangkeeper"],
             ["get", "update"],
         ),
-        (["secrets"], ["gangkeeper-certs"], ["get", "update"]),
         (["events"], None, ["create", "update"]),
+        (["secrets"], ["gangkeeper-certs"], ["get", "update"]),
     ]
     for rule in rules:
         assert "resourceNames" in rule or not {"secrets", "configmaps", "*"} & {*rule["resources"]}

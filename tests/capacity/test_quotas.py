@@ -103,7 +103,7 @@ def test_claims_are_charged_at_the_most_that_they_can_take(wanted, need):
 
 
 def test_a_quota_on_cpu_needs_every_container_to_state_it():
-    helper = {"container": SIZED, "initContainers": [{"name": "fetch"}]}
+    helper = {"container": SIZED, "initContainers": [{"name": "fetch", "image": "fetch:1"}]}
     on_cpu = quota("requests.cpu", 99)
     assert (
         "container fetch states none"
@@ -126,7 +126,7 @@ def test_a_quota_on_cpu_needs_every_container_to_state_it():
     ],
 )
 def test_a_limit_range_binds_each_container_or_the_pods_sums(item, words):
-    sidecar = {"name": "proxy", "restartPolicy": "Always", **SIZED}
+    sidecar = {"name": "proxy", "image": "proxy:1", "restartPolicy": "Always", **SIZED}
     result = judged(job(container=SIZED, initContainers=[sidecar]), limit_range(**item))
     assert [words in each.message for each in result.findings[:1]] == [True] * bool(words)
 

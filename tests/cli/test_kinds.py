@@ -74,7 +74,7 @@ def test_audit_passes_over_plain_jobs_and_children_but_not_a_cron_jobs_gang(run)
         return update(Pair("Job", scheduler).build()[0], ("metadata",), metadata)
 
     jobs = [
-        job("plain", "default-scheduler"),
+        update(job("plain", "default-scheduler"), ("spec",), {"completionMode": None}),
         job("child", "volcano", "jobset.x-k8s.io/v1alpha2", "JobSet"),
         job("nightly", "volcano", "batch/v1", "CronJob"),
     ]

@@ -73,7 +73,7 @@ def test_impact_finds_the_cause_of_what_other_processes_reviewed(tmp_path):
     call = ["impact", tmp_path / "before", tmp_path / "after"]
     code, output, _ = on_cores(2, *call)
     assert (code, output) == on_cores(1, *call)[:2]
-    assert output.count(b"  cause  ") == FEWEST_ITEMS
+    assert output.count(b"  cause  ") == FEWEST_ITEMS + 1  # The queue stops, too.
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What the API server refuses before any webhook, `check` refuses: with its CRDs or without."""
 
 import json
+from functools import cache
 
 import jsonpatch
 import pytest
@@ -316,15 +317,18 @@ def test_no_value_crashes_check_in_any_format(obj):
         assert gangkeeper("check", "-", "-o", output, stdin=json.dumps(obj)).exit_code in (0, 1)
 
 
+@cache
+def compiled():
+    schemas = [with_metadata(closed(spec=spec)) for spec in OWN_SPECS.values()]
+    return [(e, validator_of(e, refuses_unlisted=True), validator_of(e)) for e in schemas]
+
+
 @given(damaged())
 def test_what_the_strict_schema_clears_has_no_fault(obj):
-    for spec in OWN_SPECS.values():
-        schema = with_metadata(closed(spec=spec))
-        if validator_of(schema, refuses_unlisted=True).is_valid(obj):
+    for schema, strict, plain in compiled():
+        if strict.is_valid(obj):
             unlisted = []
-            assert not list(
-                value_problems(prepared(obj, schema, unlisted), schema, validator_of(schema))
-            )
+            assert not list(value_problems(prepared(obj, schema, unlisted), schema, plain))
             assert not unlisted
 
 

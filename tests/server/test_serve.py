@@ -30,6 +30,7 @@ from tests.support import (
     write,
 )
 from webhook.cli.commands.serve import serve
+from webhook.registry import BUILT_IN
 from webhook.server import reviews
 from webhook.server.admission import DEEPEST_NESTING, MOST_CONTAINERS
 from webhook.server.bodies import LARGEST_BODY
@@ -182,6 +183,9 @@ def test_audit_annotations_name_what_was_denied_and_what_would_have_been(webhook
 
 def test_an_internal_error_is_a_500_and_a_log_line_with_the_uid():
     class Broken:
+        def registry(self):
+            return BUILT_IN
+
         def run(self, review):
             raise ZeroDivisionError
 
