@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from conformance.model import Run, Scenario
 from webhook.engine.admission import Result, review
-from webhook.engine.environment import environment_of
+from webhook.engine.environment import Environment, environment_of
 from webhook.kube.fields import Json
 from webhook.kube.patch import get, update
 from webhook.live.listing import KEPT_KINDS
@@ -42,16 +42,24 @@ def _for_schedulers(result: Result) -> object:
     return update(result.object, ("metadata", "annotations"), dict.fromkeys(dropped))
 
 
-def verdict_on(scenario: Scenario, shared: Sequence[Json]) -> Verdict:
-    namespace = scenario.job["metadata"]["namespace"]
+def environment_with(objects: Sequence[Json], namespace: str = "default") -> Environment:
     # The API server lists these kinds, so a scenario that has none of them is known to have none.
     nothing = [
         {"apiVersion": k.api_version, "kind": f"{k.name}List"}
         for k in KEPT_KINDS
         if "." not in k.group
     ]
-    environment = environment_of([*nothing, *shared, *scenario.cluster], namespace=namespace)
-    result = review(Request(scenario.job, namespace=namespace), environment, date.today())
+    return environment_of([*nothing, *objects], namespace=namespace)
+
+
+def verdict_on(scenario: Scenario, shared: Sequence[Json]) -> Verdict:
+    namespace = scenario.job["metadata"]["namespace"]
+    return verdict_in(environment_with([*shared, *scenario.cluster], namespace), scenario.job)
+
+
+def verdict_in(environment: Environment, job: Json) -> Verdict:
+    namespace = job["metadata"]["namespace"]
+    result = review(Request(job, namespace=namespace), environment, date.today())
     said = [f for f in result.findings if f.severity != "info" and f.rule not in _IN_CONTAINERS]
     ours = [
         g.constraint
@@ -59,7 +67,7 @@ def verdict_on(scenario: Scenario, shared: Sequence[Json]) -> Verdict:
         if g.constraint.source in ("annotation", "policy")
     ]
     level = next((each.required.name for each in ours if each.required), "")
-    asked = get(scenario.job, ("metadata", "annotations", annotations.TOPOLOGY_REQUIRED))
+    asked = get(job, ("metadata", "annotations", annotations.TOPOLOGY_REQUIRED))
     digest = sha256(json.dumps(_for_schedulers(result), sort_keys=True).encode()).hexdigest()[:12]
     return Verdict(
         not result.allowed,

@@ -23,7 +23,7 @@ _JOB_KINDS = {
 }
 _QUIET = 0.4
 _LONGEST = 55  # A Job's controller waits 10, 20 and then 40 s before it replaces evicted pods.
-_PATIENCE = 12  # Kueue learns only every 10 s of room that a pod outside its topology has left.
+_PATIENCE = 20  # Kueue learns only every 10 s of room that a pod outside its topology has left.
 # A denial is checked by letting the job through.
 _LENIENT = make(
     "gangkeeper.dev/v1alpha1",

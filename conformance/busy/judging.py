@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from conformance.busy.model import BusyScenario, Fate
 from conformance.busy.tries import EVICTS, OVERTAKEN, STARTS, WORKED
-from conformance.model import Scenario
 from conformance.outcomes import (
     AGREE,
     FALSE_DENIAL,
@@ -14,7 +13,8 @@ from conformance.outcomes import (
     SILENT_PASS,
     WRONG_PATCH,
     Verdict,
-    verdict_on,
+    environment_with,
+    verdict_in,
 )
 from webhook.kube.fields import Json
 
@@ -42,10 +42,8 @@ class Seen(NamedTuple):
 
 
 def verdicts_on(scenario: BusyScenario, shared: Sequence[Json]) -> dict[str, Verdict]:
-    return {
-        job.name: verdict_on(Scenario(scenario.cluster, job.manifest, job.least), shared)
-        for job in scenario.jobs
-    }
+    environment = environment_with([*shared, *scenario.cluster])
+    return {job.name: verdict_in(environment, job.manifest) for job in scenario.jobs}
 
 
 def is_stale(seen: Seen, shared: Sequence[Json]) -> bool:

@@ -50,7 +50,8 @@ def is_whole(job: Job, objects: Objects) -> bool:
 
 def groups_of(job: Job, groups: Iterable[Json], objects: Objects) -> list[Json]:
     """Return those that the job owns, or that one of its children or pods does."""
-    family = [*objects["JobSet"], *objects["Job"], *objects["TrainJob"], *objects["Pod"]]
+    kinds = ("TrainJob", "JobSet", "Job", "VolcanoJob", "Pod")
+    family = [obj for kind in kinds for obj in objects[kind]]
     uids = {
         each["metadata"]["uid"]
         for each in family
