@@ -37,7 +37,7 @@ def test_no_job_is_stopped_or_falsely_denied_and_few_pass_in_silence(stack):
 
 
 def test_the_docs_give_these_results():
-    page = (ROOT / "docs/conformance.md").read_text()
+    page = (ROOT / "docs/conformance.md").read_text().partition("## Busy clusters")[0]
     for stack in STACKS:
         (row,) = re.findall(rf"^\| `{stack}` \|[^|]*\|(.*)\|$", page, re.M)
         assert [int(cell) for cell in row.split("|")] == list(tally(trials_of(stack)).values())
