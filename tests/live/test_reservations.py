@@ -230,6 +230,26 @@ def test_a_running_gang_keeps_its_totals_through_a_cordon(sort, released):
     assert cluster.settled() == FULL
 
 
+@EACH_SORT
+@pytest.mark.parametrize(
+    "tight",
+    [
+        [queue(capability={GPU: "8"})],
+        [queue(state="Closed")],
+        [queue(), queue("other", guarantee={"resource": {GPU: "8"}})],
+    ],
+)
+def test_a_gang_reserves_nothing_in_a_queue_that_can_no_longer_hold_it(sort, released, tight):
+    cluster = sort(node("a"), node("b"))
+    roomy = cluster.others
+    cluster.others = [*roomy, *tight]
+    assert cluster.settled() == FULL  # They keep it out of the queue, which harms nobody.
+    cluster.group = {**cluster.group, "status": {"phase": "Inqueue"}}
+    assert cluster.settled(1) == cluster.settled(2) == released
+    cluster.others = roomy
+    assert (cluster.settled(3), cluster.writes) == (FULL, 2)
+
+
 def test_a_gang_is_stuck_if_its_own_nodes_or_its_tier_cannot_hold_it():
     mistyped = runtime(stage(pod={"nodeSelector": {"pool": "h10O"}}))
     assert Cluster(mistyped, *rack_nodes()).totals == NONE

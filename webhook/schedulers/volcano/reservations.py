@@ -1,13 +1,14 @@
 """Volcano reserves a group's `minResources` whether or not its pods can be placed.
 
 So the totals that gangkeeper completed are released while the job is idle, and while the nodes
-cannot hold its gang. Admission and the releaser both go by this module. The totals to put
-back follow from the group's owner, or from its annotation.
+or the queue cannot hold its gang. Admission and the releaser both go by this module. The totals
+to put back follow from the group's owner, or from its annotation.
 """
 
 from collections.abc import Iterator, Mapping
 
 from webhook.capacity.budget import Budget, OverBudget
+from webhook.capacity.queues import path_to_root
 from webhook.capacity.supply import fit_of
 from webhook.capacity.unlisted import unlisted_resources
 from webhook.cluster.core import NODE
@@ -30,8 +31,11 @@ from webhook.podgroups.owners import (
     stored_owner,
 )
 from webhook.record.annotations import read_record
+from webhook.schedulers.volcano.configuration import configuration_of
+from webhook.schedulers.volcano.guarantees import room_beside_guarantees
 from webhook.schedulers.volcano.kinds import NAME
 from webhook.schedulers.volcano.podgroup import constrained_gang
+from webhook.schedulers.volcano.queues import DEFAULT_QUEUE, queue_ref
 from webhook.structs import replace
 
 Changes = Mapping[str, Quantity | None]  # To entries of minResources. None removes one.
@@ -43,9 +47,11 @@ def has_started(group: Json) -> bool:
 
 
 def is_stuck(group: PodGroup, owner: GroupOwner | None, context: Context) -> bool:
-    """Return whether the nodes that are ready could not hold the gang, even if they were idle."""
+    """Return whether its queue, or the nodes that are ready, could not hold it even if idle."""
     if not context.cluster[NODE].complete or has_started(group.obj.value):
         return False
+    if _has_outgrown_its_queue(group, owner, context):
+        return True
     if not unlisted_resources(context.cluster).isdisjoint((*group.written, *group.product)):
         return True  # Volcano would never find room for such a total.
     # Whatever else the review has spent, admission must come to the releaser's answer.
@@ -57,6 +63,18 @@ def is_stuck(group: PodGroup, owner: GroupOwner | None, context: Context) -> boo
         return not all(_holds(each, context) for each in _steps(gang))
     except OverBudget:  # Losing its place in the queue is the lesser harm.
         return True
+
+
+def _has_outgrown_its_queue(group: PodGroup, owner: GroupOwner | None, context: Context) -> bool:
+    """Totals keep such a group out of its queue. Once it is in, they only keep others waiting."""
+    known, at = configuration_of(context), group.obj["spec", "queue"]
+    if group.obj["status", "phase"].text() != "Inqueue" or (known and not known.limits_queues):
+        return False
+    ref = queue_ref(at.text() or DEFAULT_QUEUE, at, "native", context)
+    totals = owner.totals.min_resources if owner and owner.totals else group.product
+    rooms = ((room_beside_guarantees(ref, name, context)[0], each) for name, each in totals.items())
+    is_closed = any(each.closed for each in path_to_root(ref.tree, ref.name))
+    return is_closed or any(room is not None and room < need.nanos for room, need in rooms)
 
 
 def _steps(gang: Gang) -> Iterator[Attempt]:
