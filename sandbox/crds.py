@@ -1,4 +1,4 @@
-"""Small CRDs that stand in for the upstream ones, with only the defaults that gangkeeper meets."""
+"""Small CRDs that stand in for the upstream ones, with only what gangkeeper reads of those."""
 
 from webhook.definitions.schema import GANG_KIND, gang_kind_crd
 from webhook.kube.fields import Json, dotted
@@ -16,6 +16,11 @@ def _string(default: str) -> Json:
     return {"type": "string", "default": default}
 
 
+def _list(**of_items: Json) -> Json:
+    return {"type": "array", "items": _object(**of_items)}
+
+
+_TEXT = {"type": "string"}
 _RUNTIME_TOPOLOGY = _object(
     mode=_string("hard"), highestTierAllowed={"type": "integer", "default": 1}
 )
@@ -31,10 +36,21 @@ _SPECS = {
             apiGroup=_string("trainer.kubeflow.org"), kind=_string("ClusterTrainingRuntime")
         ),
         suspend={"type": "boolean", "default": False},
+        runtimePatches=_list(),
     ),
     "podgroups.scheduling.volcano.sh": _object(
         queue=_string("default"), networkTopology=_object(mode=_string("hard"))
     ),
+    # Without these fields, their CRDs would look like those of releases that are too old.
+    "podgroups.scheduling.run.ai": _object(
+        preemptibility=_TEXT, subGroups=_list(name=_TEXT | {"pattern": ".*"})
+    ),
+    "podcliquesets.grove.io": _object(template=_object(topologyConstraint=_object())),
+    "rayclusters.ray.io": _object(authOptions=_object(), upgradeStrategy=_object()),
+    "rayjobs.ray.io": _object(
+        deletionStrategy=_object(), preRunningDeadlineSeconds={"type": "integer"}
+    ),
+    "rayservices.ray.io": _object(managedBy=_TEXT),
 }
 _WITHOUT_STATUS_SUBRESOURCE = ("podgroups.scheduling.volcano.sh",)
 

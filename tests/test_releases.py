@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from sandbox.crds import small_crds
 from tests.reference import newest_crds
 from tests.releases import KAI_0_14, KAI_0_17, KUBERAY_1_5, KUBERAY_1_7, crd
 from tests.schedulers.kai.builders import kai_group, leaf
@@ -81,3 +82,8 @@ def test_a_tier_that_an_old_volcano_drops_denies_nothing():
 def test_trainer_2_0_is_named():
     old = crd("trainjobs.trainer.kubeflow.org", "podSpecOverrides")
     assert warnings(reviewed(train_job(), runtime(), old)) == [TOO_OLD]
+
+
+def test_the_sandboxs_small_crds_look_like_supported_releases():
+    cluster = Lookups(state_of(small_crds()))
+    assert [each.name for each in SUPPORTED if unsupported(each.uses, cluster)] == []

@@ -15,6 +15,7 @@ from webhook.model.waiting import Cause
 from webhook.overview.stalls import stall_of
 from webhook.questions.present import Present
 from webhook.questions.stored_jobs import live_jobs
+from webhook.reporter import events
 from webhook.reporter.notices import REASONS, notices_about
 
 NOW = datetime(2027, 1, 15, tzinfo=UTC)
@@ -109,3 +110,22 @@ def test_a_gang_that_has_only_just_been_placed_is_not_stuck():
 
 def test_every_cause_of_a_wait_has_a_reason():
     assert {*REASONS} == {*get_args(Cause)} - {"running", "ended"}
+
+
+def test_a_cause_is_written_even_when_the_time_for_advice_is_spent(monkeypatch):
+    class Recording:
+        def request(self, method, path, query, timeout, body):
+            written[body["involvedObject"]["name"]] = body["message"]
+
+    monkeypatch.setattr(events, "_TRIAL_SECONDS", 0)
+    present, written = Present(environment_of(busy("volcano")), TODAY), {}
+    notices = [
+        each
+        for job in live_jobs(present)
+        for each in notices_about(job, stall_of(job, present, {}, NOW), present)
+        if each.topic == "wait"
+    ]
+    assert events.Publisher(Recording()).publish(notices, {}, bool, NOW, 60) == 0
+    assert written.keys() == ALL.keys()
+    assert "Wait for a holder to end" in written["waits"]
+    assert "held by" not in written["waits"]

@@ -17,6 +17,7 @@ from webhook.model.waiting import REPORTING_COMPONENT
 from webhook.model.wording import printable
 from webhook.reporter.metrics import EVENT_WRITES
 from webhook.reporter.notices import REASONS, WARNED, Notice
+from webhook.structs import replace
 
 OURS = f"source={REPORTING_COMPONENT}"  # A field selector.
 
@@ -25,6 +26,7 @@ _RENEWAL = timedelta(minutes=30)  # The API server drops an Event an hour after 
 _STEADY = (WARNED, REASONS["never-starts"], REASONS["held"], REASONS["suspended"])
 _REFRESH = timedelta(minutes=5)  # How often such words, and any advice, are looked at again.
 _WRITES_A_SECOND = 20
+_TRIAL_SECONDS = 10  # Of each round. On thousands of nodes, the advice for one gang takes seconds.
 _LONGEST_MESSAGE = 1024  # The events.k8s.io API allows no more.
 _OVER = "Resolved"
 _NEVER = datetime.fromtimestamp(0, UTC)
@@ -54,9 +56,16 @@ class Publisher:
         refs = [*wanted, *(r for r in over if r not in wanted and is_known(stored[r]))]
         self._tried_at = {ref: self._tried_at.get(ref, _NEVER) for ref in refs}
         deadline, failures = time.monotonic() + seconds, 0
+        trials = 0.0
         for ref in self._due(wanted, stored, now):
-            started, self._tried_at[ref] = time.monotonic(), now
-            if event := _changed(ref, wanted.get(ref), stored.get(ref), now):
+            started, notice, old = time.monotonic(), wanted.get(ref), stored.get(ref)
+            if notice and trials >= _TRIAL_SECONDS:
+                if _is_current(old, notice, now):
+                    continue
+                notice = _with_plain_advice(notice)  # No cause waits for another's trials.
+            self._tried_at[ref], event = now, _changed(ref, notice, old, now)
+            trials += time.monotonic() - started
+            if event:
                 failures += not self._write(event)
                 time.sleep(max(started + 1 / _WRITES_A_SECOND - time.monotonic(), 0))
             if time.monotonic() > deadline:
@@ -86,6 +95,10 @@ class Publisher:
             return False
         EVENT_WRITES.labels("written").inc()
         return True
+
+
+def _with_plain_advice(notice: Notice) -> Notice:
+    return replace(notice, advice=lambda: notice.plain_advice)
 
 
 def _ref(notice: Notice) -> Ref:

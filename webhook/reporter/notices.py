@@ -17,6 +17,7 @@ from webhook.model.wording import counted, listed
 from webhook.overview.stalls import HOPELESS, Stall
 from webhook.questions.answers import Holder
 from webhook.questions.present import Present
+from webhook.rules.releases import RELEASE_UNSUPPORTED
 from webhook.structs import Struct, replace
 
 Topic = Literal["wait", "warning"]  # A gang has at most one Event about each.
@@ -43,6 +44,7 @@ class Notice(Struct, frozen=True):
     reason: str
     summary: str
     advice: Callable[[], str] = str  # It takes trials to find, so it is asked for only when due.
+    plain_advice: str = ""  # It stands in while there is no time for trials.
 
 
 def notices_about(job: Stored, stall: Stall | None, present: Present) -> Iterator[Notice]:
@@ -50,7 +52,14 @@ def notices_about(job: Stored, stall: Stall | None, present: Present) -> Iterato
     findings = _findings(job.obj, job.ref.namespace, present)
     if stall and stall.is_news and not _is_hidden(stall, findings):
         reason, summary = REASONS[stall.reason.cause], discreet(stall.reason.summary)
-        yield Notice(job, "wait", reason, summary, lambda: discreet(_advice(stall)))
+        yield Notice(
+            job,
+            "wait",
+            reason,
+            summary,
+            lambda: discreet(_advice(stall)),
+            discreet(stall.reason.help),
+        )
     warnings = [each.sentence for each in findings if _is_worth_telling(each, stall)]
     if warnings:
         more = len(warnings) - _MOST_WARNINGS
@@ -93,6 +102,8 @@ def _is_hidden(stall: Stall, findings: Sequence[Finding]) -> bool:
 def _is_worth_telling(finding: Finding, stall: Stall | None) -> bool:
     """A gang that runs has disproved "never starts". A limit's error may have been waived."""
     if finding.audited or finding.severity == "info":
+        return False
+    if finding.rule == RELEASE_UNSUPPORTED.id:  # It is the cluster's, and `status` says it once.
         return False
     if finding.effect == "runs-otherwise":
         return finding.severity == "warning"
