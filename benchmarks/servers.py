@@ -25,13 +25,13 @@ from webhook.kube.resources import amount
 _indexes = count()
 
 
-def _webhook(directory: Path, nodes: int, *more: Json) -> Webhook:
+def _webhook(directory: Path, nodes: int, *more: Json, has_dra: bool = True) -> Webhook:
+    """A group gets no totals for GPUs that a DeviceClass serves, and OPA is compared on totals."""
     own = directory / f"webhook-{next(_indexes)}"
     own.mkdir()
     state = own / "cluster.json"
-    state.write_text(
-        json.dumps({"apiVersion": "v1", "kind": "List", "items": [*objects.cluster(nodes), *more]})
-    )
+    kept = (each for each in objects.cluster(nodes) if has_dra or each["kind"] != "DeviceClass")
+    state.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": [*kept, *more]}))
     return Webhook(own, "--cluster", state)
 
 
@@ -66,7 +66,10 @@ def cpu_per_mutation(directory: Path) -> Iterator[Figure]:
             client.send(path, body)
         return (cpu_seconds(process) - before) * 1000 / len(bodies)
 
-    with _webhook(directory, 50) as webhook, _opa(webhook.cert_dir) as (opa, opa_port):
+    with (
+        _webhook(directory, 50, has_dra=False) as webhook,
+        _opa(webhook.cert_dir) as (opa, opa_port),
+    ):
         ours, theirs = (
             Client(port, webhook.cert_dir / "ca.crt") for port in (webhook.port, opa_port)
         )
@@ -82,7 +85,7 @@ def cpu_per_mutation(directory: Path) -> Iterator[Figure]:
             },
         )
     detail = f"{cpu['ours']:.2f} ms; OPA {cpu['opa']:.2f} ms"
-    yield Figure("CPU per PodGroup mutation, to OPA's", cpu["ours"] / cpu["opa"], "x", 2.2, detail)
+    yield Figure("CPU per PodGroup mutation, to OPA's", cpu["ours"] / cpu["opa"], "x", 2, detail)
 
 
 def _hook(name: str, url: str, ca: Path) -> Json:
@@ -106,7 +109,7 @@ def added_latency(directory: Path) -> Iterator[Figure]:
     with ExitStack() as stack:
         plane = stack.enter_context(ControlPlane(directory))
         plane.install(small_crds())
-        webhook = stack.enter_context(_webhook(directory, 50))
+        webhook = stack.enter_context(_webhook(directory, 50, has_dra=False))
         _, opa_port = stack.enter_context(_opa(webhook.cert_dir))
         urls = {
             "ours": f"https://127.0.0.1:{webhook.port}/mutate",
@@ -196,5 +199,5 @@ def dearest_review(directory: Path) -> Iterator[Figure]:
     detail = "; ".join(f"{name} {took[name]:.0f} ms" for name in ranked)
     measure = "The dearest review at 5,000 nodes, to an ordinary one"
     yield Figure(
-        measure, took[ranked[0]] / ordinary, "x", 200, f"ordinary {ordinary:.1f} ms; {detail}"
+        measure, took[ranked[0]] / ordinary, "x", 100, f"ordinary {ordinary:.1f} ms; {detail}"
     )

@@ -13,7 +13,9 @@ GOOD, BAD = EXAMPLES / "good", EXAMPLES / "bad"
 
 @pytest.fixture
 def kubectl(plane, serve, store):
-    store(*objects_in(EXAMPLES / "cluster"))
+    store(*(objects := objects_in(EXAMPLES / "cluster")))
+    for node in (each for each in objects if each["kind"] == "Node"):  # No kubelet will untaint it.
+        plane.call("PATCH", plane.path(node), {"spec": {"taints": None}})
     with serve("--live"):
         yield lambda *arguments, **options: plane.kubectl("-n", "team-a", *arguments, **options)
 

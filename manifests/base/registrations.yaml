@@ -40,6 +40,7 @@ webhooks:
     operations: [CREATE, UPDATE]
   matchConditions:
   # By who is asking, never by an owner or a name, which any user can write.
+  # Kubeflow's operators would write back the totals that were released, so their groups are sent.
   - name: not-from-a-skipped-controller
     expression: |-
       !(request.userInfo.username in [
@@ -64,6 +65,20 @@ webhooks:
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
+      || request.resource.group == "scheduling.volcano.sh" && has(object.spec.minResources)
+      && request.userInfo.username in [
+        "system:serviceaccount:jobset-system:jobset-controller",
+        "system:serviceaccount:jobset-system:jobset-controller-manager",
+        "system:serviceaccount:kube-system:job-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+        "system:serviceaccount:kubeflow:jobset-controller-manager",
+        "system:serviceaccount:kubeflow:training-operator",
+        "system:serviceaccount:lws-system:lws-controller-manager",
+        "system:serviceaccount:mpi-operator:mpi-operator"
+      ]
+      && [object.metadata.?ownerReferences.orValue([])].exists(owners,
+        size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
   # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
     expression: |-

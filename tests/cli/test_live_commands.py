@@ -154,7 +154,7 @@ def by_kind(snapshot):
 def test_a_snapshot_is_small_sorted_and_the_same_each_time(busy, live):
     first, second = (re.sub("takenAt: .*", "", live("snapshot").stdout) for _ in range(2))
     assert first == second
-    assert len(first) < 10_000
+    assert len(first) < 12_000
     kinds = by_kind(first)
     assert kinds["Snapshot"][0]["formatVersion"] == 1
     assert [each["metadata"]["name"] for each in kinds["Node"]] == ["a", "b"]

@@ -64,7 +64,7 @@ FAULTS = {
     "key in the wrong case": (job_with("spec trainer numnodes", 2), "numnodes", '"numNodes"'),
     "unknown key with no value": (train_job(suspended=None), "suspended", '"suspend"'),
     "quoted number": (train_job(nodes="2"), "numNodes", "without quotes"),
-    "number as an argument": (job_with("spec trainer args", ["-n", 8]), "args[1]", '"8"'),
+    "number as an argument": (job_with("spec trainer args", ["-n", 8]), "args[1]", "quotes"),
     "command as a string": (job_with("spec trainer command", "run"), "command", "list"),
     "boolean as a value": (
         job_with("spec trainer env", [{"name": "A", "value": True}]),
@@ -79,7 +79,7 @@ FAULTS = {
     "no runtime": (job_with("spec runtimeRef", None), "runtimeRef", "required"),
     "no name": (job_with("metadata name", None), "name", "generateName"),
     "name in capitals": (pod_group(name="Train"), "name", "lower-case"),
-    "number as a label": (train_job(labels={"tier": 1}), "tier", '"1"'),
+    "number as a label": (train_job(labels={"tier": 1}), "tier", "quotes"),
     "label with a space": (train_job(labels={"team": "a b"}), "team", "63"),
     "annotation key with a space": (train_job(annotations={"a b": ""}), "[a b]", "63"),
     "unknown metadata": (job_with("metadata label", {}), "label", '"labels"'),

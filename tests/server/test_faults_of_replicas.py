@@ -181,7 +181,8 @@ class TestWhileTheWebhookIsDown:
 
     def test_generated_groups_and_other_kinds_are_created(self, plane):
         pod = make("v1", "Pod", "web", spec={"containers": [{"name": "web", "image": "web"}]})
-        for obj in (kai_group(), pod, queue("new")):
+        assert try_create(plane, kai_group(), ACCOUNT + "kai-scheduler:pod-grouper").ok
+        for obj in (pod, queue("new")):
             assert try_create(plane, obj, ACCOUNT + "any:one").ok
 
     @pytest.mark.parametrize("namespace", ["kube-system", "gangkeeper-system"])

@@ -194,7 +194,11 @@ def test_a_component_is_judged_by_its_wrapper_and_gains_no_more_than_that_has():
     older = policy(limits=limits, topology={"required": "rack"})
     result = reviewed(made(3), stored, older, *kueue_cluster())
     assert (errors(result), result.patch) == ([], [])
-    assert errors(reviewed(made(4), stored, older, *kueue_cluster())) == ["limit-pods"]
+    # A larger one is not what Kueue admitted, so the wrapper's queue is not its own either.
+    assert errors(reviewed(made(4), stored, older, *kueue_cluster())) == [
+        "limit-pods",
+        "limit-queue",
+    ]
 
 
 @pytest.mark.parametrize(

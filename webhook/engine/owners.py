@@ -65,7 +65,9 @@ def _is_reviewed(owner: Owner, context: Context) -> bool:
     """A plain Job of any size is stored unseen, so it can answer for nothing."""
     includes = owner.handler.scope.includes
     try:
-        return includes is None or includes(Field(owner.obj), owner.context(context))
+        # An owner whose labels cannot be read has no policies, and answers for nothing either.
+        own = owner.context(context) if includes or context.policies else context
+        return includes is None or includes(Field(owner.obj), own)
     except Malformed:
         return False
 

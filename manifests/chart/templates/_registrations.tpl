@@ -93,9 +93,18 @@ matchConditions:
     {{- end }}
 {{- end }}
 {{- else }}
+{{- if eq .rules "completed" }}
+# Kubeflow's operators would write back the totals that were released, so their groups are sent.
+{{- end }}
 - name: not-from-a-skipped-controller
   expression: |-
     !(request.userInfo.username in {{ include "gangkeeper.celList" (concat .skipped $collectors) | indent 4 | trim }})
+    {{- if eq .rules "completed" }}
+    || request.resource.group == "scheduling.volcano.sh" && has(object.spec.minResources)
+    && request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.operators | indent 4 | trim }}
+    && [object.metadata.?ownerReferences.orValue([])].exists(owners,
+      size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
+    {{- end }}
 {{- end }}
 {{- if eq .rules "workloadsValidated" }}
 - name: not-scaling-down
