@@ -30,7 +30,7 @@ def created_and_replaced(plane, obj):
     replaced = plane.call("PUT", plane.path(obj), update(obj, ("metadata",), version), USER)
     assert replaced.ok, replaced.body
     assert replaced.body["spec"] == created.body["spec"]
-    assert created.warnings == replaced.warnings
+    assert replaced.warnings == []
     assert [each for each in created.warnings if "[shared-memory-missing]" not in each] == []
     return replaced.body
 
