@@ -177,6 +177,7 @@ def test_every_kind_is_validated_once_and_mutated_if_it_has_defaults():
     validated = resources("validate", "validate-fail-open", "validate-workloads")
     scales = [f"{h.kind.plural}/scale.{h.kind.group}" for h in handlers if h.kind.scale_path]
     scales += ["podcliques.grove.io", "podcliques/scale.grove.io"]
+    scales += ["resourceclaims.resource.k8s.io", "resourceclaimtemplates.resource.k8s.io"]
     # These go to one webhook from their generators, and to another from everyone else.
     generated = ["podgangs.scheduler.grove.io", "podgroups.scheduling.run.ai"]
     assert validated == sorted([*(h.kind.resource for h in handlers), *scales, *generated])

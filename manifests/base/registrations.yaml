@@ -263,6 +263,16 @@ webhooks:
         size(g) <= 32 && size(o) <= 32
         && g.all(k, k in ["replicas", "scaleStrategy"] || (k in o && g[k] == o[k]))
         && o.all(k, k in ["replicas", "scaleStrategy"] || k in g))))))
+  - name: resourceclaims.resource.k8s.io
+    expression: |-
+      request.resource.resource + "." + request.resource.group != "resourceclaims.resource.k8s.io"
+      || (oldObject == null
+        && !request.userInfo.username.matches("^system:(kube-|serviceaccount:kube-system:)"))
+  - name: resourceclaimtemplates.resource.k8s.io
+    expression: |-
+      request.resource.resource + "." + request.resource.group != "resourceclaimtemplates.resource.k8s.io"
+      || (oldObject == null
+        && !request.userInfo.username.matches("^system:(kube-|serviceaccount:kube-system:)"))
   # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
     expression: |-
@@ -537,6 +547,10 @@ webhooks:
     apiVersions: [v1, v1alpha1]
     resources: [rayclusters, rayjobs, rayservices]
     operations: [CREATE, UPDATE]
+  - apiGroups: [resource.k8s.io]
+    apiVersions: [v1, v1beta2, v1beta1]
+    resources: [resourceclaims, resourceclaimtemplates]
+    operations: [CREATE, UPDATE]
   - apiGroups: [sagemaker.amazonaws.com]
     apiVersions: [v1]
     resources: [hyperpodpytorchjobs]
@@ -649,6 +663,16 @@ webhooks:
         size(g) <= 32 && size(o) <= 32
         && g.all(k, k in ["replicas", "scaleStrategy"] || (k in o && g[k] == o[k]))
         && o.all(k, k in ["replicas", "scaleStrategy"] || k in g))))))
+  - name: resourceclaims.resource.k8s.io
+    expression: |-
+      request.resource.resource + "." + request.resource.group != "resourceclaims.resource.k8s.io"
+      || (oldObject == null
+        && !request.userInfo.username.matches("^system:(kube-|serviceaccount:kube-system:)"))
+  - name: resourceclaimtemplates.resource.k8s.io
+    expression: |-
+      request.resource.resource + "." + request.resource.group != "resourceclaimtemplates.resource.k8s.io"
+      || (oldObject == null
+        && !request.userInfo.username.matches("^system:(kube-|serviceaccount:kube-system:)"))
   - name: not-scaling-down
     expression: |-
       request.kind.kind != "Scale" || object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)

@@ -125,6 +125,15 @@ reported:
 - group: workload.codeflare.dev
   resources: [appwrappers]
 lookedUp:
+- group: scheduler.grove.io
+  resources: [podgangs]
+- group: scheduling.run.ai
+  resources: [podgroups]
+- group: scheduling.volcano.sh
+  resources: [podgroups]
+- group: scheduling.x-k8s.io
+  resources: [podgroups]
+jobs:
 - group: batch
   resources: [jobs]
 - group: batch.volcano.sh
@@ -141,14 +150,6 @@ lookedUp:
   resources: [rayclusters, rayjobs, rayservices]
 - group: sagemaker.amazonaws.com
   resources: [hyperpodpytorchjobs]
-- group: scheduler.grove.io
-  resources: [podgangs]
-- group: scheduling.run.ai
-  resources: [podgroups]
-- group: scheduling.volcano.sh
-  resources: [podgroups]
-- group: scheduling.x-k8s.io
-  resources: [podgroups]
 - group: workload.codeflare.dev
   resources: [appwrappers]
 completed:
@@ -256,6 +257,9 @@ workloadsValidated:
 - group: ray.io
   resources: [rayclusters, rayjobs, rayservices]
   versions: [v1, v1alpha1]
+- group: resource.k8s.io
+  resources: [resourceclaims, resourceclaimtemplates]
+  versions: [v1, v1beta2, v1beta1]
 - group: sagemaker.amazonaws.com
   resources: [hyperpodpytorchjobs]
   versions: [v1]
@@ -271,8 +275,8 @@ workloadsValidated:
 workloads: [appwrappers.workload.codeflare.dev, elasticjobs.elastic.pytorch.org, hyperpodpytorchjobs.sagemaker.amazonaws.com,
   jaxjobs.kubeflow.org, jobs.batch, jobs.batch.volcano.sh, jobsets.jobset.x-k8s.io, leaderworkersets.leaderworkerset.x-k8s.io,
   mpijobs.kubeflow.org, paddlejobs.kubeflow.org, podcliques.grove.io, podgroups.scheduling.k8s.io, pytorchjobs.kubeflow.org,
-  rayclusters.ray.io, rayjobs.ray.io, rayservices.ray.io, tfjobs.kubeflow.org, workloads.scheduling.k8s.io,
-  xgboostjobs.kubeflow.org]
+  rayclusters.ray.io, rayjobs.ray.io, rayservices.ray.io, resourceclaims.resource.k8s.io, resourceclaimtemplates.resource.k8s.io,
+  tfjobs.kubeflow.org, workloads.scheduling.k8s.io, xgboostjobs.kubeflow.org]
 madeUnreviewed: [jobs.batch.volcano.sh, leaderworkersets.leaderworkerset.x-k8s.io, rayjobs.ray.io]
 conditions:
   jobs.batch: |-
@@ -327,6 +331,12 @@ conditions:
   podcliques.grove.io: |-
     oldObject != null
     && object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
+  resourceclaimtemplates.resource.k8s.io: |-
+    oldObject == null
+    && !request.userInfo.username.matches("^system:(kube-|serviceaccount:kube-system:)")
+  resourceclaims.resource.k8s.io: |-
+    oldObject == null
+    && !request.userInfo.username.matches("^system:(kube-|serviceaccount:kube-system:)")
 suspendedAt: {hyperpodpytorchjobs.sagemaker.amazonaws.com: spec.runPolicy.suspend, jaxjobs.kubeflow.org: spec.runPolicy.suspend,
   mpijobs.kubeflow.org: spec.runPolicy.suspend, paddlejobs.kubeflow.org: spec.runPolicy.suspend, pytorchjobs.kubeflow.org: spec.runPolicy.suspend,
   tfjobs.kubeflow.org: spec.runPolicy.suspend, xgboostjobs.kubeflow.org: spec.runPolicy.suspend}

@@ -2,11 +2,13 @@
 
 import pytest
 
+from tests.capacity.builders import DRIVER, claim_template, claims, device_class, exactly
 from tests.pairs import FLAG, Pair
 from tests.support import (
     GPU,
     QUEUE_KEY,
     REQUIRED,
+    TODAY,
     TRAINER_USER,
     errors,
     finding,
@@ -25,6 +27,8 @@ from tests.support import (
 )
 from tests.workloads.ray.builders import group, ray
 from tests.workloads.test_job import GROUP, MODE, TIER, job, template
+from webhook import Request, environment_of
+from webhook.engine.admission import mutate, validate
 from webhook.kube.patch import get, put, update
 
 SENDERS = [TRAINER_USER, "system:serviceaccount:elsewhere:controller"]
@@ -208,3 +212,41 @@ def test_naming_an_owner_that_kueue_holds_spares_another_job_no_queue_and_no_lev
     owner = admitted(asked, *cluster)
     result = reviewed(owned_by(jobset(2, name="other"), owner), owner, *cluster)
     assert {"limit-level", "limit-queue"} <= set(errors(result))
+
+
+def test_a_policy_that_comes_between_a_job_and_its_jobset_spares_what_the_runtime_gave():
+    owner, later = admitted(train_job(), HIGH, queue()), policy(limits={"priorityClasses": []})
+    assert with_class_from_edited_runtime(owner, queue(), later) == []
+    before_the_edit = admitted(train_job(), runtime(), queue())
+    assert with_class_from_edited_runtime(before_the_edit, queue(), later) == [
+        "limit-priority-class"
+    ]
+
+
+def test_a_runtime_that_gains_a_claim_is_held_to_the_limit_on_devices():
+    claimed = {"resourceClaims": claims("gpus")}
+    cluster = (queue(), device_class(), claim_template(exactly(8)))
+    cluster += (policy(limits={"maxDevices": {DRIVER: 8}}),)
+    owner = admitted(train_job(2), runtime(), *cluster)
+    child = owned_by(update(jobset(2), (*POD, "spec"), claimed), owner)
+    result = reviewed(child, owner, runtime(stage(pod=claimed)), *cluster, user=TRAINER_USER)
+    assert errors(result) == ["limit-devices"]
+
+
+def test_a_record_vouches_for_nothing_that_the_mutating_replica_would_have_denied():
+    small, grown = (runtime(ml={"numNodes": nodes, "torch": {}}) for nodes in (2, 20))
+    cluster = queue(), policy(limits=FOUR)
+    request = Request(train_job(None), namespace="team-a")
+    owner = mutate(request, environment_of([grown, *cluster]), TODAY).object
+    assert validate(Request(owner), environment_of([small, *cluster]), TODAY).allowed
+    result = reviewed(owned_by(jobset(20), owner), owner, grown, *cluster, user=TRAINER_USER)
+    assert errors(result) == ["limit-pods"]
+
+
+@pytest.mark.parametrize(
+    "owner", [make("apps/v1", "Deployment", "d"), make("batch/v1", "Job", "plain")]
+)
+def test_on_kai_no_label_of_the_job_outweighs_that_of_an_owner_which_kai_reads(owner):
+    denied = on_kai(owner, "research", "research")
+    assert errors(denied) == ["limit-queue"]
+    assert "remove that owner reference" in finding(denied, "limit-queue").hint

@@ -260,4 +260,4 @@ def test_a_widest_level_that_does_not_exist_is_not_silent():
         *two_racks(),
         job=train_job(annotations={REQUIRED: "rack"}),
     )
-    assert warnings(result) == ["limit-level"]
+    assert errors(result) == ["limit-level"]

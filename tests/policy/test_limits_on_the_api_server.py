@@ -3,6 +3,7 @@
 import pytest
 
 from sandbox.control_plane import USER
+from tests.capacity.builders import DRIVER, claim_template, claiming, device_class, exactly
 from tests.capacity.test_bounds import CLUSTER, many_groups
 from tests.live_cluster import eventually, rules_in
 from tests.pairs import FLAG, Pair
@@ -27,6 +28,7 @@ from webhook.kube.patch import get, put, update
 
 FOUR_PODS = policy(limits={"maxPods": 4})
 UNLISTED = "system:serviceaccount:elsewhere:controller"
+CLAIM_CONTROLLER = "system:serviceaccount:kube-system:resource-claim-controller"
 GROUPS = ("spec", "workerGroupSpecs")
 POD = ("spec", "template", "spec")
 
@@ -199,3 +201,37 @@ def test_a_pod_clique_cannot_be_scaled_past_its_sets_limit(live_cluster):
                 assert denials(plane.call("PUT", f"{path}?dryRun=All", resized, USER)) == rules
 
     eventually(holds)
+
+
+def taking(devices, kind="ResourceClaimTemplate"):
+    template = claim_template(exactly(devices))
+    return template if kind.endswith("Template") else template | {"kind": kind} | template["spec"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "most"),
+    [
+        ("ResourceClaimTemplate", "resourceClaimTemplateName", 4),
+        ("ResourceClaim", "resourceClaimName", 8),
+    ],
+)
+def test_a_claim_cannot_come_back_larger_under_a_job(live_cluster, answers, kind, key, most):
+    limited = policy(limits={"maxDevices": {DRIVER: 8}})
+    naming = put(claiming(2, key=key), ("metadata", "name"), "naming")
+    live_cluster.hold(limited, device_class(), naming)
+    answers(taking(most + 1, kind), "limit-devices")
+    answers(taking(most, kind))
+    answers(put(taking(32, kind), ("metadata", "name"), "another"))
+    live_cluster.hold(device_class(), naming)
+    answers(taking(32, kind))
+
+
+def test_the_claims_that_kubernetes_makes_for_pods_never_wait_for_us(live_cluster):
+    live_cluster.hold()
+    claim, before = (
+        taking(1, "ResourceClaim"),
+        live_cluster.webhook.metric("gangkeeper_reviews_total"),
+    )
+    assert live_cluster.try_out(claim, CLAIM_CONTROLLER).ok
+    assert live_cluster.webhook.metric("gangkeeper_reviews_total") == before
+    assert is_sent(live_cluster, claim)

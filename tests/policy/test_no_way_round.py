@@ -82,6 +82,7 @@ def test_an_edit_that_makes_no_job_worse_goes_through():
 def test_a_tenant_cannot_hold_up_the_edit_of_a_shared_runtime():
     result = edit(16, train_job(None), build=lambda nodes: runtime(ml={"numNodes": nodes}))
     assert (errors(result), warnings(result)) == ([], ["runtime-edit-over-limit"])
+    assert "team-a" not in result.findings[0].sentence
 
 
 def test_more_followers_than_one_review_can_measure_are_no_way_round():

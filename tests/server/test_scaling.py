@@ -6,13 +6,16 @@ import pytest
 
 from tests.pairs import Pair
 from tests.schedulers.kai.builders import clique, clique_set, scaling_group
-from tests.support import GPU, errors, make, policy, reviewed
+from tests.support import GPU, TODAY, errors, make, policy, reviewed
 from tests.workloads.defined import gang_kind, sweep, template
-from webhook import environment_of
+from webhook import Request, environment_of
+from webhook.kube.kinds import Ref
 from webhook.kube.patch import put
 from webhook.server.reviews import reply_to
+from webhook.server.scaling import validate_scale
 from webhook.server.sources import FixedSource
 from webhook.server.turns import Turns
+from webhook.workloads.grove.kinds import POD_CLIQUE, POD_CLIQUE_SET
 
 JOB = Pair("PyTorchJob", "kai").build(4, has_leader=False)[0]
 
@@ -128,3 +131,12 @@ def test_a_sets_update_counts_its_cliques_at_the_size_that_they_keep():
     cluster.append(pod_clique("serve-0-worker", 4))
     assert errors(reviewed(new, *cluster, old=old)) == ["limit-resources"]
     assert errors(reviewed(new, *cluster)) == []
+
+
+def test_under_a_limit_the_set_and_its_other_cliques_are_read_again():
+    asked = {"apiVersion": "grove.io/v1alpha1", "kind": "PodClique", "sizes": [2, 4]}
+    request = Request(asked | {"metadata": {"name": "llm-7-0-front"}}, namespace="team-a")
+    wanted = {Ref(POD_CLIQUE, "team-a", ""), Ref(POD_CLIQUE_SET, "team-a", "llm-7")}
+    limited, free = environment_of([SET, policy(limits={"maxPods": 10})]), environment_of([SET])
+    assert wanted <= validate_scale(request, limited, TODAY).unresolved
+    assert not validate_scale(request, free, TODAY).unresolved

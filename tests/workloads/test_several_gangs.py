@@ -125,3 +125,12 @@ def test_volcanos_minimum_does_nothing_on_the_jobset_itself():
         "jobset.x-k8s.io/v1alpha2", "JobSet", "j", minimum, spec={"replicatedJobs": [workers]}
     )
     assert warnings(reviewed(job)) == ["gang-not-formed"]
+
+
+@pytest.mark.parametrize(("jobs", "is_warned"), [(3, False), (4, True)])
+def test_a_jobset_whose_jobs_fit_the_nodes_only_in_turn_is_warned(jobs, is_warned):
+    asked, cluster = Pair("JobSet", "volcano").build(4, has_leader=False)
+    asked = put(asked, ("spec", "replicatedJobs", 0, "replicas"), jobs)
+    found = reviewed(asked, *on_nodes_of_12_gpus(cluster)).findings
+    said = [(each.severity, each.effect) for each in found if each.rule == "gang-does-not-fit"]
+    assert said == [("warning", "hangs")] * is_warned

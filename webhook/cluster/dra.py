@@ -80,6 +80,7 @@ COMPUTE_DOMAIN = Kind(
     keeping(spec={"channel": {"resourceClaimTemplate": True}}),
     is_optional=True,
 )
+CLAIM_KINDS = (CLAIM_TEMPLATE, CLAIM)
 KINDS = (DEVICE_CLASS, SLICE, CLAIM_TEMPLATE, CLAIM, COMPUTE_DOMAIN)
 
 

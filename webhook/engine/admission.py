@@ -60,10 +60,11 @@ class _Review(Struct, frozen=True):
     environment: Environment
     fields: int  # The size of the object as it arrived.
     owner: Owner | None  # None: the object is judged by itself.
+    is_fitted: bool = True
 
     def step_context(self) -> Context:
         """Each step has a budget of its own, so it does the same whichever route runs it."""
-        budget = Budget(steps_for(self.fields))
+        budget = Budget(steps_for(self.fields) if self.is_fitted else 0)
         return replace(self.context, budget=budget, is_child=self.owner is not None)
 
 
@@ -76,11 +77,12 @@ def mutate(request: Request, environment: Environment, today: date) -> Result:
         return _untouched(request, environment)
     under_way, completion = _complete_as_queued(under_way)
     notes = _as_findings(completion, under_way.context)
-    obj, verdict = completion.object if completion else request.object, Verdict()
+    obj, verdict = completion.object if completion else request.object, None
     if _keeps_warnings(completion, under_way):
         verdict = _judge(under_way, completion)
         obj = _with_warnings(obj, in_order((*verdict.findings, *notes)))
-    return _result(under_way, obj, replace(verdict, findings=notes, skipped=()))
+    obj = _without_unearned_digest(obj, verdict, under_way) if completion else obj
+    return _result(under_way, obj, replace(verdict or Verdict(), findings=notes, skipped=()))
 
 
 def validate(request: Request, environment: Environment, today: date) -> Result:
@@ -88,6 +90,13 @@ def validate(request: Request, environment: Environment, today: date) -> Result:
     if (under_way := _begin(request, environment, today)) is None:
         return _untouched(request, environment)
     return _result(under_way, request.object, _judge(under_way, None))
+
+
+def measure(request: Request, environment: Environment, today: date) -> Result:
+    """Validate for the sake of the limits, and so spend no step on fit."""
+    if (under_way := _begin(request, environment, today)) is None:
+        return _untouched(request, environment)
+    return _result(under_way, request.object, _judge(replace(under_way, is_fitted=False), None))
 
 
 def review(request: Request, environment: Environment, today: date) -> Result:
@@ -102,8 +111,10 @@ def review(request: Request, environment: Environment, today: date) -> Result:
     )
     if notes:
         verdict = replace(verdict, findings=in_order((*verdict.findings, *notes)))
-    if _keeps_warnings(completion, under_way):
-        obj = _with_warnings(obj, verdict.findings)
+    is_judged = _keeps_warnings(completion, under_way)
+    obj = _with_warnings(obj, verdict.findings) if is_judged else obj
+    if completion:
+        obj = _without_unearned_digest(obj, verdict if is_judged else None, under_way)
     return _result(under_way, obj, verdict)
 
 
@@ -202,6 +213,21 @@ def _with_warnings(obj: Json, findings: Iterable[Finding]) -> Json:
     warnings = [f.sentence[:_LONGEST_STORED_WARNING] for f in findings if f.severity == "warning"]
     stored = annotations.encode(warnings[:_MOST_STORED_WARNINGS]) if warnings else None
     return update(obj, _ANNOTATIONS, {annotations.ADMISSION_WARNINGS: stored})
+
+
+def _without_unearned_digest(obj: Json, verdict: Verdict | None, under_way: _Review) -> Json:
+    """The digest lets a child have all that its template gives, so the limits must have passed it.
+
+    The replica that validates may see another version of the template, and admit the job.
+    """
+    context = under_way.context
+    is_limited = any(each.limits.are_set for each in context.policy.policies)
+    if context.request.old_object is not None or not is_limited:
+        return obj
+    errors = (each for each in verdict.findings if each.severity == "error") if verdict else ()
+    if verdict and not any(context.registry.rules[each.rule].is_limit for each in errors):
+        return obj
+    return update(obj, _ANNOTATIONS, {annotations.RUNTIME: None})
 
 
 def _result(under_way: _Review, obj: Json, verdict: Verdict) -> Result:

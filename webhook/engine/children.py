@@ -5,7 +5,7 @@ So a controller needs no listed account, and a forged reference gains no more th
 
 from collections.abc import Iterator
 
-from webhook.contracts import Context, Handler, Subject
+from webhook.contracts import Context, Handler, Scheduler, Subject
 from webhook.engine.judging import in_order, is_unmeasured, weigh
 from webhook.engine.likeness import answered_by_owner, is_within
 from webhook.engine.owners import Owner, admitted_over_limits, read_owner
@@ -13,6 +13,7 @@ from webhook.engine.verdicts import Verdict
 from webhook.kube.fields import Malformed
 from webhook.model.finding import Finding, Problem, Rule
 from webhook.model.gang import Gang
+from webhook.rules.level_limit import LIMIT_LEVEL
 from webhook.rules.limits import LIMIT_RESOURCES, UNSTATED_OFFENDER, most_pods, over_limits
 from webhook.structs import replace
 
@@ -68,10 +69,15 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
     for rule, problem in admitted_over_limits(parent, own) if parent.gangs else ():
         key = (rule.id, problem.policy, problem.offender)
         had[key] = max(had.get(key, 0), problem.excess)
-    gangs = tuple(_as_owned(gang, parent, bool(answered), context) for gang in child.gangs)
+    used = {each.scheduler for each in parent.gangs}
+    readers = [s for s in context.registry.schedulers if s.name in used and s.reads_owner]
+    # A scheduler in front confines the owner's own pods, and none of a job that only names it.
+    is_in_front = bool(answered) and any(each.admits_upstream for each in readers)
+    is_confined = context.is_by_controller or is_in_front
+    gangs = tuple(_as_owned(gang, parent, readers, is_confined) for gang in child.gangs)
     most = max((most_pods([gang]) for gang in parent.gangs), default=-1)
     for rule, problem in over_limits(replace(child, gangs=gangs), context):
-        if rule in answered:
+        if rule in answered or (is_confined and rule is LIMIT_LEVEL):
             continue
         # A group that does not state its resources has those of as many of the owner's pods.
         allowed = most if (rule, problem.offender) == (LIMIT_RESOURCES, UNSTATED_OFFENDER) else -1
@@ -79,20 +85,15 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
             yield rule, problem
 
 
-def _as_owned(gang: Gang, parent: Subject, is_its_child: bool, context: Context) -> Gang:
+def _as_owned(gang: Gang, parent: Subject, readers: list[Scheduler], is_confined: bool) -> Gang:
     """Where a scheduler takes the queue and the level from the owner, a child need name neither."""
-    used = {each.scheduler for each in parent.gangs}
-    readers = [s for s in context.registry.schedulers if s.name in used and s.reads_owner]
-    # A scheduler in front confines the owner's own pods, and none of a job that only names it.
-    is_in_front = is_its_child and any(each.admits_upstream for each in readers)
-    is_confined = context.is_by_controller or is_in_front
     follows_owner = is_confined or any(each.name == gang.scheduler for each in readers)
-    queue = gang.queue and replace(gang.queue, settled_by="")  # This owner was reviewed.
+    queue = gang.queue and replace(gang.queue, to_settle="")  # This owner was reviewed.
     if not follows_owner:  # An owner that is seen not to choose the queue leaves nothing to guess.
-        return replace(gang, queue=replace(queue, certain=True)) if queue and used else gang
+        return replace(gang, queue=replace(queue, certain=True)) if queue and parent.gangs else gang
     return replace(
         gang,
         queue=queue if queue and queue.source != "default" else None,
         takes_queue=False,
-        is_stated_elsewhere=gang.is_stated_elsewhere or is_confined or not gang.constraint.required,
+        is_stated_elsewhere=gang.is_stated_elsewhere or not gang.constraint.required,
     )

@@ -1,13 +1,12 @@
 """Finding the owner by which a child is judged, and what that owner was admitted with."""
 
-from collections.abc import Iterable
-
 from webhook.capacity.budget import Budget
 from webhook.contracts import Context, Handler, Subject
 from webhook.kube.fields import Field, Json, Malformed
 from webhook.kube.kinds import Ref, controller_of, ref_of
 from webhook.kube.updates import is_being_deleted
 from webhook.model.finding import Problem, Rule
+from webhook.model.gang import Gang
 from webhook.model.workload import Workload
 from webhook.podgroups.owners import stored_owner
 from webhook.record.annotations import read_record
@@ -96,13 +95,20 @@ def admitted_over_limits(subject: Subject, context: Context) -> list[tuple[Rule,
     record, excepted = read_record(job.obj), with_submitters_exceptions(job, context)
     if not (context.policy.mutates and record.digest and record.totals):  # It is the user's own.
         return [each for each in found if not is_denied(*each, excepted)]
-    recorded: Iterable[tuple[Rule, Problem]] = found
-    if record.digest != job.template_digest:
-        bare = (replace(gang, at_most=(), reserved=()) for gang in subject.gangs)
-        gangs = tuple(as_snapshot(gang, record) for gang in bare)
-        recorded = over_limits(replace(subject, gangs=gangs), context)
-    # The record vouches for the template's size, and not for its queue or priority.
+    is_resized = record.digest != job.template_digest
+    if not is_resized and record.settings_digest == job.settings_digest:
+        return found
+    # The record still vouches for the template's size, and for nothing else in it.
+    gangs = (_of_size_alone(gang) for gang in subject.gangs)
+    gangs = (as_snapshot(gang, record) if is_resized else gang for gang in gangs)
+    recorded = over_limits(replace(subject, gangs=tuple(gangs)), context)
     return [
         *((r, p) for r, p in recorded if not p.at.origin),
         *((r, p) for r, p in found if not is_denied(r, p, excepted if p.at.origin else context)),
     ]
+
+
+def _of_size_alone(gang: Gang) -> Gang:
+    """Leave out the claims and the shares of GPUs."""
+    pod_sets = tuple(replace(each, pod=None) for each in gang.pod_sets)
+    return replace(gang, pod_sets=pod_sets, at_most=(), reserved=())

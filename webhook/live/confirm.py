@@ -27,7 +27,8 @@ def confirmed(
     failures: dict[Ref, ApiError] = {}
     for ref in refs:
         try:
-            found |= _read(client, ref, deadline - time.monotonic())
+            is_of_jobs = not ref.name and ref.kind in environment.registry.job_kinds
+            found |= _read(client, ref, deadline - time.monotonic(), is_of_jobs)
         except ApiError as error:
             failures[ref] = error
     # This review asks about no other object of these kinds.
@@ -46,12 +47,14 @@ def confirmed(
     return replace(environment.with_cluster(cluster), current=current), failures
 
 
-def _read(client: Client, ref: Ref, seconds: float) -> dict[Ref, Json | None]:
+def _read(client: Client, ref: Ref, seconds: float, is_of_jobs: bool) -> dict[Ref, Json | None]:
     late = ApiError("the review's time for live reads ran out")
     if seconds <= 0:
         raise late
     # A socket's timeout would start anew with each page and each byte.
     with gevent.Timeout(seconds, late), _READERS:
+        if is_of_jobs:
+            return dict(_jobs_with_claims(client, ref, seconds))
         if not ref.name:
             return dict(list_kind(client, ref, timeout=seconds).objects)
         obj = client.get(ref, seconds)
@@ -60,3 +63,18 @@ def _read(client: Client, ref: Ref, seconds: float) -> dict[Ref, Json | None]:
     if reasons:
         raise ApiError(f"{ref} cannot be read: {reasons[0]}")
     return {ref: part}
+
+
+def _jobs_with_claims(client: Client, ref: Ref, seconds: float) -> dict[Ref, Json]:
+    """Jobs are listed only for the review of a claim, and a namespace may have very many others."""
+
+    def is_wanted(job: Json) -> bool:
+        # A kind that we keep is small, and may have its claims in a template.
+        return not ref.kind.endings.of(job) and bool(ref.kind.trim or "resourceClaims" in str(job))
+
+    try:
+        return list_kind(client, ref, timeout=seconds, is_wanted=is_wanted).objects
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        return {}  # The kind is not installed.

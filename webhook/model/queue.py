@@ -43,5 +43,5 @@ class QueueRef(Struct, frozen=True):
     aliases: tuple[str, ...] = ()  # Other spellings that a policy may use for it.
     # False: the room depends on which pods ask, so the scheduler's module compares the sizes.
     limits_decide: bool = True
-    # The job's owner may choose another queue, unless the job itself has this label.
-    settled_by: str = ""
+    # The job's owner may choose another queue. This sentence says how to rule that out.
+    to_settle: str = ""

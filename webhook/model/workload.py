@@ -197,7 +197,8 @@ class Workload(Part, frozen=True, dict=True):
     # The rest is for a kind that takes its pod templates from another object.
     link: Path = ()  # The field that names that object.
     child_metadata: Metadata = NO_METADATA  # Of what the controller makes of the two.
-    template_digest: str = ""
+    template_digest: str = ""  # Of what decides the totals.
+    settings_digest: str = ""  # Of what else a limit reads in it. Empty if there is nothing.
     keeps_template: bool = False  # Its controller goes on using the template as it first was.
     is_template: bool = False  # This is such an object by itself.
     unknown_reason: str = ""  # That object is not known, so the roles are an estimate.

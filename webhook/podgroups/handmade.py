@@ -1,10 +1,12 @@
 """Workloads whose pods join a group that a person wrote. That group is reviewed by itself."""
 
+from collections.abc import Callable, Hashable
+
 from webhook.contracts import Context, SchedulerView
 from webhook.kube.fields import Field
 from webhook.model.gang import Gang
 from webhook.model.topology import Objection, TopologySupport
-from webhook.model.workload import Bound, Workload
+from webhook.model.workload import Bound, Role, Workload
 from webhook.planning.gangs import plain_gang
 from webhook.rules.minimums import Awaited
 from webhook.structs import Part, replace
@@ -23,6 +25,8 @@ def in_handmade_group(
     """`workload` has the roles that join the group. `minimum` is absent if that is not known."""
     scheduler, pods = context.registry.scheduler(gang.scheduler), minimum.integer()
     parts: tuple[Part, ...] = ()
+    if {role.name for role in workload.roles} != {each.name for each in gang.pod_sets}:
+        gang = plain_gang(workload, scheduler, context)
     doubt = "" if workload.needs_all_pods else "This holds only if its group needs all its pods."
     if pods is not None:
         parts = (Awaited(workload, scheduler, Bound(pods, minimum), is_shared=True),)
@@ -30,3 +34,22 @@ def in_handmade_group(
             ours = Bound(min(pods, sum(role.pods for role in workload.roles)), minimum)
             gang, doubt = plain_gang(workload, scheduler, context, ours), ""
     return SchedulerView(replace(gang, doubt=doubt), parts)
+
+
+def in_each_group(
+    workload: Workload,
+    group_of: Callable[[Role], Hashable],
+    view_of: Callable[[Workload], SchedulerView],
+    context: Context,
+) -> SchedulerView:
+    """The roles may join several groups, each of which must be able to start."""
+    members: dict[Hashable, list[Role]] = {}
+    for role in workload.roles:
+        if group := group_of(role):
+            members.setdefault(group, []).append(role)
+    views = [view_of(replace(workload, roles=tuple(roles))) for roles in members.values()]
+    parts = tuple(part for each in views for part in each.parts)
+    further = [each.gang for each in views[1:]]
+    if workload.needs_all_pods and len(next(iter(members.values()))) < len(workload.roles):
+        further.append(plain_gang(workload, None, context))  # All of them need room at once.
+    return SchedulerView(views[0].gang, parts, tuple(further))

@@ -91,6 +91,12 @@ def coverage_of(
     return Coverage(tuple(covering), tuple(undecided), tuple(current), settings, tuple(expired))
 
 
+def may_cover(policy: Policy, namespace: str, cluster: Lookups) -> bool:
+    """Return whether the policy can cover some object of the namespace."""
+    is_named = _any_match(namespace, policy.namespaces)
+    return is_named and _selects_namespace(policy, namespace, cluster) is not False
+
+
 def _settings_of(policies: Sequence[Policy]) -> dict[str, Setting]:
     return {
         key: Setting(value, policy.name)

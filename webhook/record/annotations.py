@@ -23,6 +23,7 @@ class Record(Struct, frozen=True):
     totals: Totals | None
     digest: str  # Empty on an estimate.
     topology: Json | None
+    settings_digest: str = ""
 
     @property
     def exists(self) -> bool:
@@ -46,6 +47,7 @@ def read_record(workload: Field) -> Record:
         totals,
         stored.get(annotations.RUNTIME, ""),
         topology if isinstance(topology, dict) else None,
+        stored.get(annotations.RUNTIME_SETTINGS, ""),
     )
 
 

@@ -73,6 +73,7 @@ def complete_new(
         return Completion(update(written, _ANNOTATIONS, record), notes)
     record = dict.fromkeys(annotations.RECORD) | record_annotations(workload, views) | record
     record |= exceptions_annotation(workload, context)
+    record[annotations.RUNTIME_SETTINGS] = workload.settings_digest or None
     # Adding the record does not change the gang, so the views need not be built again.
     is_as_read = written is obj.value and len(views) == 1 and not injection
     subject = subject_of(workload, views, NO_RECORD, context) if is_as_read else None

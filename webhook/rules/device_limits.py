@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from webhook.capacity.devices import matches_of
 from webhook.cluster.dra import CLAIM, DEVICE_CLASS, MOST_DEVICES, SLICE, classes_in
 from webhook.cluster.pod_claims import PodClaim, claims_of
+from webhook.cluster.state import Collection
 from webhook.contracts import Context, Subject, check
+from webhook.kube.kinds import Ref
 from webhook.kube.quantity import NANO, ZERO, Quantity
 from webhook.kube.resources import Resources, total
 from webhook.model.finding import Problem
@@ -21,27 +23,30 @@ from webhook.structs import Struct, replace
 
 class _Claimed(Struct, frozen=True):
     devices: Counter[str]  # By class, at most.
-    unknown: list[PodClaim]
+    named: list[PodClaim]
+
+    @property
+    def unknown(self) -> list[PodClaim]:
+        return [each for each in self.named if each.claim is None]
 
 
 def _claimed(pod_sets: list[PodSet], context: Context) -> _Claimed:
-    devices, unknown, shared = Counter[str](), [], set()
+    devices, named, shared = Counter[str](), [], set()
     for pod_set in pod_sets:
         for each in (
             claims_of(pod_set.pod, context.namespace, context.cluster)
             if pod_set.pod and pod_set.pods
             else ()
         ):
-            if each.claim is None:
-                unknown.append(each)
-            elif each.kind is not CLAIM or each.name.value not in shared:
+            named.append(each)
+            if each.claim and (each.kind is not CLAIM or each.name.value not in shared):
                 shared.add(each.name.value)
                 copies = 1 if each.kind is CLAIM else pod_set.pods
                 for request in each.claim.requests:
                     devices.update(
                         {n: most * copies for n, most in _at_most(request, context).items()}
                     )
-    return _Claimed(devices, unknown)
+    return _Claimed(devices, named)
 
 
 def devices_as_resources(pod_sets: list[PodSet], context: Context) -> Resources | None:
@@ -104,9 +109,13 @@ def _over(
                 )
 
 
+def binds_claims(limits: Limits, classes: Collection) -> bool:
+    aliases = {each.extended_name for each in classes_in(classes).values()}
+    return bool(limits.max_devices) or not aliases.isdisjoint(limits.max_resources)
+
+
 @check(LIMIT_DEVICES, Subject)
 def limit_devices(subject: Subject, context: Context) -> Iterator[Problem]:
-    aliases = {each.extended_name for each in classes_in(context.cluster[DEVICE_CLASS]).values()}
     unread = None
     for policy, limits, gangs in sized(subject, context):
         if not limits.max_devices and not limits.max_resources:
@@ -114,10 +123,15 @@ def limit_devices(subject: Subject, context: Context) -> Iterator[Problem]:
         found = (p for sets in at_one_time(gangs) for p in _over(limits, gangs[0], sets, context))
         worst = {each.offender: each for each in sorted(found, key=lambda each: each.excess)}
         yield from (replace(problem, policy=policy) for problem in worst.values())
-        binds = limits.max_devices or not aliases.isdisjoint(limits.max_resources)
-        for named in _claimed(list(gangs[0].at_most or gangs[0].pod_sets), context).unknown:
+        if not binds_claims(limits, context.cluster[DEVICE_CLASS]):
+            continue
+        claimed = _claimed(list(gangs[0].at_most or gangs[0].pod_sets), context)
+        for named in (each for each in claimed.named if each.claim and each.name.text()):
+            # It may have been replaced a moment ago, when there was no job to hold it against.
+            context.cluster.doubt(Ref(named.kind, context.namespace, named.name.text()))
+        for named in claimed.unknown:
             name, kind = named.name, named.kind
-            if binds and context.cluster[kind].complete:
+            if context.cluster[kind].complete:
                 message = (
                     f"{kind.name} {quoted(name.value)} does not exist, "
                     "so the limit on devices cannot be checked"
@@ -125,7 +139,7 @@ def limit_devices(subject: Subject, context: Context) -> Iterator[Problem]:
                 yield Problem(
                     name, message, "Create it before the job.", name.text(), policy=policy
                 )
-            elif binds:
+            else:
                 unread = kind
     if unread:
         raise not_known(unread)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.contracts import Context, Subject, check
+from webhook.kube.nodes import HOSTNAME
 from webhook.kube.resources import is_extended
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem, Rule, Unknown
@@ -13,7 +14,9 @@ from webhook.model.wording import listed, quoted
 from webhook.model.workload import Role, Workload
 from webhook.policy.consequences import is_enforced
 from webhook.policy.model import Limits
-from webhook.rules.limits import limited
+from webhook.rules.limits import limited, most_pods, stated_parts
+from webhook.rules.pod_groups import MayRegroup
+from webhook.structs import Part, replace
 
 LIMIT_LEVEL = Rule(
     "limit-level",
@@ -25,69 +28,108 @@ LIMIT_LEVEL = Rule(
 )
 
 
+OUTSIDE = "outside the gang"  # The offender, where some of the pods get no level.
+
+
+class OwnLevel(Part, frozen=True):
+    """A role that its scheduler places apart from the gang, with the level that it has."""
+
+    role: Role
+    topology: Topology
+    required: Level | None
+    hint: str
+
+
 @check(LIMIT_LEVEL, Subject)
 def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
     unsettled = next((each.unknown for each in subject.parts_of(LevelChoice) if each.unknown), "")
-    skipped = ""
+    skipped, judged = "", set[str]()
     for policy, limits, gangs in limited(subject, context):
         word, gang = limits.widest_level, gangs[0]
-        if not word or _is_one_pod(gang) or any(each.is_stated_elsewhere for each in gangs):
+        if not word:
             continue
-        if stray := _unconfined(subject, gangs, context):
-            message = (
-                f"the pods of {listed(stray)} go to another scheduler, so no level confines "
-                f"them, and the widest allowed is {word}"
-            )
-            hint = "Give them the schedulerName of the gang's other pods."
-            pods = sum(stray.values())
-            yield Problem(gang.at, message, hint, "another scheduler", pods, policy=policy)
-        excesses = [(_levels_too_wide(view, limits), view) for view in gangs]
+        if policy not in judged and not gang.unknown_reason:
+            judged.add(policy)
+            yield from (replace(p, policy=policy) for p in _outside(subject, limits, context))
+        if _is_one_pod(gang) or any(each.is_stated_elsewhere for each in gangs):
+            continue
+        excesses = [(_gang_too_wide(view, limits), view) for view in gangs]
         if any(excess == 0 for excess, _ in excesses):
             continue
-        if not (gang.unknown_reason or unsettled) and any(
-            excess is None and view.topology.known for excess, view in excesses
-        ):
-            message = f"widestLevel cannot be checked: there is no level {quoted(word)}"
-            hint = "Ask an operator to correct the policy."
-            yield Problem(gang.at, message, hint, certain=False, policy=policy)
-        if gang.unknown_reason or unsettled or any(excess is None for excess, _ in excesses):
+        untold = [view for excess, view in excesses if excess is None]
+        if gang.unknown_reason or unsettled or not all(view.topology.known for view in untold):
             skipped = gang.unknown_reason or unsettled or f"the level {quoted(word)} is not known"
-            continue
-        excess, gang = min(excesses, key=lambda item: item[0] or 0)
-        required = confining_level(gang.group)
-        has = f"requires {gang.topology.describe(required)}" if required else "requires no level"
-        is_native = gang.constraint.source == "native"
-        how = "Make this constraint require" if is_native else f"Set {TOPOLOGY_REQUIRED} to"
-        hint = f"{how} {word}, or a tighter level."
-        if not any(view.topology.support.required for view in gangs):
-            hint = f"This job cannot be given a level. Ask for an exception to {policy}."
-        yield Problem(
-            gang.constraint.at if gang.constraint.at.path else gang.at,
-            f"the gang {has}, and the widest allowed is {word}",
-            hint,
-            excess=excess or 0,
-            policy=policy,
-        )
+        elif untold:
+            message = f"widestLevel cannot be checked: the gang's topology has no {quoted(word)}"
+            hint = "Use a topology that has it, or ask an operator to list both in topology.levels."
+            yield Problem(gang.at, message, hint, word, policy=policy)
+        else:
+            excess, gang = min(excesses, key=lambda item: item[0] or 0)
+            yield replace(_too_wide(gang, gangs, word, policy), excess=excess or 0)
     if skipped:
         raise Unknown(skipped)
 
 
-def _unconfined(subject: Subject, gangs: list[Gang], context: Context) -> dict[str, int]:
-    """Count by role the pods that do the job's work, and that its scheduler never sees.
+def _too_wide(gang: Gang, views: list[Gang], word: str, policy: str) -> Problem:
+    required = confining_level(gang.group)
+    has = f"requires {gang.topology.describe(required)}" if required else "requires no level"
+    is_native = gang.constraint.source == "native"
+    how = "Make this constraint require" if is_native else f"Set {TOPOLOGY_REQUIRED} to"
+    hint = f"{how} {word}, or a tighter level."
+    if not any(view.topology.support.required for view in views):
+        hint = f"This job cannot be given a level. Ask for an exception to {policy}."
+    at = gang.constraint.at if gang.constraint.at.path else gang.at
+    return Problem(at, f"the gang {has}, and the widest allowed is {word}", hint, policy=policy)
+
+
+def _outside(subject: Subject, limits: Limits, context: Context) -> Iterator[Problem]:
+    """Find the pods that do the job's work, and that the gang's own level would not bind."""
+    at, allowed = subject.gangs[0].at, f"the widest allowed is {limits.widest_level}"
+    if stray := _unconfined(subject, context):
+        message = (
+            f"the pods of {listed(stray)} go to another scheduler or join no group, so no level "
+            f"confines them, and {allowed}"
+        )
+        hint = "Give them the schedulerName and the group of the gang's other pods."
+        yield Problem(at, message, hint, OUTSIDE, sum(stray.values()))
+    confined = {
+        pod_set.name
+        for gang in subject.gangs
+        if _gang_too_wide(gang, limits) == 0
+        for group in gang.group.walk()
+        for pod_set in group.pod_sets
+    }
+    for part in stated_parts(subject):
+        if isinstance(part, OwnLevel) and confined and part.role.name not in confined:
+            role, is_known = part.role, part.topology.known or not part.required
+            is_too_wide = is_known and _levels_too_wide(part.required, part.topology, limits) != 0
+            if is_too_wide and role.most > 1 and _has_devices(role):
+                message = f"the pods of {role.name} are placed by themselves, and {allowed}"
+                yield Problem(role.at, message, part.hint, role.name, role.most)
+        elif isinstance(part, MayRegroup) and most_pods(list(subject.gangs)) > 1:
+            message = f"the operator may put the pods in a group of its own, and {allowed}"
+            hint = "Ask an operator to state its scheduler in a policy's `operators`."
+            yield Problem(at, message, hint, "operator")
+
+
+def _unconfined(subject: Subject, context: Context) -> dict[str, int]:
+    """Count by role the pods that are in no scheduler's gang.
 
     A helper with no devices, or a lone pod, does no harm outside the domain. A scheduler in front
     picks the nodes, whichever one binds the pods.
     """
+    gangs = [*subject.gangs, *(each for each in stated_parts(subject) if isinstance(each, Gang))]
     used = [s for s in context.registry.schedulers if s.name in {each.scheduler for each in gangs}]
-    if any(s.admits_upstream for s in used) or not (workloads := subject.parts_of(Workload)):
+    workload = next(iter(subject.parts_of(Workload)), None)
+    if not (workload and used) or workload.gangs or any(s.admits_upstream for s in used):
         return {}
-    workload, own = workloads[0], {each.name for each in gangs[0].pod_sets}
     names = frozenset(name for each in used for name in each.scheduler_names)
-    elsewhere = roles_elsewhere(workload, names) & own
+    grouped = {pod_set.name for gang in gangs if gang.scheduler for pod_set in gang.pod_sets}
+    grouped -= roles_elsewhere(workload, names)
     stray = {
         role.name: role.most
         for role in workload.roles
-        if role.name in elsewhere and role.most and (role.is_main or _has_devices(role))
+        if role.name not in grouped and role.most and (role.is_main or _has_devices(role))
     }
     return stray if sum(stray.values()) > 1 else {}
 
@@ -112,14 +154,19 @@ def confining_level(group: Group) -> Level | None:
     return min(filter(None, levels), key=lambda level: level.rank, default=None)
 
 
-def _levels_too_wide(gang: Gang, limits: Limits) -> int | None:
+def _gang_too_wide(gang: Gang, limits: Limits) -> int | None:
+    return _levels_too_wide(confining_level(gang.group), gang.topology, limits)
+
+
+def _levels_too_wide(required: Level | None, topology: Topology, limits: Limits) -> int | None:
     """None where it cannot be told."""
-    required = confining_level(gang.group)
     if required is None:
         return 2**32  # Wider than any tier.
-    widest = _widest_level(limits, gang.topology)
+    if required.label == HOSTNAME:  # No level is tighter than one node.
+        return 0
+    widest = _widest_level(limits, topology)
     if widest is None:
-        return _by_order_of_policy(required, gang.topology, limits)
+        return _by_order_of_policy(required, topology, limits)
     return max(required.rank - widest.rank, 0)
 
 

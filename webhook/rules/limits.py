@@ -52,7 +52,7 @@ def sized(subject: Subject, context: Context) -> Iterator[tuple[str, Limits, lis
         last = measured
 
 
-def _parts(subject: Subject) -> Iterator[Part]:
+def stated_parts(subject: Subject) -> Iterator[Part]:
     """A limit binds what the object states, even where it is in doubt whether that is read."""
     return (each.part if isinstance(each, Doubted) else each for each in subject.parts)
 
@@ -82,7 +82,7 @@ def most_pods(gangs: list[Gang]) -> int:
 def peak_of(gangs: list[Gang], subject: Subject) -> Resources:
     """The minimum of an elastic gang is less than all that it will hold."""
     sums = (total(each.total for each in sets) for sets in at_one_time(gangs))
-    stated = (part.group.at_least for part in _parts(subject) if isinstance(part, Gang))
+    stated = (part.group.at_least for part in stated_parts(subject) if isinstance(part, Gang))
     return largest([gangs[0].min_resources, *sums, *stated])
 
 
@@ -193,14 +193,16 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
             if not ref.name:
                 message = "the gang names no queue, and it cannot be told which it will get"
                 yield Problem(ref.at, message, hint, policy=policy)
-            elif ref.settled_by:
+            elif ref.to_settle:
                 message = "the job's owner may choose its queue, so that cannot be checked"
-                how = f"Give the job itself the label {ref.settled_by}. {hint}"
-                yield Problem(ref.at, message, how, ref.name, policy=policy)
+                yield Problem(ref.at, message, f"{ref.to_settle} {hint}", ref.name, policy=policy)
             elif {ref.name, *ref.aliases}.isdisjoint(limits.queues):
                 message = f"queue {quoted(ref.name)} is not allowed here"
-                is_guess = ref.source == "default" and not ref.certain  # And nobody named it.
-                yield Problem(ref.at, message, hint, ref.name, certain=not is_guess, policy=policy)
+                if ref.source == "default" and not ref.certain:
+                    message = (
+                        f"the gang may get queue {quoted(ref.name)}, which is not allowed here"
+                    )
+                yield Problem(ref.at, message, hint, ref.name, policy=policy)
 
 
 LIMIT_PRIORITY_CLASS = Rule(
@@ -222,7 +224,7 @@ def limit_priority_class(subject: Subject, context: Context) -> Iterator[Problem
             raise Unknown(gangs[0].unknown_reason)
         of_pods = (at for gang in gangs for at in gang.priority_classes)
         # Some kinds name a class for the whole gang, outside its pods.
-        of_job = (part.at for part in _parts(subject) if isinstance(part, PriorityClassName))
+        of_job = (part.at for part in stated_parts(subject) if isinstance(part, PriorityClassName))
         named = {at.text(): at for at in (*of_job, *of_pods) if at.text()}
         for name, at in named.items():
             if name not in limits.priority_classes:

@@ -105,6 +105,10 @@ class NamedGroup(Part, frozen=True):
     name: Field
 
 
+class MayRegroup(Part, frozen=True):
+    """The pods name a group, but their operator may have been started to make one of its own."""
+
+
 POD_GROUP_MISSING = Rule(
     "pod-group-missing",
     "error",

@@ -24,11 +24,11 @@ from webhook.model.gang import Gang
 from webhook.model.pod_group import MIN_RESOURCES_PATH, min_member_field, read_pod_group
 from webhook.model.stages import roles_elsewhere
 from webhook.model.waiting import GroupStatus
-from webhook.model.workload import Pairing, Workload
+from webhook.model.workload import Pairing, Role, Workload
 from webhook.planning.level_choice import choose
 from webhook.planning.levels import plain_topology
 from webhook.podgroups.gangs import OWNER_LINK, gang_of_group, pod_group_parts
-from webhook.podgroups.handmade import in_handmade_group
+from webhook.podgroups.handmade import in_each_group, in_handmade_group
 from webhook.podgroups.min_resources import is_status_write, with_product, with_totals_of
 from webhook.podgroups.owners import owner_of
 from webhook.rules.pod_groups import NamedGroup
@@ -93,9 +93,12 @@ def _without_unlisted(group: Json, computed: Iterable[str], context: Context) ->
     return Completion(listed)
 
 
-def _group_name(workload: Workload) -> str:
-    names = (role.pod_metadata.label(GROUP_LABEL).text() for role in workload.roles)
-    return "" if workload.is_gang_by_kind else next(filter(None, names), "")
+def _group_of(role: Role) -> str:
+    return role.pod_metadata.label(GROUP_LABEL).text()
+
+
+def _names_a_group(workload: Workload) -> bool:
+    return not workload.is_gang_by_kind and any(map(_group_of, workload.roles))
 
 
 def _without_pods_elsewhere(workload: Workload, gang: Gang) -> Gang:
@@ -108,15 +111,16 @@ def _without_pods_elsewhere(workload: Workload, gang: Gang) -> Gang:
 
 
 def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
-    if not (name := _group_name(workload)):
-        return SchedulerView(_without_pods_elsewhere(workload, gang))
-    stored = context.cluster.find(POD_GROUP, name, workload.namespace)
-    members = (r for r in workload.roles if r.pod_metadata.label(GROUP_LABEL).value == name)
-    minimum = stored.field["spec", "minMember"] if stored else ABSENT
-    joining = replace(workload, roles=tuple(members))
-    seen = in_handmade_group(joining, gang, minimum, context)
-    named = NamedGroup(POD_GROUP, joining.roles[0].pod_metadata.label(GROUP_LABEL))
-    return SchedulerView(seen.gang, (*seen.parts, named))
+    def in_group(members: Workload) -> SchedulerView:
+        name = members.roles[0].pod_metadata.label(GROUP_LABEL)
+        stored = context.cluster.find(POD_GROUP, name.text(), workload.namespace)
+        minimum = stored.field["spec", "minMember"] if stored else ABSENT
+        seen = in_handmade_group(members, gang, minimum, context)
+        return SchedulerView(seen.gang, (*seen.parts, NamedGroup(POD_GROUP, name)))
+
+    if _names_a_group(workload):
+        return in_each_group(workload, _group_of, in_group, context)
+    return SchedulerView(_without_pods_elsewhere(workload, gang))
 
 
 def _preview(workload: Workload, gang: Gang, context: Context) -> Json:
@@ -164,7 +168,7 @@ COSCHEDULING = Scheduler(
     plain_pairing=CoschedulingPairing(),
     checks=(key_unsatisfiable,),
     scheduler_names=frozenset([SCHEDULER_NAME]),
-    is_used_by=lambda workload: bool(_group_name(workload)),
+    is_used_by=_names_a_group,
     read=_view,
     preview=_preview,
     # It explains itself on the pods, as Kubernetes' own scheduler does.

@@ -3,7 +3,7 @@
 They have no queue and no resources. The last two can require one level, by its node label.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 
 from webhook.capacity.tree import value_placer, value_tree
 from webhook.cluster.core import NODE
@@ -33,7 +33,7 @@ from webhook.planning.level_choice import choose
 from webhook.planning.levels import levels_of, plain_topology, policy_levels
 from webhook.planning.topology_request import request_of
 from webhook.podgroups.gangs import pod_group_parts
-from webhook.podgroups.handmade import LEVEL_IS_THE_GROUPS, in_handmade_group
+from webhook.podgroups.handmade import LEVEL_IS_THE_GROUPS, in_each_group, in_handmade_group
 from webhook.record.injection import restored
 from webhook.rules.pod_groups import POD_GROUP_MISSING, NamedGroup, group_missing
 from webhook.rules.values import Count
@@ -201,10 +201,6 @@ class _Reference(Part, frozen=True):
     group: Field = ABSENT  # In a Workload.
     replica_key: str = ""  # Each one makes a gang of its own of that group.
 
-    @property
-    def identity(self) -> tuple[object, ...]:
-        return self.kind, self.name.text(), self.group.text(), self.replica_key
-
 
 def _reference(role: Role) -> _Reference | None:
     if at := role.spec["workloadRef"]:
@@ -213,10 +209,14 @@ def _reference(role: Role) -> _Reference | None:
     return _Reference(POD_GROUP, at) if at else None
 
 
-def _in_group(
-    members: Workload, gang: Gang, reference: _Reference, context: Context
-) -> SchedulerView:
-    group = ABSENT
+def _identity(role: Role) -> Hashable:
+    named = _reference(role)
+    return named and (named.kind, named.name.text(), named.group.text(), named.replica_key)
+
+
+def _in_group(members: Workload, gang: Gang, context: Context) -> SchedulerView:
+    group, reference = ABSENT, _reference(members.roles[0])
+    assert reference
     if stored := context.cluster.find(reference.kind, reference.name.text(), members.namespace):
         group = stored.field["spec"]
         if reference.kind is WORKLOAD:
@@ -242,24 +242,14 @@ def _inject(view: View, _: Context) -> Injection:
 
 
 def _view(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
-    """The roles may join several groups, each of which must be able to start."""
-    references: dict[object, _Reference] = {}
-    members: dict[object, list[Role]] = {}
-    for role in workload.roles:
-        if reference := _reference(role):
-            references.setdefault(reference.identity, reference)
-            members.setdefault(reference.identity, []).append(role)
-    if not references and (group := _own_group(workload)):
+    if any(map(_reference, workload.roles)):
+        return in_each_group(
+            workload, _identity, lambda each: _in_group(each, gang, context), context
+        )
+    if group := _own_group(workload):
         return SchedulerView(_constrained(gang, group, context))
-    if not references:  # A controller makes the group, and gives it no level.
-        topology = replace(gang.topology, support=_NO_LEVEL)
-        return SchedulerView(replace(gang, topology=topology))
-    first, *others = (
-        _in_group(replace(workload, roles=tuple(members[key])), gang, reference, context)
-        for key, reference in references.items()
-    )
-    parts = tuple(part for each in (first, *others) for part in each.parts)
-    return SchedulerView(first.gang, parts, tuple(each.gang for each in others))
+    # A controller makes the group, and gives it no level.
+    return SchedulerView(replace(gang, topology=replace(gang.topology, support=_NO_LEVEL)))
 
 
 @check(POD_GROUP_MISSING, _Reference)

@@ -7,6 +7,7 @@ from functools import partial
 
 import structlog
 
+from webhook.cluster.dra import CLAIM_KINDS
 from webhook.engine import admission as engine
 from webhook.engine.admission import Result
 from webhook.engine.environment import Environment
@@ -21,6 +22,7 @@ from webhook.server.admission import (
     denial_of_unreadable,
     read_call,
 )
+from webhook.server.claims import validate_claim
 from webhook.server.metrics import REFUSALS, count_review
 from webhook.server.replies import Reply, refusal
 from webhook.server.scaling import validate_scale
@@ -32,6 +34,7 @@ STEPS: dict[str, Callable[[Request, Environment, date], Result]] = {
     "/validate": engine.validate,
 }
 _SCALE_STEPS = {"/validate": validate_scale}
+_CLAIM_STEPS = {"/validate": validate_claim}
 
 _LONGEST_NAME = 253
 
@@ -57,8 +60,9 @@ def _reviewed(route: str, body: bytes, source: StateSource, turn: Turn, started:
     except NotAReview as error:
         denial = denial_of_unreadable(body, str(error), source.registry())
         return Reply(200, denial) if denial else refusal(400, str(error))
-    request, step = call.request, (_SCALE_STEPS if call.is_scale else STEPS).get(route)
-    if not (request and step):
+    request, steps = call.request, _SCALE_STEPS if call.is_scale else STEPS
+    kind = source.registry().kind_of(request.object) if request else None
+    if not (request and (step := (_CLAIM_STEPS if kind in CLAIM_KINDS else steps).get(route))):
         return Reply(200, answer(call, None))
     today = datetime.now(UTC).date()
 
@@ -80,9 +84,11 @@ def _reviewed(route: str, body: bytes, source: StateSource, turn: Turn, started:
         log.exception("review failed", uid=_name(call.uid), route=route)
         return refusal(500, f"internal error in the review with uid {_name(call.uid)}")
     seconds = time.perf_counter() - started
-    if (handler := source.registry().handler_for(request.object)) is None:
+    registry = source.registry()  # The review may have brought the object's GangKind.
+    kind = registry.kind_of(request.object)
+    if not (kind and (kind in CLAIM_KINDS or registry.handler_for(request.object))):
         return Reply(200, answered)
-    return Reply(200, answered, partial(_record, route, call, handler.kind, result, seconds))
+    return Reply(200, answered, partial(_record, route, call, kind, result, seconds))
 
 
 def _record(route: str, call: Call, kind: Kind, result: Result, seconds: float) -> None:

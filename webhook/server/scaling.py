@@ -60,9 +60,14 @@ def validate_scale(request: Request, environment: Environment, today: date) -> R
     ref = ref_of(kind, request.object, request.namespace)
     before, size = request.object["sizes"]
     if resize := environment.registry.scaled_parts.get(kind):
-        jobs = resize(ref, size, Lookups(environment.cluster)) if size > before else ()
-        wholes = (_on_size(request.about(new, old), environment, today) for new, old in jobs)
-        return min(wholes, key=lambda each: each.allowed, default=Result({}, []))
+        cluster, is_limited = (
+            Lookups(environment.cluster),
+            any(p.binds_pods for p in environment.policies),
+        )
+        jobs = resize(ref, size, cluster) if size > before and is_limited else ()
+        wholes = [_on_size(request.about(new, old), environment, today) for new, old in jobs]
+        worst = min(wholes, key=lambda each: each.allowed, default=Result({}, []))
+        return replace(worst, unresolved=worst.unresolved | cluster.unresolved)
     if (stored := environment.cluster.get(ref)) is None:
         return Result(request.object, [], unresolved=frozenset([ref]))
     results = (

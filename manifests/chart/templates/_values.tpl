@@ -22,13 +22,13 @@ values.yaml behind the installed release's, which lacks the values that were add
 {{- $tables := .Files.Get "kinds.yaml" | fromYaml }}
 {{- range $kind := .Values.kinds }}
 {{- $name := print .resource "." .group }}
-{{- range concat $tables.watched $tables.lookedUp }}
+{{- range concat $tables.watched $tables.lookedUp $tables.jobs }}
 {{- if and (eq .group $kind.group) (has $kind.resource .resources) }}
 {{- fail (printf "kinds has %s, which is built in or listed twice" $name) }}
 {{- end }}
 {{- end }}
 {{- $rule := dict "group" .group "resources" (list .resource) "versions" .versions }}
-{{- range list "workloadsCompleted" "lookedUp" "read" "reported" }}
+{{- range list "workloadsCompleted" "jobs" "read" "reported" }}
 {{- $_ := set $tables . (append (get $tables .) $rule) }}
 {{- end }}
 {{- $withScale := merge (dict "resources" (list .resource (print .resource "/scale"))) $rule }}

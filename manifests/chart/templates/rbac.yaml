@@ -31,6 +31,11 @@ rules:
   resources: [{{ join ", " .resources }}]
   verbs: [get]
 {{- end }}
+{{- range $kinds.jobs }}
+- apiGroups: [{{ quote .group }}]
+  resources: [{{ join ", " .resources }}]
+  verbs: [get, list]
+{{- end }}
 {{- if .Values.releaseReservations }}
 - apiGroups: [scheduling.volcano.sh]
   resources: [podgroups]

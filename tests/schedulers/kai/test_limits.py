@@ -2,10 +2,12 @@
 
 import pytest
 
+from tests.capacity.builders import claim_template, claims, device_class, exactly
 from tests.schedulers.kai.builders import (
     clique,
     clique_set,
     kai_jobset,
+    kai_queue,
     kai_runtime,
     kai_stage,
     scaling_group,
@@ -83,3 +85,17 @@ def test_a_priority_label_counts_wherever_it_is():
         kai_jobset(low, with_pod_metadata(kai_stage("b"), labels=URGENT)),
     ):
         assert "urgent" in finding(reviewed(job, ONLY_LOW), "limit-priority-class").message
+
+
+@pytest.mark.parametrize(
+    ("resources", "pod", "charged"),
+    [
+        ({"nvidia.com/mig-3g.20gb": "2"}, {}, 12),
+        ({"cpu": "1"}, {"resourceClaims": claims("gpus")}, 8),
+    ],
+)
+def test_a_queue_is_charged_mig_slices_and_claimed_gpus(resources, pod, charged):
+    cluster = kai_runtime(kai_stage(pod=pod)), device_class(), claim_template(exactly(4))
+    for limit, denied in ((charged, []), (charged - 1, ["queue-too-small"])):
+        small = kai_queue(gpu={"quota": 0, "limit": limit})
+        assert errors(reviewed(train_job(2, {"limits": resources}), small, *cluster)) == denied

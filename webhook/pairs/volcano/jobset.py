@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from webhook.capacity.queues import held_under, overruns
 from webhook.contracts import Context, Pair, Subject, check
 from webhook.kube.fields import Field
-from webhook.kube.resources import Resources, exceeding, times
+from webhook.kube.resources import exceeding, times
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem
-from webhook.model.queue import QueueRef
+from webhook.model.gang import Gang, Group
 from webhook.model.wording import amount_text, quoted
 from webhook.model.workload import Role, Workload
 from webhook.pairs.shared.jobsets import JobsAsGangs, exclusive_in_each_job
@@ -16,6 +16,7 @@ from webhook.pairs.shared.minimums import minimum_unreadable
 from webhook.pairs.volcano.job import jobs_on_volcano, minimum_without_scheduler
 from webhook.planning.gangs import at_most
 from webhook.policy.validation import NONE
+from webhook.rules.fit import GANG_DOES_NOT_FIT, gang_does_not_fit, is_misfit
 from webhook.rules.queues import QUEUE_TOO_SMALL
 from webhook.rules.structure import (
     GANG_NOT_FORMED,
@@ -51,7 +52,8 @@ def level_binds_each_job(spread: SpreadOverJobs, _: Context) -> Iterator[Problem
 def jobs_exceed_queue(subject: Subject, _: Context) -> Iterator[Problem]:
     """The first Jobs start and hold their room, and the queue never has room for the last."""
     for spread in subject.parts_of(SpreadOverJobs):
-        jobs = list(_jobs_at_once(spread, subject))
+        at_once = _jobs_at_once(spread, subject)
+        jobs = [(job.queue, job.min_resources, copies) for job, copies in at_once if job.queue]
         if not jobs or any(any(overruns(q.tree, q.name, needs)) for q, needs, _ in jobs):
             return  # One Job that is too large has a finding of its own.
         tree = jobs[0][0].tree
@@ -72,15 +74,28 @@ def jobs_exceed_queue(subject: Subject, _: Context) -> Iterator[Problem]:
                 )
 
 
-def _jobs_at_once(
-    spread: SpreadOverJobs, subject: Subject
-) -> Iterator[tuple[QueueRef, Resources, int]]:
-    """For each role that runs with the main one, yield its queue, a Job's needs and its Jobs."""
+@check(GANG_DOES_NOT_FIT, Subject)
+def jobs_exceed_nodes(subject: Subject, context: Context) -> Iterator[Problem]:
+    """The same, where it is the nodes that never have room for the last."""
+    for spread in subject.parts_of(SpreadOverJobs):
+        jobs = list(_jobs_at_once(spread, subject))
+        if sum(copies for _, copies in jobs) < 2 or any(is_misfit(job, context) for job, _ in jobs):
+            return
+        groups = tuple(replace(job.group, copies=copies) for job, copies in jobs)
+        whole = Group(spread.workload.name, subgroups=groups, title="the set of all Jobs")
+        together = replace(jobs[0][0], at=spread.workload.size_at, group=whole)
+        for problem in gang_does_not_fit(together, context):
+            message = f"{problem.message}, so some would start and hold their room"
+            yield replace(problem, message=message, certain=False, effect="hangs")
+
+
+def _jobs_at_once(spread: SpreadOverJobs, subject: Subject) -> Iterator[tuple[Gang, int]]:
+    """For each role that runs with the main one, yield the gang of one Job, and how many it has."""
     concurrent = {each.name for each in at_most(spread.workload) if each.is_concurrent}
     replicas = {role.name: role.replicas for role in spread.roles if role.name in concurrent}
     for gang in (each for each in subject.gangs if each.scheduler == VOLCANO.name):
-        if gang.queue and len(gang.pod_sets) == 1 and gang.pod_sets[0].name in replicas:
-            yield gang.queue, gang.min_resources, replicas[gang.pod_sets[0].name]
+        if len(gang.pod_sets) == 1 and gang.pod_sets[0].name in replicas:
+            yield gang, replicas[gang.pod_sets[0].name]
 
 
 class MinimumOnJobSet(Part, frozen=True):
@@ -116,6 +131,7 @@ PAIR = Pair(
     _pairing,
     checks=(
         exclusive_in_each_job,
+        jobs_exceed_nodes,
         jobs_exceed_queue,
         level_binds_each_job,
         minimum_on_jobset,

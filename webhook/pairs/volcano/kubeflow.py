@@ -13,7 +13,7 @@ from webhook.rules.priority import PriorityClassName
 from webhook.rules.structure import GANG_NOT_FORMED
 from webhook.schedulers.volcano.integration import VOLCANO
 from webhook.schedulers.volcano.kinds import NAME, QUEUE_ANNOTATION
-from webhook.schedulers.volcano.pairing import VolcanoPairing, handmade_pairing
+from webhook.schedulers.volcano.pairing import VolcanoPairing, handmade_pairing, unless_regrouped
 from webhook.schedulers.volcano.preemption import evicts_once_queued
 from webhook.structs import replace
 from webhook.workloads.kubeflow.kinds import KUBEFLOW_KINDS, SCHEDULING_POLICY
@@ -26,7 +26,8 @@ def _pairing(workload: Workload, context: Context) -> VolcanoPairing:
     job = workload.part(KubeflowJob)
     if job.flag != NAME and (handmade := handmade_pairing(workload.roles)):
         doubt = "An operator that was started for volcano puts the pods in a group of its own."
-        return replace(handmade, doubt="" if job.flag else doubt)
+        queue = next(filter(None, map(workload.at, _QUEUES)), workload.at(_QUEUES[0]))
+        return handmade if job.flag else replace(unless_regrouped(handmade, queue), doubt=doubt)
     if job.flag and NAME not in job.scheduler_names:
         return VolcanoPairing(is_selected=False)
     priority_class = job.policy["priorityClass"]

@@ -20,7 +20,12 @@ from webhook.rules.structure import CONTROLLER_REFUSES, GANG_NOT_FORMED
 from webhook.rules.topology import NOT_APPLIED
 from webhook.schedulers.volcano.integration import VOLCANO
 from webhook.schedulers.volcano.kinds import NAME, QUEUE_ANNOTATION, QUEUE_LABEL, TOPOLOGY_MODE
-from webhook.schedulers.volcano.pairing import LevelPlaces, VolcanoPairing, handmade_pairing
+from webhook.schedulers.volcano.pairing import (
+    LevelPlaces,
+    VolcanoPairing,
+    handmade_pairing,
+    unless_regrouped,
+)
 from webhook.structs import Part, replace
 from webhook.workloads.ray.flag import operator_kinds
 from webhook.workloads.ray.kinds import RAY_CLUSTER, RAY_JOB, RAY_KINDS
@@ -45,7 +50,9 @@ def _has_sign(ray: Ray) -> bool:
 def _pairing(ray: Ray, context: Context) -> VolcanoPairing:
     pairing = behind_flag(VolcanoPairing(), NAME, _has_sign(ray), operator_kinds(ray), context)
     if not pairing.is_selected:
-        return handmade_pairing(ray.roles) or pairing
+        if (handmade := handmade_pairing(ray.roles)) and pairing.doubt:
+            return unless_regrouped(handmade, ray.label(QUEUE_LABEL))
+        return handmade or pairing
     ray = ray.sent_to(NAME)
     workers = (
         group.starting_with(group.replicas.least) if ray.is_autoscaled else group.role

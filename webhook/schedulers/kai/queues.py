@@ -8,9 +8,9 @@ from webhook.capacity.queues import Overrun, overruns, path_to_root
 from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection
 from webhook.contracts import Context, check
-from webhook.kube.fields import Field, Malformed
+from webhook.kube.fields import EMPTY, Field, Malformed
 from webhook.kube.quantity import NANO, Quantity
-from webhook.kube.resources import Resources
+from webhook.kube.resources import Resources, total
 from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang
 from webhook.model.queue import Queue, QueueRef, QueueTree
@@ -39,6 +39,11 @@ class QueuedGang(Part, frozen=True):
     standings: tuple[Standing, ...]  # Each pod rewrites the PodGroup, so any of these may count.
     pools: list[Pool]
     is_standing_certain: bool = True
+    other_gpus: Resources = EMPTY  # What the queue is charged beside the gang's totals.
+
+    @property
+    def charged(self) -> Gang:
+        return replace(self.gang, min_resources=total([self.gang.min_resources, self.other_gpus]))
 
 
 def _amounts(obj: Field, bound: str) -> dict[str, Quantity]:
@@ -128,11 +133,14 @@ def queue_of_another_pool(queued: QueuedGang, context: Context) -> Iterator[Prob
 
 @check(QUEUE_TOO_SMALL, QueuedGang)
 def may_be_over_limit(queued: QueuedGang, context: Context) -> Iterator[Problem]:
-    """For a gang that some versions of KAI would start with fewer pods."""
-    gang = queued.gang
+    """For a gang that some versions of KAI would start with fewer pods, or that is charged more."""
+    gang = queued.charged
     if gang.queue and not gang.queue.limits_decide:
         doubted = replace(gang.queue, limits_decide=True, certain=False)
         yield from queue_too_small(replace(gang, queue=doubted), context)
+    elif queued.other_gpus and not any(queue_too_small(queued.gang, context)):
+        for problem in queue_too_small(gang, context):
+            yield replace(problem, message=f"with its MIG slices and claims, {problem.message}")
 
 
 def _why_non_preemptible(queued: QueuedGang, context: Context) -> tuple[str, bool]:
@@ -166,7 +174,7 @@ QUEUE_QUOTA_TOO_SMALL = Rule(
 
 @check(QUEUE_QUOTA_TOO_SMALL, QueuedGang)
 def queue_quota_too_small(queued: QueuedGang, context: Context) -> Iterator[Problem]:
-    gang, ref = queued.gang, queued.gang.queue
+    gang, ref = queued.charged, queued.gang.queue
     if ref is None:
         return
     limits, quotas = _trees(context.cluster[QUEUE])

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from webhook.capacity.queues import would_strand
 from webhook.contracts import Context, SchedulerView, View
 from webhook.kube.fields import ABSENT, Field
-from webhook.kube.kinds import group_and_kind
 from webhook.kube.patch import get
 from webhook.model.gang import Gang, Group
 from webhook.model.named_topology import NamedTopology, WrittenConstraint
@@ -31,6 +30,8 @@ from webhook.schedulers.kai.kinds import (
 )
 from webhook.schedulers.kai.labelled_nodes import OnLabelledNodes
 from webhook.schedulers.kai.node_pools import pools_of
+from webhook.schedulers.kai.other_gpus import other_gpus
+from webhook.schedulers.kai.owners import deciding_owners, to_settle_queue
 from webhook.schedulers.kai.pairing import KaiPairing
 from webhook.schedulers.kai.placement import as_placed
 from webhook.schedulers.kai.preemptibility import standing_of
@@ -68,17 +69,7 @@ def _queue(keys: Keys, context: Context) -> QueueRef | None:
         source = "native" if workload.is_own(project) else "runtime"
         return queue_ref(name, project, source, context)
     at = keys.get("labels", QUEUE_LABEL)
-    return queue_ref(DEFAULT_QUEUE, at, "default", context, not _is_owned(workload))
-
-
-def _is_owned(workload: Workload) -> bool:
-    """KAI takes the queue from the top owner, which may name one. Any owner reference counts.
-
-    Of a CronJob it reads only the Job.
-    """
-    owners = [each.value for each in workload.obj["metadata", "ownerReferences"].each()]
-    kinds = [group_and_kind(each) for each in (workload.obj.value, *owners)]
-    return bool(owners) and kinds != [("batch", "Job"), ("batch", "CronJob")]
+    return queue_ref(DEFAULT_QUEUE, at, "default", context, not deciding_owners(workload))
 
 
 def _queues_of_pods(keys: Keys, context: Context) -> Iterator[QueueRef]:
@@ -156,8 +147,8 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     by_label = _label(keys, PRIORITY_CLASS_LABEL)
     classes = (*gang.priority_classes, *([by_label] if by_label.text() else []))
     queue = _queue(keys, context)
-    if queue and _is_owned(workload) and not keys.get("labels", QUEUE_LABEL):
-        queue = replace(queue, settled_by=QUEUE_LABEL)
+    if queue and (to_settle := to_settle_queue(keys)):
+        queue = replace(queue, to_settle=to_settle)
     counts_roles = workload.pairing(NAME, KaiPairing).minimum_counts_roles
     if counts_roles and not workload.needs_all_pods and any(role.waits for role in workload.roles):
         gang = replace(gang, doubt="Its stages may run one after another.")
@@ -186,7 +177,7 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         PriorityClassName(by_label, certain=False),
         OnLabelledNodes(gang),
         Offered(gang, sizes.pool),
-        QueuedGang(gang, standings, pools),
+        QueuedGang(gang, standings, pools, other_gpus=other_gpus(group, context)),
         *map(SharingPods, roles),
     )
     return SchedulerView(gang, (*parts, *([Grouped(keys)] if counts_roles else [])))
@@ -234,7 +225,8 @@ def inject(view: View, context: Context) -> Injection:
     workload, gang = view.workload, view.chosen
     keys = Keys(workload, lifts=True)
     queue = keys.own("labels", QUEUE_LABEL).text()
-    if not (_label(keys, QUEUE_LABEL) or _label(keys, PROJECT_LABEL).text() or _is_owned(workload)):
+    is_named = _label(keys, QUEUE_LABEL) or _label(keys, PROJECT_LABEL).text()
+    if not (is_named or deciding_owners(workload)):
         queue = context.policy.default_queue
 
     def strands(name: str) -> bool:

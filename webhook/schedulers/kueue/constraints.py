@@ -15,6 +15,7 @@ from webhook.model.topology import UNCONSTRAINED, Constraint, LevelChoice, Sourc
 from webhook.model.wording import closest, listed, quoted
 from webhook.planning.topology_request import request_of
 from webhook.policy.validation import AUTO, NONE
+from webhook.rules.level_limit import OwnLevel
 from webhook.rules.topology import LEVEL_UNKNOWN, SUBGROUP_WIDER, unknown_level
 from webhook.schedulers.kueue.forecast import QueuedPodSets
 from webhook.schedulers.kueue.keys import PREFERRED, REQUIRED
@@ -48,13 +49,22 @@ def with_constraints(gang: Gang, queued: QueuedPodSets, context: Context) -> Sch
 
     constraint = replace(_constraint(main, topology), source=_source(queued, context))
     group = replace(_group(ours, pod_sets, topology), name=gang.name, constraint=constraint)
-    parts: list[Part] = []
+    parts: list[Part] = list(_own_levels(queued, context) if context.policy.policies else ())
     also_fitted = (replace(gang, group=whole, queue=None, priority_classes=()),) if others else ()
     if others:
         parts += _not_together(queued, constraint, [ours, *others])
     if main.at(REQUIRED) and not constraint.required and not topology.known:
         parts.append(LevelChoice(unknown=_LEVELS_UNKNOWN))
     return SchedulerView(replace(gang, group=group), tuple(parts), also_fitted)
+
+
+def _own_levels(queued: QueuedPodSets, context: Context) -> Iterator[OwnLevel]:
+    hint = f"Give their pod template the annotation {REQUIRED}."
+    for request in (each for each in queued.requests if each.unit != queued.main.unit):
+        topology = (
+            topology_for(request, queued.route, context) if request.labels else queued.topology
+        )
+        yield OwnLevel(request.role, topology, _constraint(request, topology).required, hint)
 
 
 def _constraint(request: PodSetRequest, topology: Topology) -> Constraint:

@@ -2,8 +2,9 @@
 
 from webhook.kube.fields import ABSENT, Field
 from webhook.model.workload import Pairing, Place, Role, Workload
-from webhook.schedulers.volcano.kinds import GROUP_ANNOTATIONS, NAME
-from webhook.structs import Struct
+from webhook.rules.pod_groups import MayRegroup
+from webhook.schedulers.volcano.kinds import GROUP_ANNOTATIONS, NAME, QUEUE_ANNOTATION
+from webhook.structs import Struct, replace
 
 
 class LevelPlaces(Struct, frozen=True):
@@ -17,6 +18,8 @@ class LevelPlaces(Struct, frozen=True):
 class VolcanoPairing(Pairing, frozen=True, kw_only=True):
     pod_group: Field = ABSENT  # The settings that the controller copies into the PodGroup.
     group_name: Field = ABSENT  # It names a group that a person wrote, and that the pods join.
+    # For limits: the queues of pods that may not join that group. An absent one is the default.
+    other_queues: tuple[Field, ...] = ()
     # Where the controller reads the queue. Of several places, the first one that is set counts.
     queue: tuple[Place, ...] = ()
     unchosen_queue: str = ""  # The CRD fills this in, so it is nobody's choice.
@@ -31,14 +34,28 @@ def pairing_of(workload: Workload) -> VolcanoPairing:
     return workload.pairing(NAME, VolcanoPairing)
 
 
+def group_of(role: Role) -> Field:
+    names = map(role.pod_metadata.annotation, GROUP_ANNOTATIONS)
+    return next((at for at in names if at.text()), ABSENT)
+
+
 def handmade_pairing(roles: tuple[Role, ...]) -> VolcanoPairing | None:
     """Return the pairing for pods that name a PodGroup, of any kind of workload."""
-
-    def group_of(role: Role) -> Field:
-        names = map(role.pod_metadata.annotation, GROUP_ANNOTATIONS)
-        return next((at for at in names if at.text()), ABSENT)
-
-    if not (name := next(filter(None, map(group_of, roles)), None)):
+    if not (members := tuple(filter(group_of, roles))):
         return None
-    members = tuple(role for role in roles if group_of(role).value == name.value)
-    return VolcanoPairing(roles=members, group_name=name)
+    # Volcano makes a group for the other pods, in the queue that they name.
+    others = (r for r in roles if not group_of(r) and r.scheduler_name.text() == NAME)
+    queues = tuple(
+        role.pod_metadata.annotation(QUEUE_ANNOTATION) or _unset(role) for role in others
+    )
+    return VolcanoPairing(roles=members, group_name=group_of(members[0]), other_queues=queues)
+
+
+def _unset(role: Role) -> Field:
+    return Field(None, role.at.path)
+
+
+def unless_regrouped(handmade: VolcanoPairing, queue: Field) -> VolcanoPairing:
+    """An operator that was started for Volcano puts the pods in its own group, in this queue."""
+    queues = (*handmade.other_queues, queue)
+    return replace(handmade, other_queues=queues, parts=(MayRegroup(),))

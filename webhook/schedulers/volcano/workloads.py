@@ -17,11 +17,11 @@ from webhook.model.wording import quoted
 from webhook.model.workload import Injection, Workload, annotation, label
 from webhook.planning.default_queue import unless_stranding
 from webhook.planning.gangs import with_subgroups
-from webhook.podgroups.handmade import LEVEL_IS_THE_GROUPS, in_handmade_group
+from webhook.podgroups.handmade import LEVEL_IS_THE_GROUPS, in_each_group, in_handmade_group
 from webhook.rules.pod_groups import NamedGroup
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME, POD_GROUP, QUEUE_ANNOTATION, QUEUE_LABEL
-from webhook.schedulers.volcano.pairing import pairing_of
+from webhook.schedulers.volcano.pairing import group_of, pairing_of
 from webhook.schedulers.volcano.placement import PlacedElsewhere, as_placed
 from webhook.schedulers.volcano.podgroup import crd_tier
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE, queue_ref
@@ -82,7 +82,7 @@ def _queue(workload: Workload, context: Context) -> QueueRef | None:
 
 def _in_handmade_group(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     """The group has the queue and the level, and only here is it known how large its pods are."""
-    name = pairing_of(workload).group_name
+    name = group_of(workload.roles[0])
     stored = context.cluster.find(POD_GROUP, name.text(), workload.namespace)
     spec = stored.field["spec"] if stored else ABSENT
     seen = in_handmade_group(workload, gang, spec["minMember"], context)
@@ -98,6 +98,20 @@ def _in_handmade_group(workload: Workload, gang: Gang, context: Context) -> Sche
     return SchedulerView(as_placed(gang, context), (*seen.parts, NamedGroup(POD_GROUP, name)))
 
 
+def _in_handmade_groups(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
+    seen = in_each_group(
+        workload,
+        lambda role: group_of(role).text(),
+        lambda members: _in_handmade_group(members, gang, context),
+        context,
+    )
+    others = tuple(
+        queue_ref(at.text() or DEFAULT_QUEUE, at, "native", context)
+        for at in pairing_of(workload).other_queues
+    )
+    return replace(seen, gang=replace(seen.gang, other_queues=others))
+
+
 def _running_elsewhere(workload: Workload, gang: Gang) -> tuple[str, ...]:
     """Return the roles on another scheduler whose pods are running when Volcano places the rest."""
     elsewhere = roles_elsewhere(workload, frozenset([NAME]))
@@ -108,7 +122,7 @@ def _running_elsewhere(workload: Workload, gang: Gang) -> tuple[str, ...]:
 def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     pairing, topology = pairing_of(workload), network.volcano_topology(context)
     if pairing.group_name:
-        return _in_handmade_group(workload, gang, context)
+        return _in_handmade_groups(workload, gang, context)
     parts: list[Part] = []
 
     def constraint_in(at: Field) -> Constraint:

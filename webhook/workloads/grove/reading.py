@@ -61,7 +61,7 @@ def read_clique_set(obj: Field, context: Context) -> Workload:
     named, roles = topology_of_set(clique_set, context), clique_roles(clique_set, context)
     # A new set gets new PodCliques, whatever an earlier one of its name has left behind.
     is_stored = context.request.old_object is not None
-    sizes = scaled_sizes(clique_set, context.namespace, context.cluster) if is_stored else {}
+    sizes = scaled_sizes(clique_set, context) if is_stored else {}
     base, *scaled = gangs_of(clique_set, named, roles, sizes)
     base = replace(base, objection_to=partial(_objection, base))
     parts = [Expanded(clique_set, named), *_topology_parts(clique_set, named, context)]

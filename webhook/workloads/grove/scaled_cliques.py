@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from webhook.cluster.state import Lookups
+from webhook.contracts import Context
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import put
@@ -25,9 +26,11 @@ def _after_index(name: str, prefix: str) -> str:
     return rest if name.startswith(f"{prefix}-") and index.isdecimal() else ""
 
 
-def scaled_sizes(clique_set: CliqueSet, namespace: str, cluster: Lookups) -> dict[str, int]:
+def scaled_sizes(clique_set: CliqueSet, context: Context) -> dict[str, int]:
     """Return, by clique, the size of its largest PodClique."""
-    sizes = defaultdict[str, int](int)
+    sizes, namespace, cluster = defaultdict[str, int](int), context.namespace, context.cluster
+    if any(each.binds_pods for each in context.policy.policies):
+        cluster.doubt(Ref(POD_CLIQUE, namespace, ""))  # Another may have grown a moment ago.
     for ref, stored in cluster[POD_CLIQUE].objects.items():
         is_near = ref.namespace == namespace and ref.name.startswith(clique_set.name)
         clique = _template_of(ref.name, clique_set) if is_near else None
@@ -44,7 +47,10 @@ def resized_sets(ref: Ref, size: int, cluster: Lookups) -> Iterator[tuple[Json, 
     """Return the PodClique's set with that clique at this size, and the set as it is."""
     words = ref.name.split("-")
     for name in ("-".join(words[:end]) for end, word in enumerate(words) if word.isdecimal()):
-        stored = cluster.state.get(Ref(POD_CLIQUE_SET, ref.namespace, name))
+        cluster.doubt(
+            of_set := Ref(POD_CLIQUE_SET, ref.namespace, name)
+        )  # It may just have changed.
+        stored = cluster.state.get(of_set)
         clique_set = stored.read_if_sound(read_set) if stored else None
         clique = _template_of(ref.name, clique_set) if clique_set else None
         if stored and clique and size > clique.most.pods:  # The set was admitted with that many.

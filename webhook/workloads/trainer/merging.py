@@ -90,6 +90,7 @@ def read_train_job(obj: Field, context: Context, *, with_ours: bool = True) -> W
         link=ref["name"].path,
         child_metadata=child_metadata,
         template_digest=runtime.digest,
+        settings_digest=runtime.settings_digest,
         keeps_template=version >= SNAPSHOTS,
         unknown_reason="" if stored else _NO_RUNTIME,
         injected=injected_metadata(obj, version),

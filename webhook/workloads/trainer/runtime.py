@@ -28,6 +28,7 @@ class Runtime(Part, frozen=True):
     launcher_is_node: bool
     digest: str
     jobset: Field  # Its spec.
+    settings_digest: str = ""
 
 
 def read_runtime(obj: Field) -> Runtime:
@@ -44,14 +45,16 @@ def read_runtime(obj: Field) -> Runtime:
     launcher_is_node = ml_policy["mpi", "runLauncherAsNode"].flag()
     gang_policy = spec["podGroupPolicy"]
     flags = [bool(ml_policy), is_mpi, launcher_is_node, sorted(gang_policy.entries())]
+    metadata = read_metadata(spec["template", "metadata"])
     return Runtime(
         tuple(roles),
-        read_metadata(spec["template", "metadata"]),
+        metadata,
         gang_policy,
         ml_policy,
         launcher_is_node,
         _digest(roles, flags),
         spec["template", "spec"],
+        _settings_digest(roles, metadata, gang_policy),
     )
 
 
@@ -106,4 +109,28 @@ def _digest(roles: Sequence[Role], flags: list[object]) -> str:
         ]
         for role in roles
     ]
-    return "sha256:" + sha256(encode([flags, facts]).encode()).hexdigest()[:16]
+    return _hashed([flags, facts])
+
+
+def _settings_digest(roles: Sequence[Role], metadata: Metadata, gang_policy: Field) -> str:
+    """Hash the places that can hold a queue, a level, a priority, a claim or a share of a GPU."""
+    places = [metadata, *(each for r in roles for each in (r.replica_metadata, r.pod_metadata))]
+    keys = [
+        (index, key, at.text())
+        for index, side in enumerate(side for place in places for side in place.sides)
+        for key, at in sorted(side.items())
+        if key != STEP_LABEL
+    ]
+    claims = [
+        (role.name, each.text_at("resourceClaimName"), each.text_at("resourceClaimTemplateName"))
+        for role in roles
+        for each in role.pod.setting("resourceClaims").each()
+    ]
+    classes = [(role.name, name) for role in roles if (name := role.priority_class.text())]
+    level = gang_policy["volcano", "networkTopology"].entries()
+    facts = [*keys, *claims, *classes, *sorted((key, str(at.value)) for key, at in level.items())]
+    return _hashed(facts) if facts else ""
+
+
+def _hashed(facts: object) -> str:
+    return "sha256:" + sha256(encode(facts).encode()).hexdigest()[:16]

@@ -59,17 +59,17 @@ def runtime_edit_over_limit(edit: RuntimeEdit, context: Context) -> Iterator[Pro
     # An operator's edit of a shared runtime must not be held up by one tenant's job.
     is_tenants = kind is RUNTIME
     worse = [
-        Problem(
-            spec,
-            f"{job.ref} follows this runtime, and with this spec {problem.message}",
-            offender=f"{job.ref} {rule}",
-            certain=is_tenants,
-            policy=problem.policy,
-        )
+        (job.ref, rule, problem)
         for job in jobs[:_MOST_JOBS]
         for rule, problem in _newly_broken(job, before, after, context)
     ]
-    yield from worse[:_MOST_FINDINGS]
+    for job, rule, problem in worse[:_MOST_FINDINGS] if is_tenants else ():
+        message = f"{job} follows this runtime, and with this spec {problem.message}"
+        yield Problem(spec, message, offender=f"{job} {rule}", policy=problem.policy)
+    if worse and not is_tenants:  # Whoever edits it may have no right to see the tenants' jobs.
+        message = "with this spec, jobs that follow this runtime are over a limit"
+        hint = "Give the new spec another name. `gangkeeper impact` lists the jobs."
+        yield Problem(spec, message, hint, certain=False)
     if len(jobs) > _MOST_JOBS:
         message = (
             f"{len(jobs)} different jobs under limits follow this runtime, too many to measure"
