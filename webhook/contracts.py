@@ -254,6 +254,8 @@ class Waiting(Struct, frozen=True):
     # What a gang waits for, other than that quota and room on the nodes.
     obstacles: Callable[[Applicant, Holdings, Context], Iterable[Obstacle]] = lambda *_: ()
     victims: Callable[[Applicant, Holdings, Context], Iterable[Ref]] = lambda *_: ()  # Its groups.
+    # Returns a job without what this scheduler wrote on it when it let the job in.
+    unadmitted: Callable[[Json, GroupStatus, Context], Json] = lambda job, *_: job
     # What a level takes away beside other domains, each as a clause such as "rules out ...".
     level_costs: Callable[[Applicant, Context], Iterable[str]] = lambda *_: ()
 

@@ -82,19 +82,11 @@ def _nodes_of_flavors(workload: Json, objects: Objects) -> frozenset[str]:
 
 
 def _is_behind(workload: Json, queue: Json, objects: Objects) -> bool:
-    """Kueue tries only the head of a StrictFIFO queue, by priority and then by age."""
+    """Kueue tries only the head of a StrictFIFO queue, by priority, then age, then uid."""
 
     def rank(each: Json) -> tuple[int, str, str]:
-        conditions = get(each, ("status", "conditions")) or ()
-        evicted = (
-            c["lastTransitionTime"] for c in conditions if c.get("reason") == "InCohortReclamation"
-        )
-        since = next(evicted, each["metadata"]["creationTimestamp"])
-        return (
-            -each["spec"].get("priority", 0),
-            since,
-            each["metadata"]["ownerReferences"][0]["name"],
-        )
+        metadata = each["metadata"]
+        return -each["spec"].get("priority", 0), metadata["creationTimestamp"], metadata["uid"]
 
     waiting = (
         each
@@ -117,10 +109,13 @@ def _gpus_held(workloads: Iterable[Json]) -> int:
 
 def _least_exceeds_quota(job: Job, queue: Json, objects: Objects) -> bool:
     """Of a job that may start smaller, Kueue's message speaks only at its full size."""
-    flavors = queue["spec"]["resourceGroups"][0]["flavors"]
+    # All queues of a scenario are in one cohort, or in none.
+    is_shared = "cohortName" in queue["spec"]
+    queues = objects["ClusterQueue"] if is_shared else [queue]
+    flavors = (f for each in queues for f in each["spec"]["resourceGroups"][0]["flavors"])
     quota = sum(int(each["resources"][-1]["nominalQuota"]) for each in flavors)
-    held = _gpus_held(each for each in objects["Workload"] if each["spec"]["queueName"] == job.team)
-    return "cohortName" not in queue["spec"] and held + job.least * job.gpus > quota
+    sharing = (e for e in objects["Workload"] if is_shared or e["spec"]["queueName"] == job.team)
+    return _gpus_held(sharing) + job.least * job.gpus > quota
 
 
 def _signs(job: Job, objects: Objects) -> Signs:

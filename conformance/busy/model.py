@@ -76,4 +76,5 @@ class BusyStack:
     requeues_after: float = 0  # For so long it gathers what should make it try a job again.
     corrects_after: float = 0  # So often gangkeeper looks at what its groups reserve.
     evicts_pods: bool = False  # It preempts by deleting pods, which their Job counts as failed.
+    ignores_levels: bool = False
     initializer_scheduler: str = "default-scheduler"  # Empty: it starts no job that has one.

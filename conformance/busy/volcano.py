@@ -110,6 +110,7 @@ def _busy(stack: Stack, has_hierarchy: bool) -> BusyStack:
         _send,
         _signs,
         corrects_after=1.0,
+        ignores_levels="network-topology-aware" not in stack.settings["volcano"],
         evicts_pods="preempt" in stack.settings["volcano"],
     )
 

@@ -19,7 +19,7 @@ from tests.questions.builders import (
 )
 from tests.support import GPU, REQUIRED, make, policy, queue, write
 from webhook.cluster import core
-from webhook.kube.patch import put
+from webhook.kube.patch import put, update
 from webhook.live.essentials import ESSENTIALS
 
 POD = ("--pod", f"{GPU}=8", "--queue", "research")
@@ -99,11 +99,8 @@ def test_a_waiting_job_that_would_take_the_room_first_must_end_too(why, schedule
     holder = job_on(scheduler, 4, name="holder"), ["a0", "a1", "b0", "b1"]
     waiting = ((job_on(scheduler, 3, name=name), ()) for name in ("early", "train", "late"))
     state = busy(scheduler, holder, *waiting)
-    for hour, name in enumerate(("early", "train", "late")):
-        kind = "Workload" if scheduler == "kueue" else "PodGroup"
-        state = changed(
-            state, kind, name, ("metadata", "creationTimestamp"), f"2027-01-01T0{hour}:00:00Z"
-        )
+    kind = "Workload" if scheduler == "kueue" else "PodGroup"
+    state = created_in_order(state, kind, "early", "train", "late")
     assert needed(why(state)) == {"holder", "early"}
 
 
@@ -112,6 +109,77 @@ def test_a_waiting_job_that_leaves_enough_is_not_named(why, scheduler):
     holder = job_on(scheduler, 4, name="holder"), ["a0", "a1", "b0", "b1"]
     waiting = ((job_on(scheduler, 2, name=name), ()) for name in ("early", "train"))
     assert needed(why(busy(scheduler, holder, *waiting))) == {"holder"}
+
+
+def created_in_order(state, kind, *names):
+    for hour, name in enumerate(names):
+        at = f"2027-01-01T0{hour}:00:00Z"
+        state = changed(state, kind, name, ("metadata", "creationTimestamp"), at)
+    return state
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "slips_in"), [("kai", True), ("volcano", True), ("kueue", False)]
+)
+def test_a_later_and_smaller_job_slips_in_while_a_holders_pods_go_one_by_one(
+    why, scheduler, slips_in
+):
+    holder = job_on(scheduler, 4, name="holder"), ["a0", "a1", "b0", "b1"]
+    state = busy(
+        scheduler, holder, (job_on(scheduler, 4), ()), (job_on(scheduler, 1, name="late"), ())
+    )
+    state = created_in_order(
+        state, "Workload" if scheduler == "kueue" else "PodGroup", "train", "late"
+    )
+    assert needed(why(state)) == {"holder", *["late"] * slips_in}
+
+
+def test_the_waiting_pods_of_a_job_that_runs_would_take_the_room_too(why):
+    holder, elastic = (job_on("volcano", 2, name=name) for name in ("holder", "elastic"))
+    state = busy(
+        "volcano",
+        (holder, ["a0", "a1"]),
+        (elastic, ["b0", "b1"]),
+        (job_on("volcano", 2, "rack"), ()),
+    )
+    (extra,) = (each for each in state if each["metadata"]["name"] == "elastic-1")
+    extra = update(put(extra, ("metadata", "name"), "elastic-2"), ("spec",), {"nodeName": None})
+    state = [
+        *changed(state, "Node", "b1", ("spec", "unschedulable"), True),
+        extra | {"status": {"phase": "Pending"}},
+    ]
+    assert needed(why(state)) == {"holder", "elastic"}
+
+
+def test_no_smaller_size_is_promised_where_another_job_would_take_the_room(why):
+    state = busy(
+        "volcano", (job_on("volcano", 4), ()), (job_on("volcano", 3, name="other"), ()), gpus=32
+    )
+    state = changed(
+        [*state, pod("stray", "a0")], "PodGroup", "train", ("status", "phase"), "Inqueue"
+    )
+    for name, gpus in (("train", 32), ("other", 24)):
+        state = changed(state, "PodGroup", name, ("spec", "minResources"), {GPU: gpus})
+    assert "resize" not in remedies(why(state))
+    alone = [each for each in state if not each["metadata"]["name"].startswith("other")]
+    assert remedies(why(alone))["resize"]["pods"] == 3
+
+
+def test_of_workloads_of_one_second_kueue_takes_the_lower_uid_first(why):
+    state = busy("kueue", *((job_on("kueue", 4, name=name), ()) for name in ("other", "train")))
+    state = changed(
+        [*state, pod("stray", "a0")],
+        "ClusterQueue",
+        "gpus",
+        ("spec", "queueingStrategy"),
+        "StrictFIFO",
+    )
+    state = [
+        put(o, ("spec", "queueName"), "research") if o["kind"] == "Workload" else o for o in state
+    ]
+    state = changed(state, "Workload", "train", ("metadata", "uid"), "5")
+    first, last = (changed(state, "Workload", "other", ("metadata", "uid"), uid) for uid in "19")
+    assert (why(first)["cause"], why(last)["cause"]) == ("behind", "nodes-full")
 
 
 def test_nothing_is_promised_where_too_many_wait_to_try_them(why, monkeypatch):

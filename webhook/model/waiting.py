@@ -69,11 +69,13 @@ class GroupStatus(Struct, frozen=True):
     largest_pod: Resources = EMPTY
     pins: tuple[Pin, ...] = ()
     priority: int = 0
+    requeued_at: str = ""  # It has waited since then, and not since it was created.
 
     @property
     def turn(self) -> tuple[int, str]:
         """In one queue, the group with the lower value is tried first."""
-        return -self.priority, str(get(self.obj, ("metadata", "creationTimestamp")) or "")
+        created = get(self.obj, ("metadata", "creationTimestamp")) or ""
+        return -self.priority, self.requeued_at or str(created)
 
 
 class Applicant(Struct, frozen=True):

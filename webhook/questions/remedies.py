@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+from webhook.capacity.holdings import scarce_first
 from webhook.engine.admission import Result, review
 from webhook.kube.fields import Json, dotted
 from webhook.kube.patch import changes, get, update
@@ -17,6 +18,7 @@ from webhook.policy.validation import NONE
 from webhook.questions.answers import Case, Remedy, new_case
 from webhook.questions.holders import fewest, most_trials, usable_nodes
 from webhook.questions.present import Change
+from webhook.questions.rivals import rivals
 from webhook.questions.trials import Trial, applicants, evicting, tried
 from webhook.questions.variants import Unsized, at_level, largest_size, sizing_of, unconfined
 from webhook.record.annotations import read_record
@@ -43,20 +45,40 @@ def _starts(case: Case, job: Json, *, may_evict: bool = False) -> bool:
     return not tried(again, evicting(again, change) if may_evict else change).obstacles
 
 
+def _is_overtaken(case: Case, job: Json) -> bool:
+    """Return whether a job that waits would take the room that this one leaves as it is deleted."""
+    groups = (each.status for each in case.family.groups)
+    if not (case.family.bound or any(each.held or each.reserved for each in groups)):
+        return False
+    again = new_case(case.job.ref, _reviewed(case, job), case.present)
+    wanted = scarce_first({name for gang in again.gangs for name in gang.min_resources})
+    return rivals(again, {case.job.ref}, next(iter(wanted), "pods"), most_trials(case)) != []
+
+
+def _as_submitted(case: Case) -> Json:
+    job, context = case.job.obj, case.context(case.present.empty)
+    for group in case.family.queued:
+        waiting = group.scheduler.waiting
+        job = waiting.unadmitted(job, group.status, context) if waiting else job
+    return job
+
+
 def _values(case: Case, job: Json) -> dict[tuple[str | int, ...], object]:
-    bare = {**case.job.obj, "metadata": {"annotations": {}, **case.job.obj["metadata"]}}
+    was = _as_submitted(case)
+    bare = {**was, "metadata": {"annotations": {}, **was["metadata"]}}
     return {path: value for _, path, value in changes(bare, job) if path != _ANNOTATIONS}
 
 
 def at_best_size(case: Case) -> Iterator[Remedy]:
-    job, registry = case.job.obj, case.present.empty.registry
+    job, registry = _as_submitted(case), case.present.empty.registry
     if _starts(case, job):  # Its level was chosen for another cluster, or its pods tie it down.
-        yield Remedy("recreate", "Created again as it is, it would start now.", {})
+        if not _is_overtaken(case, job):
+            yield Remedy("recreate", "Created again as it is, it would start now.", {})
         return
     with suppress(Unsized):
         sizing, _ = sizing_of(job, partial(_reviewed, case), registry)
         size = largest_size(lambda each: _starts(case, sizing.of_size(each)), sizing.given - 1)
-        if pods := size * sizing.per_unit:
+        if (pods := size * sizing.per_unit) and not _is_overtaken(case, sizing.of_size(size)):
             field = f"{dotted(sizing.field.path)}: {size}"
             text = f"With {counted(pods, 'pod')} it would start now ({field})."
             yield Remedy("resize", text, _values(case, sizing.of_size(size)), facts={"pods": pods})
@@ -81,9 +103,9 @@ def _wider(job: Json, gang: Gang) -> Iterator[tuple[Level, Json]]:
 def relevelled(case: Case) -> Iterator[Remedy]:
     if (gang := _confined(case)) is None:
         return
-    for level, job in _wider(unconfined(case.job.obj, partial(_reviewed, case)), gang):
+    for level, job in _wider(unconfined(_as_submitted(case), partial(_reviewed, case)), gang):
         at_once = _starts(case, job)
-        if not (at_once or _starts(case, job, may_evict=True)):
+        if not (at_once or _starts(case, job, may_evict=True)) or _is_overtaken(case, job):
             continue
         values = _values(case, job)
         keys = (

@@ -9,7 +9,7 @@ from webhook.kube.resources import total
 from webhook.questions.answers import Case, case_of
 from webhook.questions.families import Family, taken_by
 from webhook.questions.present import Change
-from webhook.questions.trials import tried
+from webhook.questions.trials import grows_pod_by_pod, has_room_for_a_pod, tried
 
 
 def waits(family: Family) -> bool:
@@ -35,14 +35,18 @@ def rivals(case: Case, ended: Set[Ref], resource: str, most: int) -> list[Ref] |
         if (job := case.present.state.get(top)) is None or top.kind.endings.of(job.obj):
             continue
         rival, gone = case_of(job, case.present), frozenset((*ended, *found))
-        # While holders end one after another, a later and smaller job can slip in between.
-        is_later = len(ended) == 1 and any(turn > each.status.turn for each in mine)
+        # Holders end one after another, and so do their pods, unless a queue in front counts them
+        # as one. A later and smaller job can slip in between.
+        is_at_once = len(ended) == 1 and (
+            case.family.queued or _least(rival, resource) >= _least(case, resource)
+        )
+        is_later = is_at_once and any(turn > each.status.turn for each in mine)
         is_behind = is_later and waits(rival.family) and _queues(rival) == _queues(case)
         if is_behind or not _need(rival, resource) or _is_out(rival):
             continue
         if (most := most - 1) < 0:
             return None
-        if tried(rival).obstacles and not tried(rival, Change(gone)).obstacles:
+        if _gains_by(rival, gone):
             if _leave_enough([*beside, rival], case, gone, resource):
                 beside.append(rival)
             else:
@@ -50,14 +54,24 @@ def rivals(case: Case, ended: Set[Ref], resource: str, most: int) -> list[Ref] |
     return found
 
 
+def _gains_by(rival: Case, gone: frozenset[Ref]) -> bool:
+    """Return whether these ends would start it, or give it one more pod."""
+    if not grows_pod_by_pod(rival):
+        return bool(tried(rival).obstacles) and not tried(rival, Change(gone)).obstacles
+    frees_its_quota = any(_is_in(rival.present.families.of(top), _queues(rival)) for top in gone)
+    could_not = frees_its_quota or not has_room_for_a_pod(rival)
+    return could_not and has_room_for_a_pod(rival, Change(gone))
+
+
+def _is_in(family: Family, queues: Set[str]) -> bool:
+    return any(group.status.queue in queues for group in family.groups)
+
+
 def _queues(case: Case) -> set[str]:
-    """A LocalQueue stands for its parent, which is the ClusterQueue."""
+    """A LocalQueue stands for its parent, whose name is ClusterQueue/NAME."""
     refs = (gang.queue for gang in case.gangs if gang.queue)
-    return {
-        ref.name if ref.limits_decide else ref.tree.queues[ref.name].parent
-        for ref in refs
-        if ref.name in ref.tree.queues
-    }
+    queues = (ref.tree.queues[ref.name] for ref in refs if ref.name in ref.tree.queues)
+    return {each.parent.partition("/")[2] or each.name for each in queues}
 
 
 def _is_out(rival: Case) -> bool:
@@ -79,6 +93,10 @@ def _need(case: Case, resource: str) -> int:
     return max([taken_by(case.family.unbound)[resource], *amounts])
 
 
+def _least(case: Case, resource: str) -> int:
+    return min((gang.min_resources.get(resource, ZERO).nanos for gang in case.gangs), default=0)
+
+
 def _sizes(case: Case, resource: str) -> list[int]:
     """Return what each of its pods requests, for those that request any."""
     gangs = tried(case).gangs[:1]
@@ -88,7 +106,10 @@ def _sizes(case: Case, resource: str) -> list[int]:
 
 def _leave_enough(others: list[Case], case: Case, gone: frozenset[Ref], resource: str) -> bool:
     """Return whether the job is sure of its quota and its nodes, wherever the others go."""
-    freed = sum(taken_by(case.present.families.of(top).bound)[resource] for top in gone)
+    ended, queues = [case.present.families.of(top) for top in gone], _queues(case)
+    if any(queues & _queues(each) for each in others):  # Another queue's quota may be of no use.
+        ended = [each for each in ended if _is_in(each, queues)]
+    freed = sum(taken_by(each.bound)[resource] for each in ended)
     own, theirs = _sizes(case, resource), [_sizes(each, resource) for each in others]
     needs = (max(_need(each, resource), sum(_sizes(each, resource))) for each in (case, *others))
     if len(set(own)) != 1 or not all(theirs) or freed < sum(needs):

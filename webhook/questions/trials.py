@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from webhook.capacity.budget import Budget
+from webhook.capacity.holdings import scarce_first
 from webhook.capacity.supply import Supply
 from webhook.contracts import Scheduler, Subject
 from webhook.engine.admission import Result, examine
@@ -68,6 +69,23 @@ def tried(case: Case, change: Change = NOW) -> Trial:
     found += _on_nodes(trial, result, is_as_judged=not (wholes or is_bare))
     order = sorted(found, key=lambda each: (each.cause not in ("held", "behind"), each.is_derived))
     return replace(trial, obstacles=tuple(order))
+
+
+def grows_pod_by_pod(case: Case) -> bool:
+    """Return whether its waiting pods are placed singly, as those beyond a gang's minimum are."""
+    family = case.family
+    return _are_placed_one_by_one(case) or bool(family.unbound and len(family.bound) >= case.needed)
+
+
+def has_room_for_a_pod(case: Case, change: Change = NOW) -> bool:
+    supply = _supply(case, case.present.free(change))
+    first = gang_of_pods([max(case.family.unbound, key=_largest)], supply)
+    return room_obstacle(list(placings(first, supply)), "") is None
+
+
+def _largest(pod: LivePod) -> list[int]:
+    requests = pod.size.requests
+    return [requests[name].nanos for name in scarce_first(set(requests))[:1]]
 
 
 def on_idle(case: Case) -> Change:

@@ -30,6 +30,7 @@ from webhook.schedulers.kueue.waiting import (
     read_status,
     unused_quota,
     usage_of,
+    without_flavors,
 )
 
 Turn = tuple[int, str]
@@ -71,6 +72,11 @@ def _lines(holdings: Holdings, local_queues: Collection) -> Mapping[str, list[tu
     return lines
 
 
+def _among_equals(group: GroupStatus) -> tuple[bool, str]:
+    """Times are in whole seconds. Kueue has written on the one that it tries, and goes by uid."""
+    return not group.word, Field(group.obj)["metadata", "uid"].text()
+
+
 def _obstacles(applicant: Applicant, holdings: Holdings, context: Context) -> Iterator[Obstacle]:
     queued, own = _queued(applicant), applicant.groups.values()
     if queued is None or (own and all(group.is_admitted for group in own)):
@@ -90,10 +96,10 @@ def _obstacles(applicant: Applicant, holdings: Holdings, context: Context) -> It
         return
     line = _lines(holdings, context.cluster[LOCAL_QUEUE]).get(queue.name, [])
     place = bisect_left(line, _turn(applicant, queued, context), key=lambda each: each[0])
-    # Times are in whole seconds. Of equals, Kueue has written only on the one that it tries.
-    is_tried = any(group.word for group in own)
     turn, ahead = _turn(applicant, queued, context), [ref for _, ref in line[:place]]
-    ahead += (r for t, r in line[place:] if t == turn and holdings.groups[r].word and not is_tried)
+    mine = min(map(_among_equals, own), default=(True, _LATEST))
+    equals = (ref for each, ref in line[place:] if each == turn)
+    ahead += (ref for ref in equals if _among_equals(holdings.groups[ref]) < mine)
     if ahead := [ref for ref in ahead if ref not in applicant.groups]:
         yield Obstacle(
             "behind",
@@ -169,5 +175,6 @@ WAITING = Waiting(
     allotments=allotments,
     obstacles=_obstacles,
     victims=_victims,
+    unadmitted=without_flavors,
     level_costs=_level_costs,
 )

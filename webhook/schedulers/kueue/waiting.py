@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from webhook.capacity.holdings import Holdings
 from webhook.cluster.indexes import index
@@ -26,6 +27,7 @@ _CAUSES: tuple[tuple[Cause, tuple[str, ...]], ...] = (
     ("never-starts", ("doesn't exist", "Misconfigured", "doesn't match")),
     ("held", ("is inactive", "is stopped")),
 )
+_TO_THE_BACK = ("PodsReadyTimeout", "AdmissionCheck")
 
 
 def _word(workload: Field) -> Statement | None:
@@ -97,6 +99,14 @@ def _pins(workload: Field) -> Iterator[Pin]:
             yield Pin(dict(zip(levels, values, strict=False)), amounts)
 
 
+def _requeued_at(workload: Field) -> str:
+    """These two evictions send a Workload to the back of its queue."""
+    evictions = (c for c in conditions_of(workload.value) if c.get("reason") in _TO_THE_BACK)
+    return next(
+        (str(c.get("lastTransitionTime")) for c in evictions if c.get("status") == "True"), ""
+    )
+
+
 def read_status(workload: Field) -> GroupStatus:
     queue = workload["status", "admission", "clusterQueue"].text()
     if WORKLOAD.endings.of(workload.value):
@@ -109,7 +119,25 @@ def read_status(workload: Field) -> GroupStatus:
         bool(queue),
         pins=tuple(_pins(workload)),
         priority=workload["spec", "priority"].integer(0),
+        requeued_at=_requeued_at(workload),
     )
+
+
+def without_flavors(job: Json, status: GroupStatus, context: Context) -> Json:
+    """Kueue adds the node labels of the flavors that it chose. The Workload has the job's own."""
+    workload = Field(status.obj)
+    flavors = (context.cluster.find(FLAVOR, flavor) for (flavor, _), _ in _reserved(workload))
+    added = {key for each in flavors if each for key in each.field["spec", "nodeLabels"].mapping()}
+    for pod_set in workload["spec", "podSets"].each():
+        added -= pod_set["template", "spec", "nodeSelector"].mapping().keys()
+
+    def bare(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            gone = added if key == "nodeSelector" else ()
+            return {name: bare(each, name) for name, each in value.items() if name not in gone}
+        return [bare(each) for each in value] if isinstance(value, list) else value
+
+    return {**job, "spec": bare(job.get("spec"))} if added else job
 
 
 def usage_of(groups: Iterable[GroupStatus]) -> dict[str, Counter[Slot]]:
