@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.capacity.builders import priority_class
+from tests.policy.builders import volcano_job
 from tests.questions.builders import (
     KNOWN,
     KUEUE,
@@ -17,10 +19,13 @@ from tests.questions.builders import (
     pod,
     stored,
 )
-from tests.support import GPU, REQUIRED, make, policy, queue, write
+from tests.support import GPU, QUEUE_KEY, REQUIRED, make, policy, queue, runtime, stage, write
+from tests.workloads.test_job import VOLCANO_MINIMUM, job, template
 from webhook.cluster import core
 from webhook.kube.patch import put, update
 from webhook.live.essentials import ESSENTIALS
+from webhook.questions.variants import resized, size_fields
+from webhook.registry import BUILT_IN
 
 POD = ("--pod", f"{GPU}=8", "--queue", "research")
 on_each = pytest.mark.parametrize("scheduler", SCHEDULERS)
@@ -340,8 +345,46 @@ def test_kai_takes_back_a_queues_quota_from_those_that_can_be_preempted(widest):
 
 def test_kai_moves_smaller_pods_together_for_a_larger_one(widest):
     halves = ((job_on("kai", 1, name=on, gpus=4), [on]) for on in ("a0", "a1"))
-    answer = widest(busy("kai", *halves, sizes=(2,)))
-    assert (answer["now"], answer["withPreemption"]) == (0, 1)
+    state = busy("kai", *halves, sizes=(2,))
+    assert [widest(state)[key] for key in ("now", "withPreemption")] == [0, 1]
+    level = ("spec", "topologyConstraint"), {"preferredTopologyLevel": "rack"}
+    confined = [put(o, *level) if o["kind"] == "PodGroup" else o for o in state]
+    assert widest(confined)["withPreemption"] == 0
+
+
+def with_preemption(state):
+    conf = {"actions": "enqueue, allocate, preempt", "tiers": [{"plugins": [{"name": "capacity"}]}]}
+    data, here = {"volcano-scheduler.conf": json.dumps(conf)}, {"namespace": "volcano-system"}
+    classes = (priority_class(name, value) for name, value in (("low", 0), ("urgent", 9)))
+    return [
+        *state,
+        *classes,
+        make("v1", "ConfigMap", "volcano-scheduler-configmap", here, data=data),
+    ]
+
+
+URGENT = template("volcano", {QUEUE_KEY: "research"}, priorityClassName="urgent")
+
+
+def test_a_job_with_a_priority_needs_room_in_its_queue_for_the_totals_that_volcano_adds(widest):
+    state = with_preemption(busy("volcano", (job_on("volcano", 2), ()), gpus=24))
+    state = changed(state, "PodGroup", "train", ("status", "phase"), "Inqueue")
+    state = changed(state, "PodGroup", "train", ("spec", "minResources"), {GPU: 16})
+    assert widest(state, job(2, URGENT, {VOLCANO_MINIMUM: "2"}))["now"] == 1
+
+
+@pytest.mark.parametrize(("capability", "pods"), [(32, 4), (8, 0)])
+def test_volcano_evicts_nothing_in_a_queue_that_is_over_its_capability(widest, capability, pods):
+    state = with_preemption(busy("volcano", (job_on("volcano", 4), ["a0", "a1", "b0", "b1"])))
+    state = changed(state, "Queue", "research", ("spec", "capability", GPU), capability)
+    state = changed(
+        state,
+        "ClusterTrainingRuntime",
+        "gang",
+        ("spec",),
+        runtime(stage(pod={"priorityClassName": "urgent"}))["spec"],
+    )
+    assert widest(state, job_on("volcano", 2))["withPreemption"] == pods
 
 
 @on_each
@@ -354,3 +397,10 @@ def test_capacity_is_the_same_under_any_modes(tmp_path, scheduler):
     ]
     assert answers[0] == answers[1]
     assert [level["ever"] for level in answers[1]["levels"]][-3:] == [2, 3, 3]
+
+
+def test_an_elastic_job_keeps_its_minimum_as_it_shrinks():
+    elastic = volcano_job(5, minAvailable=3)
+    (field,) = size_fields(elastic, BUILT_IN)
+    sizes = [resized(elastic, field, size, size - 5, BUILT_IN) for size in (2, 3, 4, 6)]
+    assert [each["spec"]["minAvailable"] for each in sizes] == [2, 3, 3, 4]

@@ -54,15 +54,21 @@ def size_fields(job: Json, registry: Registry) -> list[SizeField]:
 def resized(job: Json, field: SizeField, size: int, more_pods: int, registry: Registry) -> Json:
     """Set a count of the job, and those that go with it. The job gains `more_pods` by that."""
     values: dict[Path, Any] = dict.fromkeys(field.derived)
+
+    def following(minimum: int) -> int:
+        """An elastic job loses the pods beyond its minimum first."""
+        spare = max(given - minimum, 0) if type(given := get(job, field.path)) is int else 0
+        return max(minimum + (min(more_pods + spare, 0) if more_pods < 0 else more_pods), 1)
+
     for path in field.totals:
         if type(was := get(job, path)) is int:
-            values[path] = max(was + more_pods, 1)
+            values[path] = following(was)
     # A minimum may be annotated on the job, or on any template on the way to the field.
     keys = [each.minimum_annotation for each in registry.schedulers if each.minimum_annotation]
     for depth, key in product(range(len(field.path)), keys):
         path = (*field.path[:depth], "metadata", "annotations", key)
         if str(stated := get(job, path)).isdecimal():
-            values[path] = str(max(int(stated) + more_pods, 1))
+            values[path] = str(following(int(stated)))
     values |= {path: size for path in field.same if get(job, path) is not None}
     return with_values(job, {**values, field.path: size})
 

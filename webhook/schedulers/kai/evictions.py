@@ -127,9 +127,11 @@ class _Contest(Struct, frozen=True):
         size = max(sizes, default=ZERO)
         for queue in self.holdings.by_queue:
             groups = _preemptible(queue, self.holdings, self.context)
-            yield from (
-                ref for ref, g in groups if ZERO < g.largest_pod.get(self.resource, ZERO) < size
+            smaller = (
+                (r, g) for r, g in groups if ZERO < g.largest_pod.get(self.resource, ZERO) < size
             )
+            # A gang with a level goes back to the domain that it came from.
+            yield from (r for r, g in smaller if not get(g.obj, ("spec", "topologyConstraint")))
 
 
 def _preemptible(queue: str, holdings: Holdings, context: Context) -> list[tuple[Ref, GroupStatus]]:

@@ -32,9 +32,11 @@ from webhook.kube.resources import Resources, is_quota_key, largest, read_resour
 from webhook.model.queue import QueueRef, QueueTree
 from webhook.model.waiting import Allotment, Applicant, GroupStatus, Obstacle
 from webhook.model.wording import amount_text, listed, quoted
+from webhook.model.workload import Workload
 from webhook.schedulers.volcano.configuration import configuration_of
 from webhook.schedulers.volcano.guarantees import room_beside_guarantees
 from webhook.schedulers.volcano.kinds import QUEUE
+from webhook.schedulers.volcano.pairing import pairing_of
 from webhook.schedulers.volcano.preemption import evicts_once_queued, preemption_at_stake
 from webhook.schedulers.volcano.queues import ROOT, queue_tree
 from webhook.structs import Struct, replace
@@ -222,7 +224,10 @@ def _to_enter(asking: _Asking) -> Resources:
     """Return the minResources that have yet to be let in."""
     gang, groups = asking.applicant.gang, asking.applicant.groups.values()
     if not groups:  # gangkeeper adds no totals where they would keep a gang from evicting others.
-        return {} if evicts_once_queued(gang, asking.context) else gang.min_resources
+        jobs = (each for each in asking.applicant.parts if isinstance(each, Workload))
+        is_volcanos = any(pairing_of(each).is_per_replica for each in jobs)  # It adds them itself.
+        is_spared = not is_volcanos and evicts_once_queued(gang, asking.context)
+        return {} if is_spared else gang.min_resources
     outside = (each for each in groups if get(each.obj, ("status", "phase")) in (None, "Pending"))
     return total(min_resources(each.obj) for each in outside)
 
@@ -268,7 +273,11 @@ def victims(applicant: Applicant, holdings: Holdings, context: Context) -> Itera
         return
     name = asking.ref.name
     has_level = any(each.constraint.is_set for each in gang.group.walk())
-    if known.preempts and not (has_level and preemption_at_stake(gang, context)):
+    # It evicts on one node at a time, which cannot bring a queue back under its capability.
+    is_over = any(
+        asking.used(name, each) > asking.room(name, each)[0] for each in gang.min_resources
+    )
+    if known.preempts and not (is_over or (has_level and preemption_at_stake(gang, context))):
         classes = (each.text() for each in reversed(gang.priority_classes))
         own = priority_of(next(classes, ""), context.cluster)
         for ref, group in holdings.by_queue.get(name, ()) if own and own.preempts else ():
