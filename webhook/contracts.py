@@ -198,7 +198,7 @@ class Adapter(Struct, frozen=True):
     follows_size: tuple[Path, ...] = ()  # What we wrote under these is recomputed on a resize.
 
 
-class UpstreamAdmission(Struct, frozen=True):
+class UpstreamAdmission(Part, frozen=True):
     """What a scheduler that only admits workloads means for the one that places their pods."""
 
     picks_nodes: bool  # It does so even if we give it no constraint.
@@ -254,10 +254,10 @@ class Waiting(Struct, frozen=True):
     # What a gang waits for, other than that quota and room on the nodes.
     obstacles: Callable[[Applicant, Holdings, Context], Iterable[Obstacle]] = lambda *_: ()
     victims: Callable[[Applicant, Holdings, Context], Iterable[Ref]] = lambda *_: ()  # Its groups.
-    # Returns a job without what this scheduler wrote on it when it let the job in.
-    unadmitted: Callable[[Json, GroupStatus, Context], Json] = lambda job, *_: job
     # What a level takes away beside other domains, each as a clause such as "rules out ...".
     level_costs: Callable[[Applicant, Context], Iterable[str]] = lambda *_: ()
+    # Returns a job without what this scheduler wrote on it when it let the job in.
+    unadmitted: Callable[[Json, GroupStatus, Context], Json] = lambda job, *_: job
 
 
 class Integration(Struct, frozen=True, kw_only=True, eq=False):

@@ -8,6 +8,7 @@ from conformance.drafts import make
 from conformance.jobs import USUAL
 from conformance.model import GPU, Draft, Scenario, Stack
 from conformance.programs import Place, Program
+from conformance.stacks import limit_scenes
 from conformance.stacks import volcano_scenes as scenes
 from conformance.stacks.run_times import pod_deadlines_end_a_job_on_time
 from conformance.stacks.stages import staged_at_random
@@ -156,6 +157,9 @@ DEFAULT = _stack(
     scenes.idle_jobs_reserve_nothing,
     scenes.idle_jobs_of_other_operators_reserve_nothing,
     scenes.guarantees_of_others_are_out_of_reach,
+    scenes.stuck_jobs_of_other_operators_reserve_nothing,
+    limit_scenes.a_runtime_that_is_edited_with_its_job_gains_nothing,
+    limit_scenes.a_deleted_snapshot_gains_nothing,
     pod_deadlines_end_a_job_on_time,
 )
 WITH_TOPOLOGY = _stack(

@@ -79,18 +79,23 @@ def idle_jobs_reserve_nothing(stage: Stage) -> None:
     expect_pods(stage, second, 4)
 
 
+def _with_our_totals(kind: str) -> Scenario:
+    draft = plain_draft(kind.lower(), 3, kind, has_leader=True)
+    draft.policy["operators"] = {kind: "volcano"}
+    setup = {"name": "setup", "image": "example.com/a:1", "resources": {"limits": {"cpu": "2"}}}
+    draft.worker["spec"]["initContainers"] = [setup]
+    draft.objects.append(make(_API, "Queue", draft.name, spec={"capability": {GPU: "32"}}))
+    scenario = on_volcano(draft, draft.name)
+    # Without these two, a total could outlast the gang, and so none is written.
+    scenario.job["spec"]["runPolicy"]["cleanPodPolicy"] = "Running"
+    scenario.job["spec"]["runPolicy"]["schedulingPolicy"]["minAvailable"] = 4
+    return scenario
+
+
 def idle_jobs_of_other_operators_reserve_nothing(stage: Stage) -> None:
     """Their totals are completed in the job, and their operators delete an idle job's group."""
     for kind in ("MPIJob", "PyTorchJob"):
-        draft = plain_draft(kind.lower(), 3, kind, has_leader=True)
-        draft.policy["operators"] = {kind: "volcano"}
-        setup = {"name": "setup", "image": "example.com/a:1", "resources": {"limits": {"cpu": "2"}}}
-        draft.worker["spec"]["initContainers"] = [setup]
-        draft.objects.append(make(_API, "Queue", draft.name, spec={"capability": {GPU: "32"}}))
-        scenario = on_volcano(draft, draft.name)
-        # Without these two, a total could outlast the gang, and so none is written.
-        scenario.job["spec"]["runPolicy"]["cleanPodPolicy"] = "Running"
-        scenario.job["spec"]["runPolicy"]["schedulingPolicy"]["minAvailable"] = 4
+        scenario = _with_our_totals(kind)
         stage.prepare([scenario.cluster])
         first, second, third = (named(scenario.job, name) for name in "abc")
         start(stage, first, 4)
@@ -100,6 +105,23 @@ def idle_jobs_of_other_operators_reserve_nothing(stage: Stage) -> None:
         start(stage, second, 4)
         _end(stage, second, "leader", "Succeeded")
         start(stage, third, 4)
+
+
+def stuck_jobs_of_other_operators_reserve_nothing(stage: Stage) -> None:
+    """Their operators write the totals back, and must not undo the release."""
+    for kind in ("MPIJob", "PyTorchJob"):
+        scenario = _with_our_totals(kind)
+        stage.prepare([scenario.cluster])
+        nodes = [stage.plane.path(each) for each in scenario.cluster if each["kind"] == "Node"]
+        for is_cordoned, gpus, pods in ((True, "0", 0), (False, "24", 4)):
+            for path in nodes[:2]:
+                stage.plane.call("PATCH", path, {"spec": {"unschedulable": is_cordoned}})
+            if is_cordoned:
+                start(stage, scenario.job, 0)
+            _expect_gpus(stage, scenario.job, gpus)
+            stage.bound_pods(quiet=4)
+            assert get(_group(stage, scenario.job), ("spec", "minResources", GPU)) == gpus
+            expect_pods(stage, scenario.job, pods)
 
 
 def guarantees_of_others_are_out_of_reach(stage: Stage) -> None:

@@ -22,6 +22,7 @@ from tests.support import (
     runtime,
     stage,
     train_job,
+    two_racks,
     warnings,
     write,
 )
@@ -250,3 +251,38 @@ def test_on_kai_no_label_of_the_job_outweighs_that_of_an_owner_which_kai_reads(o
     denied = on_kai(owner, "research", "research")
     assert errors(denied) == ["limit-queue"]
     assert "remove that owner reference" in finding(denied, "limit-queue").hint
+
+
+@pytest.mark.parametrize("is_controller", [True, False])
+def test_on_kai_a_reviewed_owners_label_is_held_to_the_limit(is_controller):
+    for label, denied in (("prod", ["limit-queue"]), ("research", [])):
+        labels = {KAI_QUEUE: label, "kueue.x-k8s.io/queue-name": "research"}
+        owner = put(jobset(1, "kueue", "owner"), ("metadata", "labels"), labels)
+        child = owned_by(job(2, template("kai-scheduler"), labels={KAI_QUEUE: "research"}), owner)
+        child = put(child, ("metadata", "ownerReferences", 0, "controller"), is_controller)
+        assert errors(reviewed(child, owner, policy(limits={"queues": ["research"]}))) == denied
+
+
+def test_a_runtime_that_leaves_its_scheduler_takes_no_jobset_out_of_its_level_or_queue():
+    cluster = queue(), *two_racks(), policy(limits={"widestLevel": "rack", "queues": ["default"]})
+    owner = admitted(train_job(2, annotations={REQUIRED: "rack"}), runtime(), *cluster)
+    edited = runtime(stage(scheduler=None), gang={})
+    loose = owned_by(update(jobset(2), (*POD, "spec"), {"schedulerName": None}), owner)
+    from_snapshot = owned_by(
+        put(jobset(2), (*POD, "metadata", "annotations", GROUP), "train"), owner
+    )
+    for child, denied in ((loose, ["limit-level", "limit-queue"]), (from_snapshot, [])):
+        result = reviewed(child, owner, edited, *cluster, user=TRAINER_USER)
+        assert sorted(errors(result)) == denied
+
+
+def test_an_update_that_is_no_worse_does_not_vouch_for_a_grown_runtime():
+    small, grown = (runtime(ml={"numNodes": nodes, "torch": {}}) for nodes in (2, 20))
+    cluster, asked = (queue(), policy(limits=FOUR)), {"version": (2, 1)}
+    old = reviewed(train_job(None, suspend=True), small, *cluster, **asked).object
+    smaller = put(old, ("spec", "trainer", "resourcesPerNode", "limits", GPU), "7")
+    owner = reviewed(smaller, grown, *cluster, old=old, **asked).object
+    child = owned_by(jobset(20), owner)
+    assert errors(reviewed(child, owner, grown, *cluster, user=TRAINER_USER, **asked)) == [
+        "limit-pods"
+    ]

@@ -7,6 +7,7 @@ from tests.support import (
     GPU,
     REQUIRED,
     TRAINER_USER,
+    make,
     node,
     pod_group,
     policy,
@@ -19,11 +20,13 @@ from tests.support import (
     train_job,
 )
 from tests.workloads.kubeflow.builders import usual
+from tests.workloads.test_job import VOLCANO_MINIMUM, job, template
 from webhook.engine.environment import environment_of
 from webhook.kube.kinds import Ref
 from webhook.kube.patch import update
 from webhook.live.errors import ApiError
 from webhook.live.reservations import Releaser
+from webhook.model.annotations import MIN_RESOURCES, RELEASED
 from webhook.schedulers.volcano.kinds import POD_GROUP
 
 FULL, NONE = {"cpu": "2", GPU: "16"}, {"cpu": "0", GPU: "0"}
@@ -32,7 +35,9 @@ POD = {"requests": {"cpu": "1"}, "limits": {GPU: "8"}}
 
 
 def _without_totals(group):
-    group = update(group, ("metadata", "annotations"), {"gangkeeper.dev/min-resources": None})
+    notes = group["metadata"].get("annotations", {}).items()
+    others = {key: value for key, value in notes if key not in (MIN_RESOURCES, RELEASED)}
+    group = update(group, ("metadata",), {"annotations": others})
     return update(group, ("spec",), {"minResources": None})
 
 
@@ -43,7 +48,7 @@ class Cluster:
         self.others, self.writes, self.refusal = [runtime(), queue(), *others], 0, 0
         job = self.submitted(**job)
         self.job = update(reviewed(job, *self.others).object, ("metadata",), {"uid": "1"})
-        self.cached, self.group = None, None
+        self.cached, self.group, self.neighbours, self.their_groups = None, None, {}, {}
         self.group_is_applied()
         self.releaser = Releaser(self, self.environment)
 
@@ -63,7 +68,7 @@ class Cluster:
         self.admit(update(group, ("spec", "minResources"), {"cpu": "2"}), TRAINER_USER)
 
     def get(self, ref, _):
-        return self.group if ref == REF else self.job
+        return self.group if ref == REF else self.neighbours.get(ref.name, self.job)
 
     def request(self, method, path, query, timeout, body):
         assert (method, path.rpartition("v1beta1")[2]) == (
@@ -85,7 +90,7 @@ class Cluster:
         self.job = update(self.job, ("spec",), {"suspend": suspend})
 
     def settled(self, now=0):
-        self.releaser.settle({REF: self.group}, now)
+        self.releaser.settle({REF: self.group, **self.their_groups}, now)
         return self.totals
 
 
@@ -283,3 +288,44 @@ def test_a_handmade_group_notes_its_totals_only_while_they_are_released():
     cluster.others += [node("b"), policy(mutate=False)]
     assert cluster.settled() == FULL
     assert "gangkeeper.dev/min-resources" not in cluster.group["metadata"]["annotations"]
+
+
+def beside(cluster, owner, totals=FULL):
+    """Add the group that Volcano made of this owner, and has let into its queue."""
+    owner = update(owner, ("metadata",), {"name": "theirs", "uid": "2"})
+    group = pod_group(owner=owner, name="theirs", minResources=totals)
+    cluster.neighbours = {"theirs": owner}
+    cluster.their_groups = {
+        Ref(POD_GROUP, "team-a", "theirs"): group | {"status": {"phase": "Inqueue"}}
+    }
+
+
+def their_job(**spec):
+    return job(2, template("volcano", **spec), {VOLCANO_MINIMUM: "2"})
+
+
+@EACH_SORT
+@pytest.mark.parametrize(
+    "owner", [their_job(nodeSelector={"pool": "h10O"}), make("apps/v1", "ReplicaSet", "r")]
+)
+def test_our_totals_keep_no_gang_behind_another_group_that_may_be_stuck(sort, released, owner):
+    cluster = sort(node("a"), node("b"))
+    beside(cluster, owner)
+    assert cluster.settled() == released
+    cluster.group = {**cluster.group, "status": {"phase": "Inqueue"}}
+    assert (cluster.settled(1), cluster.writes) == (released, 1)
+    cluster.their_groups = {}
+    assert cluster.settled(2) == FULL
+    assert RELEASED not in str(cluster.group)
+
+
+@pytest.mark.parametrize(
+    ("owner", "totals"),
+    [(their_job(), FULL), (their_job(nodeSelector={"pool": "h10O"}), {"cpu": "2"})],
+)
+def test_a_gang_keeps_its_totals_behind_a_group_that_only_waits_or_reserves_no_device(
+    owner, totals
+):
+    cluster = Cluster(node("a"), node("b"))
+    beside(cluster, owner, totals)
+    assert (cluster.settled(), cluster.writes) == (FULL, 0)

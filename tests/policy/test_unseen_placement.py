@@ -88,6 +88,7 @@ def test_on_kueue_each_template_with_devices_needs_the_level(level, gpus, is_den
     assert errors(result) == ["limit-level"] * is_denied
 
 
+WORKER = ("spec", "pytorchReplicaSpecs", "Worker", "template")
 IN_GROUP = template("volcano", {GROUP: "train"})
 CONFINED = pod_group(queue="research", networkTopology={"mode": "hard", "highestTierAllowed": 1})
 LIMITED = policy(limits={"queues": ["research"], "widestLevel": "rack"})
@@ -114,11 +115,34 @@ def test_each_handmade_group_of_a_job_is_judged():
 )
 def test_naming_a_group_that_the_operator_may_replace_spares_no_limit(operators, denied):
     asked = pytorch_job(pod=IN_GROUP, run={"schedulingPolicy": {"queue": "prod"}})
-    asked = put(
-        asked,
-        ("spec", "pytorchReplicaSpecs", "Worker", "template", "spec", "containers", 0, "name"),
-        "pytorch",
-    )
+    asked = put(asked, (*WORKER, "spec", "containers", 0, "name"), "pytorch")
     assert (
         sorted(errors(reviewed(asked, *ON_VOLCANO, policy("facts", operators=operators)))) == denied
     )
+
+
+def test_another_topology_can_show_a_level_to_be_tight_enough():
+    cluster = kai.kai_topology(), kai.kai_topology("other", [kai.RACK]), kai.kai_queue()
+    asked = job(2, template("kai-scheduler"), {kai.NAME: "other", kai.HARD: kai.RACK})
+    assert errors(reviewed(asked, *cluster, policy(limits={"widestLevel": kai.BLOCK}))) == []
+
+
+def test_on_kueue_a_required_level_is_written_wherever_the_limit_asks_for_it():
+    asked = two_roles(
+        template(), template(), labels={kueue.LABEL: "research"}, annotations={REQUIRED: "rack"}
+    )
+    after = [{"name": "a", "status": "Complete"}]
+    asked = put(asked, ("spec", "replicatedJobs", 1, "dependsOn"), after)
+    result = reviewed(asked, *kueue.with_topology(gpu=64), policy(limits={"widestLevel": "rack"}))
+    assert (errors(result), str(result.object["spec"]).count("podset-required-topology")) == ([], 2)
+
+
+def test_a_helper_beside_a_handmade_group_needs_no_queue():
+    assert errors(reviewed(two_roles(IN_GROUP, template("volcano", gpus=0)), *ON_VOLCANO)) == []
+
+
+def test_a_policy_for_the_job_alone_binds_each_of_its_groups():
+    only_jobs = put(LIMITED, ("spec", "match"), {"kinds": ["JobSet"]})
+    asked = two_roles(IN_GROUP, template("volcano", {GROUP: "loose"}))
+    result = reviewed(asked, *ON_VOLCANO, only_jobs, pod_group(name="loose", queue="prod"))
+    assert sorted(errors(result)) == ["limit-level", "limit-queue"]

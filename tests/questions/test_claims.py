@@ -20,7 +20,7 @@ from tests.questions.builders import (
     stored,
 )
 from tests.support import GPU, QUEUE_KEY, REQUIRED, make, policy, queue, runtime, stage, write
-from tests.workloads.test_job import VOLCANO_MINIMUM, job, template
+from tests.workloads.test_job import IN_KUEUE, VOLCANO_MINIMUM, job, template
 from webhook.cluster import core
 from webhook.kube.patch import put, update
 from webhook.live.essentials import ESSENTIALS
@@ -404,3 +404,22 @@ def test_an_elastic_job_keeps_its_minimum_as_it_shrinks():
     (field,) = size_fields(elastic, BUILT_IN)
     sizes = [resized(elastic, field, size, size - 5, BUILT_IN) for size in (2, 3, 4, 6)]
     assert [each["spec"]["minAvailable"] for each in sizes] == [2, 3, 3, 4]
+
+
+@pytest.mark.parametrize(("has_topology", "pods"), [(False, 2), (True, 0)])
+def test_behind_kueue_kube_scheduler_evicts_unless_the_nodes_are_picked(widest, has_topology, pods):
+    state = [
+        *busy("kueue", sizes=(2,)),
+        pod("one", "a0"),
+        pod("two", "a1"),
+        priority_class("urgent", 9),
+    ]
+    if not has_topology:
+        state = changed(state, "ResourceFlavor", "gpu", ("spec",), {})
+    like = job(
+        2,
+        template(priorityClassName="urgent", subdomain="peers"),
+        labels=IN_KUEUE,
+        completionMode="Indexed",
+    )
+    assert [widest(state, like)[key] for key in ("now", "withPreemption")] == [0, pods]

@@ -65,7 +65,7 @@ def test_jobs_are_listed_only_under_a_limit_on_devices():
 
 
 def test_too_many_jobs_to_measure_are_no_way_round():
-    jobs = [put(claiming(1), ("metadata", "name"), f"j{i}") for i in range(2000)]
+    jobs = [put(claiming(1), ("metadata", "name"), f"j{i}") for i in range(600)]
     assert "too many jobs" in made(1, *jobs).findings[0].message
 
 
@@ -76,3 +76,19 @@ def test_under_a_limit_a_new_job_has_its_template_read_again():
     )
     assert template in reviewed(claiming(2), *cluster, policy(limits=EIGHT)).unresolved
     assert template not in reviewed(claiming(2), *cluster).unresolved
+
+
+def test_too_many_jobs_only_warn_where_the_policy_does():
+    jobs = [put(claiming(1), ("metadata", "name"), f"j{i}") for i in range(600)]
+    assert warnings(made(1, *jobs, mode="warn")) == ["limit-devices"]
+
+
+def test_a_job_keeps_what_it_was_admitted_with_and_no_more():
+    excepted = {"exceptions": [{"users": ["ada"], "reason": "a deadline"}]}
+    cluster = device_class(), claim_template(exactly(8)), policy(limits=EIGHT, **excepted)
+    adas, bobs = (reviewed(claiming(2), *cluster, user=user).object for user in ("ada", "bob"))
+    assert errors(made(8, adas, **excepted)) == []
+    assert (
+        errors(made(9, adas, **excepted)) == errors(made(8, bobs, **excepted)) == ["limit-devices"]
+    )
+    assert errors(made(8, adas, mutate=False, **excepted)) == ["limit-devices"]

@@ -1,6 +1,5 @@
 """The review. It does no I/O and reads no clock, so the server and the CLI cannot disagree."""
 
-from collections.abc import Iterable
 from datetime import date
 
 from webhook.capacity.budget import Budget
@@ -33,6 +32,7 @@ from webhook.structs import Struct, replace
 _MOST_STORED_WARNINGS = 16
 _LONGEST_STORED_WARNING = 512
 _ANNOTATIONS = ("metadata", "annotations")
+_VOUCHING = (annotations.RUNTIME, annotations.DEVICES)
 
 
 class Result(Struct, frozen=True):
@@ -71,18 +71,17 @@ class _Review(Struct, frozen=True):
 def mutate(request: Request, environment: Environment, today: date) -> Result:
     """Complete the object. This denies nothing, and warns only about its own changes.
 
-    It runs the rules too if the object is to carry their warnings, since only a mutation can write.
+    It runs the rules too if the record depends on them, since only a mutation can write.
     """
     if (under_way := _begin(request, environment, today)) is None:
         return _untouched(request, environment)
     under_way, completion = _complete_as_queued(under_way)
     notes = _as_findings(completion, under_way.context)
-    obj, verdict = completion.object if completion else request.object, None
-    if _keeps_warnings(completion, under_way):
+    obj, verdict = completion.object if completion else request.object, Verdict()
+    if _keeps_warnings(completion, under_way) or _vouches(completion, under_way):
         verdict = _judge(under_way, completion)
-        obj = _with_warnings(obj, in_order((*verdict.findings, *notes)))
-    obj = _without_unearned_digest(obj, verdict, under_way) if completion else obj
-    return _result(under_way, obj, replace(verdict or Verdict(), findings=notes, skipped=()))
+        obj = _with_verdict(completion, in_order((*verdict.findings, *notes)), under_way)
+    return _result(under_way, obj, replace(verdict, findings=notes, skipped=()))
 
 
 def validate(request: Request, environment: Environment, today: date) -> Result:
@@ -105,17 +104,10 @@ def review(request: Request, environment: Environment, today: date) -> Result:
         return _untouched(request, environment)
     under_way, completion = _complete_as_queued(under_way)
     notes = _as_findings(completion, under_way.context)
-    obj, verdict = (
-        completion.object if completion else request.object,
-        _judge(under_way, completion),
-    )
+    verdict = _judge(under_way, completion)
     if notes:
         verdict = replace(verdict, findings=in_order((*verdict.findings, *notes)))
-    is_judged = _keeps_warnings(completion, under_way)
-    obj = _with_warnings(obj, verdict.findings) if is_judged else obj
-    if completion:
-        obj = _without_unearned_digest(obj, verdict if is_judged else None, under_way)
-    return _result(under_way, obj, verdict)
+    return _result(under_way, _with_verdict(completion, verdict.findings, under_way), verdict)
 
 
 def examine(request: Request, environment: Environment, today: date) -> Result:
@@ -209,25 +201,28 @@ def _keeps_warnings(completion: Completion | None, under_way: _Review) -> bool:
     return under_way.handler.keeps_warnings(completion.object)
 
 
-def _with_warnings(obj: Json, findings: Iterable[Finding]) -> Json:
-    warnings = [f.sentence[:_LONGEST_STORED_WARNING] for f in findings if f.severity == "warning"]
-    stored = annotations.encode(warnings[:_MOST_STORED_WARNINGS]) if warnings else None
-    return update(obj, _ANNOTATIONS, {annotations.ADMISSION_WARNINGS: stored})
-
-
-def _without_unearned_digest(obj: Json, verdict: Verdict | None, under_way: _Review) -> Json:
-    """The digest lets a child have all that its template gives, so the limits must have passed it.
-
-    The replica that validates may see another version of the template, and admit the job.
-    """
+def _vouches(completion: Completion | None, under_way: _Review) -> bool:
+    """Return whether a new record says that the limits have passed a runtime or a claim."""
     context = under_way.context
-    is_limited = any(each.limits.are_set for each in context.policy.policies)
-    if context.request.old_object is not None or not is_limited:
-        return obj
-    errors = (each for each in verdict.findings if each.severity == "error") if verdict else ()
-    if verdict and not any(context.registry.rules[each.rule].is_limit for each in errors):
-        return obj
-    return update(obj, _ANNOTATIONS, {annotations.RUNTIME: None})
+    if not (completion and context.request.old_object is None and context.policy.has_limits):
+        return False
+    return any(get(completion.object, (*_ANNOTATIONS, key)) for key in _VOUCHING)
+
+
+def _with_verdict(
+    completion: Completion | None, findings: tuple[Finding, ...], under_way: _Review
+) -> Json:
+    obj = completion.object if completion else under_way.context.request.object
+    if _keeps_warnings(completion, under_way):
+        said = [f.sentence[:_LONGEST_STORED_WARNING] for f in findings if f.severity == "warning"]
+        stored = annotations.encode(said[:_MOST_STORED_WARNINGS]) if said else None
+        obj = update(obj, _ANNOTATIONS, {annotations.ADMISSION_WARNINGS: stored})
+    rules = under_way.context.registry.rules
+    is_over = any(each.severity == "error" and rules[each.rule].is_limit for each in findings)
+    # The replica that validates may see another runtime or claim, and admit the job even so.
+    if is_over and _vouches(completion, under_way):
+        return update(obj, _ANNOTATIONS, dict.fromkeys(_VOUCHING))
+    return obj
 
 
 def _result(under_way: _Review, obj: Json, verdict: Verdict) -> Result:

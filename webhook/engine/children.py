@@ -3,19 +3,22 @@
 So a controller needs no listed account, and a forged reference gains no more than the owner had.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from webhook.contracts import Context, Handler, Scheduler, Subject
 from webhook.engine.judging import in_order, is_unmeasured, weigh
 from webhook.engine.likeness import answered_by_owner, is_within
-from webhook.engine.owners import Owner, admitted_over_limits, read_owner
+from webhook.engine.owners import Owner, admitted_over_limits, is_about_placement, read_owner
 from webhook.engine.verdicts import Verdict
 from webhook.kube.fields import Malformed
 from webhook.model.finding import Finding, Problem, Rule
 from webhook.model.gang import Gang
+from webhook.model.workload import Workload
 from webhook.rules.level_limit import LIMIT_LEVEL
 from webhook.rules.limits import LIMIT_RESOURCES, UNSTATED_OFFENDER, most_pods, over_limits
 from webhook.structs import replace
+
+_Key = tuple[str, str, str]  # A rule, its policy and its offender.
 
 
 def is_completed(handler: Handler, owner: Owner, context: Context) -> bool:
@@ -65,7 +68,7 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
     is_alike = is_within(child, parent)
     shared = (p for p in context.policy.policies if is_alike or not p.gang_match or p in covering)
     own = replace(own, policy=replace(own.policy, policies=tuple(shared)))
-    had: dict[tuple[str, str, str], int] = {}
+    had: dict[_Key, int] = {}
     for rule, problem in admitted_over_limits(parent, own) if parent.gangs else ():
         key = (rule.id, problem.policy, problem.offender)
         had[key] = max(had.get(key, 0), problem.excess)
@@ -75,6 +78,8 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
     is_in_front = bool(answered) and any(each.admits_upstream for each in readers)
     is_confined = context.is_by_controller or is_in_front
     gangs = tuple(_as_owned(gang, parent, readers, is_confined) for gang in child.gangs)
+    if used == {each.scheduler for each in child.gangs} and _has_lost_placement(parent, had, own):
+        is_confined, gangs = False, child.gangs  # It was made of the edited template.
     most = max((most_pods([gang]) for gang in parent.gangs), default=-1)
     for rule, problem in over_limits(replace(child, gangs=gangs), context):
         if rule in answered or (is_confined and rule is LIMIT_LEVEL):
@@ -83,6 +88,15 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
         allowed = most if (rule, problem.offender) == (LIMIT_RESOURCES, UNSTATED_OFFENDER) else -1
         if problem.excess > max(had.get((rule.id, problem.policy, problem.offender), -1), allowed):
             yield rule, problem
+
+
+def _has_lost_placement(parent: Subject, had: Mapping[_Key, int], context: Context) -> bool:
+    """Return whether an edit of its template has left the owner without its level or its queue."""
+    is_templated = any(each.link for each in parent.parts_of(Workload))
+    found = over_limits(parent, context) if is_templated else ()
+    return any(
+        is_about_placement(r, p) and (r.id, p.policy, p.offender) not in had for r, p in found
+    )
 
 
 def _as_owned(gang: Gang, parent: Subject, readers: list[Scheduler], is_confined: bool) -> Gang:

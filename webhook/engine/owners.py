@@ -12,7 +12,8 @@ from webhook.podgroups.owners import stored_owner
 from webhook.record.annotations import read_record
 from webhook.record.exceptions import with_submitters_exceptions
 from webhook.record.subjects import as_snapshot
-from webhook.rules.limits import is_denied, over_limits
+from webhook.rules.level_limit import LIMIT_LEVEL
+from webhook.rules.limits import LIMIT_QUEUE, is_denied, over_limits
 from webhook.rules.matching import matched
 from webhook.rules.size import MOST_FIELDS, fields_in
 from webhook.structs import Struct, replace
@@ -103,9 +104,14 @@ def admitted_over_limits(subject: Subject, context: Context) -> list[tuple[Rule,
     gangs = (as_snapshot(gang, record) if is_resized else gang for gang in gangs)
     recorded = over_limits(replace(subject, gangs=tuple(gangs)), context)
     return [
-        *((r, p) for r, p in recorded if not p.at.origin),
+        *((r, p) for r, p in recorded if not (p.at.origin or is_about_placement(r, p))),
         *((r, p) for r, p in found if not is_denied(r, p, excepted if p.at.origin else context)),
     ]
+
+
+def is_about_placement(rule: Rule, problem: Problem) -> bool:
+    """Return whether the gang lacks a level or a queue, which its template may have given it."""
+    return rule is LIMIT_LEVEL or (rule is LIMIT_QUEUE and not isinstance(problem.at.value, str))
 
 
 def _of_size_alone(gang: Gang) -> Gang:

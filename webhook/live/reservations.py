@@ -7,7 +7,7 @@ goes through.
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from datetime import date
 from urllib.parse import quote
 
@@ -26,12 +26,12 @@ from webhook.podgroups.min_resources import is_released
 from webhook.registry import BUILT_IN
 from webhook.schedulers.volcano.kinds import POD_GROUP
 from webhook.schedulers.volcano.reservations import Changes, corrected, correction, has_started
+from webhook.schedulers.volcano.squatters import marked, reserved_devices, squatted_by
 from webhook.structs import Struct, replace
 
-_OWNERS = {
-    (each.kind.group, each.kind.name): each.kind
-    for each in BUILT_IN.adapters
-    if each.completes_pod_group or each.follows_size
+_OWNERS = {(each.kind.group, each.kind.name): each.kind for each in BUILT_IN.adapters}
+_WITH_OUR_TOTALS = {
+    each.kind for each in BUILT_IN.adapters if each.completes_pod_group or each.follows_size
 }
 _PAUSE, _LONGEST_PAUSE, _TIMEOUT = 1.0, 300.0, 5.0
 
@@ -49,23 +49,38 @@ def _owner_of(group: Field) -> Ref | None:
 _kept = keeping(("ownerReferences", "labels", "annotations"), spec=True, status={"phase": True})
 
 
-def _kept_if_ours(obj: Json) -> Json:
-    """Volcano makes a group for every Deployment that it schedules. Those are kept as nothing."""
-    group = Field(obj)
-    return _kept(obj) if _owner_of(group) or group["metadata", "annotations", POD_RESOURCES] else {}
+def _may_be_ours(group: Field) -> bool:
+    owner = _owner_of(group)
+    return (
+        owner.kind in _WITH_OUR_TOTALS
+        if owner
+        else bool(group["metadata", "annotations", POD_RESOURCES])
+    )
 
 
-_WATCHED = replace(POD_GROUP, trim=_kept_if_ours)
+def _kept_if_of_use(obj: Json) -> Json:
+    """Volcano makes a group for every Deployment that it schedules. Most are kept as nothing."""
+    return _kept(obj) if _may_be_ours(Field(obj)) or reserved_devices(Field(obj)) else {}
 
 
-def _change(group: Json, job: Json | None, environment: Environment) -> Changes:
+_WATCHED = replace(POD_GROUP, trim=_kept_if_of_use)
+
+
+class _Need(Struct, frozen=True):
+    changes: Changes
+    squatted: Set[str] = frozenset()  # What it will go on reserving, though it may never start.
+
+
+def _need_of(group: Json, job: Json | None, environment: Environment) -> _Need:
     if owner := _owner_of(Field(group)):
         environment = replace(environment, cluster=environment.cluster.with_objects({owner: job}))
     request = Request(group, group, group["metadata"]["namespace"])
+    context = context_of(request, environment, date.today())
     try:
-        return correction(Field(group), context_of(request, environment, date.today()))
+        changes = correction(Field(group), context) if _may_be_ours(Field(group)) else {}
     except Malformed:
-        return {}
+        return _Need({})
+    return _Need(changes) if changes else _Need({}, squatted_by(Field(group), context))
 
 
 class _Look(Struct, frozen=True):
@@ -85,7 +100,7 @@ class _Attempt(Struct, frozen=True):
 class Releaser:
     def __init__(self, client: Client, environment: Callable[[], Environment]) -> None:
         self._client, self._environment = client, environment
-        self._looks: dict[Ref, tuple[_Look, Changes]] = {}
+        self._looks: dict[Ref, tuple[_Look, _Need]] = {}
         # A call that is refused, or a write that is undone, is tried again ever more slowly.
         self._attempts: dict[Ref, _Attempt] = {}
 
@@ -116,16 +131,21 @@ class Releaser:
         }
         jobs, collections = set(_OWNERS.values()), environment.cluster.collections
         cluster = tuple(each for kind, each in collections.items() if kind not in jobs)
-        for ref, group in ((ref, group) for ref, group in groups.items() if group):
+        # The groups that reserve come first, since they decide what the others need.
+        kept = ((ref, group) for ref, group in groups.items() if group)
+        squatted = set[str]()
+        for ref, stored in sorted(kept, key=lambda each: not reserved_devices(Field(each[1]))):
             time.sleep(0)  # Reviews come first.
+            group = marked(stored, squatted) if _may_be_ours(Field(stored)) else stored
             job = self._job_of(ref, group, environment, now)
             look = _Look(group, job, (environment.policies,) if has_started(group) else cluster)
             if ref not in self._looks or self._looks[ref][0] != look:
-                self._looks[ref] = look, _change(group, job, environment)
-            wanted = self._looks[ref][1]
-            is_settled &= not wanted and _owner_of(Field(group)) not in self._attempts
-            if wanted and self._is_due(ref, not any(wanted.values()), now):
-                self._write(replace(ref, kind=POD_GROUP), environment)
+                self._looks[ref] = look, _need_of(group, job, environment)
+            need = self._looks[ref][1]
+            squatted |= need.squatted
+            is_settled &= not need.changes and _owner_of(Field(group)) not in self._attempts
+            if need.changes and self._is_due(ref, not any(need.changes.values()), now):
+                self._write(replace(ref, kind=POD_GROUP), squatted, environment)
         return is_settled
 
     def _is_due(self, ref: Ref, is_release: bool, now: float) -> bool:
@@ -158,7 +178,7 @@ class Releaser:
             del self._attempts[owner]
         return job
 
-    def _write(self, ref: Ref, environment: Environment) -> None:
+    def _write(self, ref: Ref, squatted: Set[str], environment: Environment) -> None:
         """The group and its job are read again, so that a stale cache never decides a write."""
         path = collection_path(POD_GROUP, POD_GROUP.versions[0], ref.namespace)
         where = {"namespace": ref.namespace, "name": ref.name}
@@ -167,7 +187,8 @@ class Releaser:
                 return
             owner = _owner_of(Field(group))
             job = self._client.get(owner, _TIMEOUT) if owner else None
-            if wanted := _change(group, job, environment):
+            group = marked(group, squatted)
+            if wanted := _need_of(group, job, environment).changes:
                 body = corrected(read_pod_group(Field(group)), wanted)
                 stored = self._client.request(
                     "PUT", f"{path}/{quote(ref.name)}", {}, _TIMEOUT, body

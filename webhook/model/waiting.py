@@ -106,3 +106,4 @@ class Obstacle(Struct, frozen=True):
     edit: Edit | None = None  # What would take it away.
     # It is a share of the nodes' total, so where they are full too, that is the plainer cause.
     is_derived: bool = False
+    is_at_entry: bool = False  # Once past this, the gang reserves its totals, started or not.

@@ -8,10 +8,11 @@ from webhook.kube.patch import get
 from webhook.kube.resources import read_resources
 from webhook.model.gang import Gang
 from webhook.model.topology import Constraint, Topology
+from webhook.model.workload import Workload
 from webhook.planning.gangs import is_measurable
 from webhook.planning.pairing import read_workload
 from webhook.planning.views import views_of
-from webhook.record.annotations import Record, Totals, read_record, recorded_constraint
+from webhook.record.annotations import NO_RECORD, Record, Totals, read_record, recorded_constraint
 from webhook.record.subjects import effective_gang
 from webhook.record.written import intact, read_written
 from webhook.rules.matching import matched
@@ -89,8 +90,7 @@ def stating_owner_of(group: Field, scheduler: str, context: Context) -> GroupOwn
         entries = (each for each in read_written(obj) if each.place.path in adapter.follows_size)
         if not (ours := intact(workload, entries)):
             return None
-        gangs = (view.gang for view in views_of(workload, context))
-        if not (gang := next((each for each in gangs if each.scheduler == scheduler), None)):
+        if not (gang := _gang_on(scheduler, workload, context)):
             return None
         totals = Totals(gang.min_member, read_resources(workload.at(ours[0].place)))
     except Malformed:
@@ -99,6 +99,24 @@ def stating_owner_of(group: Field, scheduler: str, context: Context) -> GroupOwn
     return GroupOwner(
         totals, gang, read_record(obj), context.policy.mutates, False, is_idle, context
     )
+
+
+def any_owner_of(group: Field, scheduler: str, context: Context) -> GroupOwner | None:
+    """Return the job that a controller made the group of, whoever wrote its totals."""
+    controller = controller_of(group)
+    adapter = _adapter_of(controller, context) if controller else None
+    if not (controller and adapter and (stored := stored_owner(controller, adapter.kind, context))):
+        return None
+    context = matched(context.about(stored.field), stored.field)
+    if not (gang := _gang_on(scheduler, read_workload(adapter, stored.field, context), context)):
+        return None
+    totals = Totals(gang.min_member, gang.min_resources)
+    return GroupOwner(totals, gang, NO_RECORD, False, False, False, context)
+
+
+def _gang_on(scheduler: str, workload: Workload, context: Context) -> Gang | None:
+    gangs = (view.gang for view in views_of(workload, context))
+    return next((each for each in gangs if each.scheduler == scheduler), None)
 
 
 def _owner(adapter: Adapter, obj: Field, scheduler: str, context: Context) -> GroupOwner:

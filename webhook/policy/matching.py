@@ -42,6 +42,10 @@ class Coverage(Struct, frozen=True):
         return bool(self.value("mutate", True))
 
     @property
+    def has_limits(self) -> bool:
+        return any(each.limits.are_set for each in self.policies)
+
+    @property
     def default_queue(self) -> str:
         return str(self.value("defaults.queue", ""))
 

@@ -52,6 +52,7 @@ class Change(Struct, frozen=True):
     """What a trial supposes to be different from now."""
 
     ended: frozenset[Ref] = frozenset()  # These jobs and pods.
+    displaced: frozenset[Ref] = frozenset()  # These lose their nodes, and keep their quota.
     uncordoned: frozenset[str] = frozenset()
     own: Ref | None = None  # What this job holds counts as free, even on a cordoned node.
     counts_pins: bool = False  # Only the queue in front knows of the room that it has set aside.
@@ -102,7 +103,9 @@ class Present:
         changes |= _unused_quotas(self.state, [p for t in gone for p in self.families.of(t).pods])
         counts_pins = change.counts_pins and bool(self.knows_pods and self.rooms.pins)
         if self.knows_pods:
-            changes |= self.rooms.after(gone, change.own, change.uncordoned, counts_pins)
+            changes |= self.rooms.after(
+                gone | change.displaced, change.own, change.uncordoned, counts_pins
+            )
             changes |= _free_slices(self.state, lambda claim: self.families.top_of(claim) in gone)
         policies = tuple(
             replace(each, settings={k: v for k, v in each.settings.items() if k != "nodePools"})

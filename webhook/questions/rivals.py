@@ -46,7 +46,7 @@ def rivals(case: Case, ended: Set[Ref], resource: str, most: int) -> list[Ref] |
             continue
         if (most := most - 1) < 0:
             return None
-        if _gains_by(rival, gone):
+        if _gains_by(rival, case, gone):
             if _leave_enough([*beside, rival], case, gone, resource):
                 beside.append(rival)
             else:
@@ -54,10 +54,19 @@ def rivals(case: Case, ended: Set[Ref], resource: str, most: int) -> list[Ref] |
     return found
 
 
-def _gains_by(rival: Case, gone: frozenset[Ref]) -> bool:
-    """Return whether these ends would start it, or give it one more pod."""
+def _gains_by(rival: Case, case: Case, gone: frozenset[Ref]) -> bool:
+    """Return whether these ends would start it, give it one more pod, or let it reserve first."""
     if not grows_pod_by_pod(rival):
-        return bool(tried(rival).obstacles) and not tried(rival, Change(gone)).obstacles
+        if not (now := tried(rival).obstacles):
+            return False
+        after = tried(rival, Change(gone)).obstacles
+        is_outside = not any(
+            each.status.reserved or each.status.held for each in case.family.groups
+        )
+        is_let_in = any(each.is_at_entry for each in now) and not any(
+            each.is_at_entry or (each.cause == "quota" and not each.is_derived) for each in after
+        )
+        return not after or (is_outside and is_let_in)
     frees_its_quota = any(_is_in(rival.present.families.of(top), _queues(rival)) for top in gone)
     could_not = frees_its_quota or not has_room_for_a_pod(rival)
     return could_not and has_room_for_a_pod(rival, Change(gone))

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from webhook.capacity.budget import Budget
 from webhook.capacity.holdings import scarce_first
 from webhook.capacity.supply import Supply
-from webhook.contracts import Scheduler, Subject
+from webhook.cluster.priorities import HIGHEST
+from webhook.contracts import Scheduler, Subject, UpstreamAdmission
 from webhook.engine.admission import Result, examine
 from webhook.kube.kinds import Ref
+from webhook.kube.patch import get
 from webhook.kube.resources import times, total
 from webhook.model.gang import Gang, Group, flattened
 from webhook.model.stages import main_role
@@ -104,7 +106,22 @@ def evicting(case: Case, change: Change = NOW) -> Change:
         if scheduler.waiting
         for group in scheduler.waiting.victims(applicant, holdings[scheduler.name], context)
     }
-    return replace(change, ended=change.ended | victims - {case.job.ref})
+    ended = change.ended | victims - {case.job.ref}
+    return replace(change, ended=ended, displaced=frozenset(_outranked(case)))
+
+
+def _outranked(case: Case) -> Iterator[Ref]:
+    """kube-scheduler evicts pods of a lower priority, unless a queue in front picks the nodes."""
+    schedulers = [scheduler for scheduler, _ in applicants(case)]
+    is_pinned = any(each.picks_nodes for each in case.on_empty.subject.parts_of(UpstreamAdmission))
+    if is_pinned or not all(each.admits_upstream for each in schedulers):
+        return
+    priorities = [each.needs.priority for gang in case.gangs for each in gang.pod_sets]
+    own, families = min((each or 0 for each in priorities), default=0), case.present.families
+    for top in families.takers - {case.job.ref} if 0 < own < HIGHEST else ():  # That is unknown.
+        theirs = (get(pod.stored.obj, ("spec", "priority")) or 0 for pod in families.of(top).bound)
+        if max(theirs, default=own) < own:
+            yield top
 
 
 def applicants(case: Case) -> Iterator[tuple[Scheduler, Applicant]]:

@@ -22,6 +22,7 @@ from webhook.record.written import (
     written_annotation,
     written_of,
 )
+from webhook.rules.device_limits import most_claimed
 from webhook.structs import replace
 
 _ANNOTATIONS = ("metadata", "annotations")
@@ -74,6 +75,8 @@ def complete_new(
     record = dict.fromkeys(annotations.RECORD) | record_annotations(workload, views) | record
     record |= exceptions_annotation(workload, context)
     record[annotations.RUNTIME_SETTINGS] = workload.settings_digest or None
+    if claimed := most_claimed((view.gang for view in views[:1]), context):
+        record[annotations.DEVICES] = annotations.encode(dict(sorted(claimed.items())))
     # Adding the record does not change the gang, so the views need not be built again.
     is_as_read = written is obj.value and len(views) == 1 and not injection
     subject = subject_of(workload, views, NO_RECORD, context) if is_as_read else None

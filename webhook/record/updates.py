@@ -54,9 +54,13 @@ def complete_update(adapter: Adapter, obj: Field, old: Field, context: Context) 
     if not is_resized:
         return Completion(new, again.notes)
     record = dict.fromkeys(annotations.FOLLOWS_SIZE) | record_annotations(after, now)
-    if after.keeps_template and read_record(old).digest not in ("", after.template_digest):
+    digest = read_record(old).digest
+    if after.keeps_template and digest not in ("", after.template_digest):
         # The pods are sized from a template that we no longer have. Wrong totals would do harm.
         record = totals_annotations(None)
+    elif digest != after.template_digest and context.policy.has_limits:
+        # An update passes if it is no worse, which does not show the template to be within them.
+        record[annotations.RUNTIME] = None
     return Completion(update(new, _ANNOTATIONS, record), again.notes)
 
 

@@ -1,7 +1,9 @@
 """A policy's limits on the devices that a gang takes through claims."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import or_
 
 from webhook.capacity.devices import matches_of
 from webhook.cluster.dra import CLAIM, DEVICE_CLASS, MOST_DEVICES, SLICE, classes_in
@@ -47,6 +49,12 @@ def _claimed(pod_sets: list[PodSet], context: Context) -> _Claimed:
                         {n: most * copies for n, most in _at_most(request, context).items()}
                     )
     return _Claimed(devices, named)
+
+
+def most_claimed(gangs: Iterable[Gang], context: Context) -> Counter[str]:
+    """Return, by class, the most devices that the pods of any of these gangs can claim."""
+    each = (_claimed(list(gang.at_most or gang.pod_sets), context).devices for gang in gangs)
+    return reduce(or_, each, Counter[str]())
 
 
 def devices_as_resources(pod_sets: list[PodSet], context: Context) -> Resources | None:

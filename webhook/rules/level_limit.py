@@ -15,7 +15,7 @@ from webhook.model.workload import Role, Workload
 from webhook.policy.consequences import is_enforced
 from webhook.policy.model import Limits
 from webhook.rules.limits import limited, most_pods, stated_parts
-from webhook.rules.pod_groups import MayRegroup
+from webhook.rules.pod_groups import MAY_REGROUP, STATE_THE_FLAG, MayRegroup
 from webhook.structs import Part, replace
 
 LIMIT_LEVEL = Rule(
@@ -28,11 +28,8 @@ LIMIT_LEVEL = Rule(
 )
 
 
-OUTSIDE = "outside the gang"  # The offender, where some of the pods get no level.
-
-
 class OwnLevel(Part, frozen=True):
-    """A role that its scheduler places apart from the gang, with the level that it has."""
+    """A role whose level is stated apart from the gang's."""
 
     role: Role
     topology: Topology
@@ -53,7 +50,7 @@ def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
             yield from (replace(p, policy=policy) for p in _outside(subject, limits, context))
         if _is_one_pod(gang) or any(each.is_stated_elsewhere for each in gangs):
             continue
-        excesses = [(_gang_too_wide(view, limits), view) for view in gangs]
+        excesses = [(_gang_too_wide(view, limits, context), view) for view in gangs]
         if any(excess == 0 for excess, _ in excesses):
             continue
         untold = [view for excess, view in excesses if excess is None]
@@ -91,25 +88,27 @@ def _outside(subject: Subject, limits: Limits, context: Context) -> Iterator[Pro
             f"confines them, and {allowed}"
         )
         hint = "Give them the schedulerName and the group of the gang's other pods."
-        yield Problem(at, message, hint, OUTSIDE, sum(stray.values()))
+        yield Problem(at, message, hint, "another scheduler", sum(stray.values()))
     confined = {
         pod_set.name
         for gang in subject.gangs
-        if _gang_too_wide(gang, limits) == 0
+        if _gang_too_wide(gang, limits, context) == 0
         for group in gang.group.walk()
         for pod_set in group.pod_sets
     }
+    # Where the gang itself lacks the level, one finding is enough.
+    is_answered = confined or any(gang.is_stated_elsewhere for gang in subject.gangs)
     for part in stated_parts(subject):
-        if isinstance(part, OwnLevel) and confined and part.role.name not in confined:
+        if isinstance(part, OwnLevel) and is_answered and part.role.name not in confined:
             role, is_known = part.role, part.topology.known or not part.required
-            is_too_wide = is_known and _levels_too_wide(part.required, part.topology, limits) != 0
-            if is_too_wide and role.most > 1 and _has_devices(role):
-                message = f"the pods of {role.name} are placed by themselves, and {allowed}"
+            is_too_wide = (
+                is_known and _levels_too_wide(part.required, part.topology, limits, context) != 0
+            )
+            if is_too_wide and needs_own_level(role):
+                message = f"the pods of {role.name} are not held to the level, and {allowed}"
                 yield Problem(role.at, message, part.hint, role.name, role.most)
         elif isinstance(part, MayRegroup) and most_pods(list(subject.gangs)) > 1:
-            message = f"the operator may put the pods in a group of its own, and {allowed}"
-            hint = "Ask an operator to state its scheduler in a policy's `operators`."
-            yield Problem(at, message, hint, "operator")
+            yield Problem(at, f"{MAY_REGROUP}, and {allowed}", STATE_THE_FLAG, "operator")
 
 
 def _unconfined(subject: Subject, context: Context) -> dict[str, int]:
@@ -129,12 +128,16 @@ def _unconfined(subject: Subject, context: Context) -> dict[str, int]:
     stray = {
         role.name: role.most
         for role in workload.roles
-        if role.name not in grouped and role.most and (role.is_main or _has_devices(role))
+        if role.name not in grouped and role.most and (role.is_main or has_devices(role))
     }
     return stray if sum(stray.values()) > 1 else {}
 
 
-def _has_devices(role: Role) -> bool:
+def needs_own_level(role: Role) -> bool:
+    return role.most > 1 and has_devices(role)
+
+
+def has_devices(role: Role) -> bool:
     requested = (name for name, amount in role.requests.items() if amount)
     return any(map(is_extended, requested)) or bool(role.pod.setting("resourceClaims").each())
 
@@ -154,20 +157,33 @@ def confining_level(group: Group) -> Level | None:
     return min(filter(None, levels), key=lambda level: level.rank, default=None)
 
 
-def _gang_too_wide(gang: Gang, limits: Limits) -> int | None:
-    return _levels_too_wide(confining_level(gang.group), gang.topology, limits)
+def _gang_too_wide(gang: Gang, limits: Limits, context: Context) -> int | None:
+    return _levels_too_wide(confining_level(gang.group), gang.topology, limits, context)
 
 
-def _levels_too_wide(required: Level | None, topology: Topology, limits: Limits) -> int | None:
+def _levels_too_wide(
+    required: Level | None, topology: Topology, limits: Limits, context: Context
+) -> int | None:
     """None where it cannot be told."""
     if required is None:
         return 2**32  # Wider than any tier.
     if required.label == HOSTNAME:  # No level is tighter than one node.
         return 0
     widest = _widest_level(limits, topology)
-    if widest is None:
-        return _by_order_of_policy(required, topology, limits)
-    return max(required.rank - widest.rank, 0)
+    if widest:
+        return max(required.rank - widest.rank, 0)
+    by_policy = _by_order_of_policy(required, topology, limits)
+    return _by_other_topologies(required, limits, context) if by_policy is None else by_policy
+
+
+def _by_other_topologies(required: Level, limits: Limits, context: Context) -> int | None:
+    """Another of the cluster's topologies may have both levels."""
+    for other in (t for each in context.registry.schedulers for t in each.topologies(context)):
+        same = other.level(required.label) or other.level(required.name)
+        is_same = same and (same.label == required.label or not (same.label and required.label))
+        if same and is_same and (widest := _widest_level(limits, other)):
+            return max(same.rank - widest.rank, 0)
+    return None
 
 
 def _by_order_of_policy(required: Level, topology: Topology, limits: Limits) -> int | None:

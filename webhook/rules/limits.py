@@ -13,6 +13,7 @@ from webhook.model.queue import QueueRef
 from webhook.model.wording import amount_text, counted, listed, quoted
 from webhook.policy.consequences import is_enforced
 from webhook.policy.model import Limits
+from webhook.rules.pod_groups import MAY_REGROUP, STATE_THE_FLAG, MayRegroup
 from webhook.rules.priority import PriorityClassName
 from webhook.structs import Part, replace
 
@@ -187,6 +188,7 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
             raise Unknown(gangs[0].unknown_reason)
         if not refs and gangs[0].takes_queue:
             yield Problem(gangs[0].at, "the gang is in no queue", hint, policy=policy)
+        yield from (replace(each, policy=policy) for each in _if_regrouped(subject, limits.queues))
         for ref in refs:
             if not (ref.name or context.cluster[CONFIG_MAP].complete):
                 raise Unknown("the gang's queue is not known")  # A scheduler's settings may say.
@@ -203,6 +205,14 @@ def limit_queue(subject: Subject, context: Context) -> Iterator[Problem]:
                         f"the gang may get queue {quoted(ref.name)}, which is not allowed here"
                     )
                 yield Problem(ref.at, message, hint, ref.name, policy=policy)
+
+
+def _if_regrouped(subject: Subject, allowed: tuple[str, ...]) -> Iterator[Problem]:
+    for part in stated_parts(subject):
+        if isinstance(part, MayRegroup) and part.queue not in allowed:
+            message = f"{MAY_REGROUP}, in queue {quoted(part.queue)}, which is not allowed here"
+            hint = f"Name an allowed queue on the job too. {STATE_THE_FLAG}"
+            yield Problem(subject.gangs[0].at, message, hint, part.queue)
 
 
 LIMIT_PRIORITY_CLASS = Rule(

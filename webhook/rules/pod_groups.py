@@ -108,6 +108,14 @@ class NamedGroup(Part, frozen=True):
 class MayRegroup(Part, frozen=True):
     """The pods name a group, but their operator may have been started to make one of its own."""
 
+    queue: str  # That one's.
+
+
+MAY_REGROUP = "the job's operator may put the pods in a group of its own"
+STATE_THE_FLAG = (
+    "Ask whoever runs the cluster to state the operator's scheduler in a policy's `operators`."
+)
+
 
 POD_GROUP_MISSING = Rule(
     "pod-group-missing",

@@ -4,39 +4,52 @@ Its spec cannot change, but it can be deleted and made again. The jobs that name
 to the limit on devices, with the new one in its place.
 """
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
 
 import orjson
 
 from webhook.cluster.dra import DEVICE_CLASS
-from webhook.cluster.state import Lookups, Stored
+from webhook.cluster.state import Stored
+from webhook.contracts import Context, Subject
 from webhook.engine.admission import Result, measure
-from webhook.engine.environment import Environment
+from webhook.engine.environment import Environment, context_of
+from webhook.engine.judging import weigh
+from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind, Ref, group_and_kind, ref_of
 from webhook.kube.updates import is_being_deleted
-from webhook.model.finding import Finding
+from webhook.model import annotations
+from webhook.model.finding import Finding, Problem
 from webhook.model.request import Request
-from webhook.policy.matching import may_cover
-from webhook.rules.device_limits import binds_claims
+from webhook.policy.matching import Coverage, may_cover
+from webhook.policy.model import Policy
+from webhook.rules.device_limits import binds_claims, most_claimed
 from webhook.rules.limits import LIMIT_DEVICES
+from webhook.structs import replace
 
-_MOST_BYTES = 2**19  # Of the jobs that are measured. This bounds the review.
+_MOST_BYTES = 2**19  # Of the jobs that are measured, each with its template.
+_LEAST_BYTES = 1024  # Even the shortest job takes some time.
 _HINT = "Give it another name, or delete the job first."
 
 
 def validate_claim(request: Request, environment: Environment, today: date) -> Result:
-    claim, cluster = request.object, Lookups(environment.cluster)
+    claim, context = request.object, context_of(request, environment, today)
     ref = ref_of(environment.registry.kinds[group_and_kind(claim)], claim, request.namespace)
-    binding = (p for p in environment.policies if binds_claims(p.limits, cluster[DEVICE_CLASS]))
-    if request.old_object or not any(may_cover(each, ref.namespace, cluster) for each in binding):
-        return Result(claim, [], unresolved=frozenset(cluster.unresolved))
-    unresolved = {Ref(kind, ref.namespace, "") for kind in environment.registry.job_kinds}
-    jobs = list(_jobs_that_may_name(ref, environment))
-    if sum(len(orjson.dumps(job.obj.get("spec"))) for job in jobs) > _MOST_BYTES:
-        message = "too many jobs name this to hold them all to the limit on devices"
-        too_many = Finding(LIMIT_DEVICES.id, "error", ("spec",), message, _HINT)
-        return Result(claim, [], (too_many,), unresolved=frozenset(unresolved))
+    binding = [
+        each
+        for each in environment.policies
+        if binds_claims(each.limits, context.cluster[DEVICE_CLASS])
+        and may_cover(each, ref.namespace, context.cluster)
+    ]
+    unresolved = context.cluster.unresolved
+    if request.old_object or not binding:
+        return Result(claim, [], unresolved=frozenset(unresolved))
+    unresolved |= {Ref(kind, ref.namespace, "") for kind in environment.registry.job_kinds}
+    jobs = dict(_jobs_that_name(ref, environment))
+    if sum(jobs.values()) > _MOST_BYTES:
+        return Result(claim, [], _too_many(binding, context), unresolved=frozenset(unresolved))
     # An empty claim in its place shows what a job is over the limit by in any case.
     before, after = (
         environment.with_cluster(environment.cluster.with_objects({ref: each}))
@@ -47,34 +60,52 @@ def validate_claim(request: Request, environment: Environment, today: date) -> R
         asked = request.about(job.obj, None)
         result = measure(asked, after, today)
         unresolved |= result.unresolved - {ref}
-        if over := _over_devices(result):
+        over = _over_devices(result)
+        if over and not _was_admitted_with(result.subject, context_of(asked, after, today)):
             was = _over_devices(measure(asked, before, today))
             worse = (f for key, f in over.items() if key not in was or f.excess > was[key].excess)
             findings += (_on_claim(each, job.ref) for each in worse)
     return Result(claim, [], tuple(findings), unresolved=frozenset(unresolved))
 
 
-def _jobs_that_may_name(claim: Ref, environment: Environment) -> Iterator[Stored]:
-    """Look at the text alone, since reading each job of a namespace would take far longer."""
+def _jobs_that_name(claim: Ref, environment: Environment) -> Iterator[tuple[Stored, int]]:
+    """Yield each with its size. They are found by their text, which is far quicker than reading."""
     registry, cluster = environment.registry, environment.cluster
+    named = re.compile(rb'"resourceClaim(Template)?Name":' + re.escape(orjson.dumps(claim.name)))
 
-    def near(kinds: Iterable[Kind]) -> Iterator[Stored]:
-        stored = (each for kind in kinds for each in cluster[kind].objects.values())
-        return (each for each in stored if each.ref.namespace in ("", claim.namespace))
+    def near(kinds: Iterable[Kind]) -> Iterator[tuple[Stored, bytes]]:
+        for stored in (each for kind in kinds for each in cluster[kind].objects.values()):
+            if stored.ref.namespace in ("", claim.namespace):
+                yield stored, orjson.dumps(stored.obj.get("spec"))
 
-    def names(stored: Stored, name: str) -> bool:
-        return orjson.dumps(name) in orjson.dumps(stored.obj.get("spec"))
+    kinds = (k for k in cluster.collections if registry.describes_gangs(k))
+    templates = {
+        orjson.dumps(each.ref.name): len(text)
+        for each, text in near(kind for kind in kinds if kind not in registry.gang_kinds)
+        if named.search(text)
+    }
+    for job, text in near(registry.job_kinds):
+        # Only the kinds that we keep have their pods in a template.
+        used = [size for name, size in templates.items() if job.ref.kind.trim and name in text]
+        has_ended = job.ref.kind.endings.of(job.obj) or is_being_deleted(job.obj)
+        if (used or named.search(text)) and not has_ended:
+            yield job, max(len(text) + sum(used), _LEAST_BYTES)
 
-    templates = near(
-        k
-        for k in cluster.collections
-        if registry.describes_gangs(k) and k not in registry.gang_kinds
-    )
-    wanted = [claim.name, *(each.ref.name for each in templates if names(each, claim.name))]
-    for job in near(registry.job_kinds):
-        is_over = job.ref.kind.endings.of(job.obj) or is_being_deleted(job.obj)
-        if not is_over and any(names(job, name) for name in wanted):
-            yield job
+
+def _too_many(policies: list[Policy], context: Context) -> tuple[Finding, ...]:
+    message = "too many jobs name this to hold them all to the limit on devices"
+    problems = (Problem(Field(None, ("spec",)), message, _HINT, policy=p.name) for p in policies)
+    covered = replace(context, policy=Coverage(tuple(policies)))
+    return weigh(((LIMIT_DEVICES, each) for each in problems), Subject(), covered)
+
+
+def _was_admitted_with(job: Subject, context: Context) -> bool:
+    """By its submitter's exception, or before the policy. Only a record that we wrote says so."""
+    text = Field(context.request.object)["metadata", "annotations"].text_at(annotations.DEVICES)
+    noted = annotations.decode(text) if context.policy.mutates else None
+    if not (isinstance(noted, dict) and all(type(each) is int for each in noted.values())):
+        return False
+    return most_claimed(job.gangs, context) <= Counter(noted)
 
 
 def _over_devices(result: Result) -> dict[tuple[str, str], Finding]:

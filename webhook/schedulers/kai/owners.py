@@ -1,9 +1,16 @@
 """KAI takes a job's queue from its top owner, which gangkeeper may have no right to read."""
 
+from collections.abc import Iterator
+
+from webhook.contracts import Context
+from webhook.kube.fields import ABSENT
 from webhook.kube.kinds import group_and_kind
+from webhook.model.queue import QueueRef
 from webhook.model.workload import Workload
+from webhook.podgroups.owners import stored_owner
 from webhook.schedulers.kai.keys import Keys
 from webhook.schedulers.kai.kinds import QUEUE_LABEL
+from webhook.schedulers.kai.queues import queue_ref
 
 # The pod-grouper reads these owners in place of the job. It passes over others, such as an Argo
 # Workflow, and takes from them only the labels that the job lacks. It may not read the rest.
@@ -21,6 +28,7 @@ _READ_IN_PLACE_OF_JOB = {
     "tekton.dev": ("PipelineRun", "TaskRun"),
     "workspace.devfile.io": ("DevWorkspace",),
 }
+_MOST_OWNERS = 3
 
 
 def deciding_owners(workload: Workload) -> list[tuple[str, str]]:
@@ -42,3 +50,20 @@ def to_settle_queue(keys: Keys) -> str:
             return f"KAI prefers a {kind}'s label to the job's, so remove that owner reference."
     is_open = owners and not keys.get("labels", QUEUE_LABEL)
     return f"Give the job itself the label {QUEUE_LABEL}." if is_open else ""
+
+
+def queues_of_owners(workload: Workload, context: Context) -> Iterator[QueueRef]:
+    """An owner's label wins, even if that owner sends no pod to KAI and so was never held to it."""
+    obj, registry = workload.obj, context.registry
+    for _ in range(_MOST_OWNERS):
+        reference = next(iter(obj["metadata", "ownerReferences"].each()), ABSENT)  # KAI follows it.
+        kind = registry.kind_of(reference.value)
+        if not (
+            kind
+            and kind in registry.job_kinds
+            and (owner := stored_owner(reference, kind, context))
+        ):
+            return
+        obj = owner.field
+        if (at := obj["metadata", "labels", QUEUE_LABEL]).text():
+            yield queue_ref(at.text(), at, "native", context)

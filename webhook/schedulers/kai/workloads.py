@@ -31,7 +31,7 @@ from webhook.schedulers.kai.kinds import (
 from webhook.schedulers.kai.labelled_nodes import OnLabelledNodes
 from webhook.schedulers.kai.node_pools import pools_of
 from webhook.schedulers.kai.other_gpus import other_gpus
-from webhook.schedulers.kai.owners import deciding_owners, to_settle_queue
+from webhook.schedulers.kai.owners import deciding_owners, queues_of_owners, to_settle_queue
 from webhook.schedulers.kai.pairing import KaiPairing
 from webhook.schedulers.kai.placement import as_placed
 from webhook.schedulers.kai.preemptibility import standing_of
@@ -149,6 +149,9 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
     queue = _queue(keys, context)
     if queue and (to_settle := to_settle_queue(keys)):
         queue = replace(queue, to_settle=to_settle)
+    others = [*_queues_of_pods(keys, context)]
+    if any(each.limits.queues is not None for each in context.policy.policies):
+        others += queues_of_owners(workload, context)
     counts_roles = workload.pairing(NAME, KaiPairing).minimum_counts_roles
     if counts_roles and not workload.needs_all_pods and any(role.waits for role in workload.roles):
         gang = replace(gang, doubt="Its stages may run one after another.")
@@ -162,9 +165,7 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         largest=_largest(workload, gang, named, context),
         topology=named.topology,
         queue=queue,
-        other_queues=tuple(
-            each for each in _queues_of_pods(keys, context) if queue and each.name != queue.name
-        ),
+        other_queues=tuple(each for each in others if queue and each.name != queue.name),
         priority_classes=classes,
     )
     gang = as_placed(gang, sizes, context, first_stages(keys) if counts_roles else None)

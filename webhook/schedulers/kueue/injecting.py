@@ -17,6 +17,7 @@ from webhook.model.wording import listed, quoted
 from webhook.model.workload import Injection, annotation, stated_pods
 from webhook.planning.proving import NAME_IT
 from webhook.planning.topology_request import request_of
+from webhook.rules.level_limit import needs_own_level, widest_allowed
 from webhook.rules.topology import NOT_APPLIED
 from webhook.schedulers.kueue.assignments import Assignment, flavor_wants, tried_assignments
 from webhook.schedulers.kueue.flavors import groups_of
@@ -44,7 +45,7 @@ class _Plans(Struct, frozen=True):
 
 def injection(queued: QueuedPodSets, gang: Gang, context: Context) -> Injection:
     queued = _without_ours(queued)
-    plans = _plans(queued, gang.constraint)
+    plans = _plans(queued, gang.constraint, context)
     if not plans:
         return {}
     plan = plans.least
@@ -80,7 +81,7 @@ def _without_ours(queued: QueuedPodSets) -> QueuedPodSets:
     return replace(queued, main=bare(queued.main), requests=tuple(map(bare, queued.requests)))
 
 
-def _plans(queued: QueuedPodSets, wanted: Constraint) -> _Plans | None:
+def _plans(queued: QueuedPodSets, wanted: Constraint, context: Context) -> _Plans | None:
     main, route, level = queued.main, queued.route, wanted.required or wanted.preferred
     key = REQUIRED if wanted.required else PREFERRED
     if level is None or main.mode not in ("", key):  # No override can remove the other one.
@@ -106,7 +107,12 @@ def _plans(queued: QueuedPodSets, wanted: Constraint) -> _Plans | None:
     rest = (each for each in queued.requests if each.role.has_template and not each.written)
     everyone = {each.role.name: {key: level.label} for each in rest if _gets_a_flavor(each, route)}
     last = [least | everyone] if everyone.keys() - least else []
-    return _Plans([*plans, least, *last], least, key == PREFERRED)
+    bound = {}
+    if key == REQUIRED and widest_allowed(queued.topology, context):  # It denies these without one.
+        bare = (each for each in queued.requests if each.role.has_template and not each.written)
+        bound = {each.role.name: {key: level.label} for each in bare if needs_own_level(each.role)}
+    in_order: list[Plan] = [{**bound, **each} for each in (*plans, least, *last)]
+    return _Plans(in_order, bound | least, key == PREFERRED)
 
 
 def _gets_a_flavor(request: PodSetRequest, route: Route) -> bool:
@@ -200,7 +206,7 @@ def _moved(plan: Plan, outcome: Forecast, queued: QueuedPodSets, context: Contex
 def objection_to(queued: QueuedPodSets, context: Context, wanted: Constraint) -> Objection | None:
     """Object unless Kueue admits the job with this level, and its pods then start."""
     bare = _without_ours(queued)
-    plans = _plans(bare, wanted)
+    plans = _plans(bare, wanted, context)
     if not plans or queued.route.queue is None:
         return None
     try:
@@ -220,7 +226,7 @@ def leader_left_out(queued: QueuedPodSets, context: Context) -> Iterator[Problem
     if not (asked and at and queued.workload.is_injected(at)) or queued.main.group:
         return
     bare, level = _without_ours(queued), level_of(at.text(), queued.topology)
-    plans = _plans(bare, Constraint(preferred=level)) if queued.route.queue else None
+    plans = _plans(bare, Constraint(preferred=level), context) if queued.route.queue else None
     if not plans or GROUP_NAME not in plans.in_order[0][bare.main.role.name]:
         return
     if cost := _cost_beyond_least(plans.in_order[0], plans, bare, context):

@@ -102,6 +102,7 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         PodSetRequests(workload, requests),
         Queued(workload, label, route, tuple(each for each in requests if each.role.pods)),
         queued,
+        front,
         OnIdleQueue(queued, (seen.gang, *seen.also_fitted)),
     )
     return replace(seen, parts=(*parts, *seen.parts), upstream_admission=front)

@@ -2,8 +2,10 @@
 
 from webhook.kube.fields import ABSENT, Field
 from webhook.model.workload import Pairing, Place, Role, Workload
+from webhook.rules.level_limit import has_devices
 from webhook.rules.pod_groups import MayRegroup
 from webhook.schedulers.volcano.kinds import GROUP_ANNOTATIONS, NAME, QUEUE_ANNOTATION
+from webhook.schedulers.volcano.queues import DEFAULT_QUEUE
 from webhook.structs import Struct, replace
 
 
@@ -18,7 +20,7 @@ class LevelPlaces(Struct, frozen=True):
 class VolcanoPairing(Pairing, frozen=True, kw_only=True):
     pod_group: Field = ABSENT  # The settings that the controller copies into the PodGroup.
     group_name: Field = ABSENT  # It names a group that a person wrote, and that the pods join.
-    # For limits: the queues of pods that may not join that group. An absent one is the default.
+    # For limits: the queues of the pods that join no group. An absent one is the default.
     other_queues: tuple[Field, ...] = ()
     # Where the controller reads the queue. Of several places, the first one that is set counts.
     queue: tuple[Place, ...] = ()
@@ -44,18 +46,13 @@ def handmade_pairing(roles: tuple[Role, ...]) -> VolcanoPairing | None:
     if not (members := tuple(filter(group_of, roles))):
         return None
     # Volcano makes a group for the other pods, in the queue that they name.
-    others = (r for r in roles if not group_of(r) and r.scheduler_name.text() == NAME)
-    queues = tuple(
-        role.pod_metadata.annotation(QUEUE_ANNOTATION) or _unset(role) for role in others
-    )
+    others = (r for r in roles if r.most and not group_of(r) and r.scheduler_name.text() == NAME)
+    named = ((role, role.pod_metadata.annotation(QUEUE_ANNOTATION)) for role in others)
+    # A helper without devices that names no queue has not chosen one.
+    queues = tuple(at or Field(None, role.at.path) for role, at in named if at or has_devices(role))
     return VolcanoPairing(roles=members, group_name=group_of(members[0]), other_queues=queues)
-
-
-def _unset(role: Role) -> Field:
-    return Field(None, role.at.path)
 
 
 def unless_regrouped(handmade: VolcanoPairing, queue: Field) -> VolcanoPairing:
     """An operator that was started for Volcano puts the pods in its own group, in this queue."""
-    queues = (*handmade.other_queues, queue)
-    return replace(handmade, other_queues=queues, parts=(MayRegroup(),))
+    return replace(handmade, parts=(MayRegroup(queue.text() or DEFAULT_QUEUE),))

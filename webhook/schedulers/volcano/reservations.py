@@ -18,7 +18,7 @@ from webhook.kube.kinds import controller_of
 from webhook.kube.patch import update
 from webhook.kube.quantity import ZERO, Quantity
 from webhook.kube.resources import Resources, render
-from webhook.model.annotations import MIN_RESOURCES, encode
+from webhook.model.annotations import MIN_RESOURCES, RELEASED, encode
 from webhook.model.gang import Attempt, Gang, Group
 from webhook.model.pod_group import MIN_RESOURCES_PATH, PodGroup, read_pod_group
 from webhook.model.topology import CLUSTER
@@ -50,6 +50,8 @@ def is_stuck(group: PodGroup, owner: GroupOwner | None, context: Context) -> boo
     """Return whether its queue, or the nodes that are ready, could not hold it even if idle."""
     if not context.cluster[NODE].complete or has_started(group.obj.value):
         return False
+    if group.obj[_ANNOTATIONS][RELEASED]:  # Another group is, and ours must be able to pass it.
+        return True
     if _has_outgrown_its_queue(group, owner, context):
         return True
     if not unlisted_resources(context.cluster).isdisjoint((*group.written, *group.product)):

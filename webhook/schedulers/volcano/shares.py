@@ -6,6 +6,7 @@ groups that were let in before. To be placed, its pods must fit beside the queue
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from webhook.capacity.holdings import (
     Holdings,
@@ -39,9 +40,11 @@ from webhook.schedulers.volcano.kinds import QUEUE
 from webhook.schedulers.volcano.pairing import pairing_of
 from webhook.schedulers.volcano.preemption import evicts_once_queued, preemption_at_stake
 from webhook.schedulers.volcano.queues import ROOT, queue_tree
+from webhook.schedulers.volcano.squatters import squatted_by
 from webhook.structs import Struct, replace
 
 _ROUNDING = NANO // 10_000  # Volcano takes amounts that are this close for equal.
+_MOST_SQUATTERS = 16  # Each costs a fit, in every trial.
 _HELP = "Wait for a holder to end, make the job smaller, or use another queue."
 
 
@@ -220,13 +223,25 @@ def _to_be_placed(asking: _Asking) -> Iterator[Obstacle]:
                 yield replace(_lack(need, resource, left, why, name), is_derived=True)
 
 
+def _is_squatted(asking: _Asking) -> bool:
+    reserving = (each for each in asking.holdings.groups.values() if each.reserved)
+    for each in islice(reserving, _MOST_SQUATTERS):
+        group = Field(each.obj)
+        context = replace(asking.context, namespace=group["metadata", "namespace"].text())
+        if not squatted_by(group, context).isdisjoint(asking.applicant.gang.min_resources):
+            return True
+    return False
+
+
 def _to_enter(asking: _Asking) -> Resources:
     """Return the minResources that have yet to be let in."""
     gang, groups = asking.applicant.gang, asking.applicant.groups.values()
     if not groups:  # gangkeeper adds no totals where they would keep a gang from evicting others.
         jobs = (each for each in asking.applicant.parts if isinstance(each, Workload))
         is_volcanos = any(pairing_of(each).is_per_replica for each in jobs)  # It adds them itself.
-        is_spared = not is_volcanos and evicts_once_queued(gang, asking.context)
+        is_spared = not is_volcanos and (
+            evicts_once_queued(gang, asking.context) or _is_squatted(asking)
+        )
         return {} if is_spared else gang.min_resources
     outside = (each for each in groups if get(each.obj, ("status", "phase")) in (None, "Pending"))
     return total(min_resources(each.obj) for each in outside)
@@ -244,7 +259,9 @@ def _to_be_let_in(asking: _Asking) -> Iterator[Obstacle]:
             used = nanos_of(summed(holdings, tree, _within_minimum), queue.name, resource)
             if kept and need > (left := asking.room(queue.name, resource)[0] - used - kept):
                 why = f"beside the {amount_text(kept, resource)} reserved for jobs that wait in it"
-                yield replace(_lack(need, resource, left, why, queue.name), is_derived=True)
+                yield replace(
+                    _lack(need, resource, left, why, queue.name), is_derived=True, is_at_entry=True
+                )
         if known and known.overcommit and asking.whole(resource):
             kept = _all_reserved(holdings).get(resource, ZERO).nanos
             idle = asking.whole(resource) * known.overcommit - holdings.on_nodes.get(resource, 0)
@@ -262,6 +279,7 @@ def _overused(need: int, kept: int, resource: str) -> Obstacle:
         "Volcano's reservations",
         resource,
         is_derived=True,
+        is_at_entry=True,
     )
 
 

@@ -18,6 +18,7 @@ from webhook.model.workload import Injection, Workload, annotation, label
 from webhook.planning.default_queue import unless_stranding
 from webhook.planning.gangs import with_subgroups
 from webhook.podgroups.handmade import LEVEL_IS_THE_GROUPS, in_each_group, in_handmade_group
+from webhook.rules.level_limit import OwnLevel
 from webhook.rules.pod_groups import NamedGroup
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME, POD_GROUP, QUEUE_ANNOTATION, QUEUE_LABEL
@@ -95,7 +96,13 @@ def _in_handmade_group(workload: Workload, gang: Gang, context: Context) -> Sche
         gang = gang.constrained(network.read_constraint(written, "native", context, None))
         queue = spec["queue"].text() or DEFAULT_QUEUE
         gang = replace(gang, queue=queue_ref(queue, spec["queue"], "native", context))
-    return SchedulerView(as_placed(gang, context), (*seen.parts, NamedGroup(POD_GROUP, name)))
+    parts = [*seen.parts, NamedGroup(POD_GROUP, name)]
+    if stored:  # A policy may cover the job, and not its group.
+        hint = f"Give PodGroup {quoted(name.value)} that level."
+        parts += (
+            OwnLevel(role, topology, gang.constraint.required, hint) for role in workload.roles
+        )
+    return SchedulerView(as_placed(gang, context), tuple(parts))
 
 
 def _in_handmade_groups(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
@@ -105,7 +112,7 @@ def _in_handmade_groups(workload: Workload, gang: Gang, context: Context) -> Sch
         lambda members: _in_handmade_group(members, gang, context),
         context,
     )
-    others = tuple(
+    others = tuple(each.queue for each in seen.also_fitted if each.queue) + tuple(
         queue_ref(at.text() or DEFAULT_QUEUE, at, "native", context)
         for at in pairing_of(workload).other_queues
     )

@@ -1,0 +1,93 @@
+"""Stories in which a tenant edits a runtime under a job, with Trainer itself running."""
+
+from collections.abc import Callable
+
+from conformance.drafts import make
+from conformance.jobs import runtime_of
+from conformance.model import GPU, Scenario
+from conformance.stacks.stages import pod_spec, stages_of
+from conformance.stacks.stories import edit, expect, named, plain_draft, running, start
+from conformance.stacks.volcano_jobs import on_volcano
+from conformance.stage import Stage
+from sandbox.control_plane import USER
+from webhook.kube.fields import Json
+from webhook.schedulers.volcano.kinds import QUEUE, QUEUE_ANNOTATION
+
+_MOST_PODS = 4
+
+
+def _limited(name: str) -> Scenario:
+    """The job takes its two pods from the runtime, and the nodes have room for many more."""
+    draft = plain_draft(name, 2)
+    draft.policy["limits"] = {"maxPods": _MOST_PODS, "queues": ["default"], "priorityClasses": []}
+    draft.objects.append(make(QUEUE.api_version, "Queue", name, spec={"weight": 1}))
+    draft.objects.append(make("scheduling.k8s.io/v1", "PriorityClass", name, value=1000))
+    scenario = on_volcano(draft, "default")
+    pod_spec(stages_of(scenario)[0])["containers"][0]["resources"]["limits"][GPU] = "1"
+    runtime_of(scenario)["spec"]["mlPolicy"]["numNodes"] = scenario.job["spec"].pop("trainer")[
+        "numNodes"
+    ]
+    return scenario
+
+
+def _grow(scenario: Scenario) -> None:
+    runtime_of(scenario)["spec"]["mlPolicy"]["numNodes"] = 20
+
+
+def _raise_priority(scenario: Scenario) -> None:
+    pod_spec(stages_of(scenario)[0])["priorityClassName"] = scenario.job["metadata"]["namespace"]
+
+
+def _change_queue(scenario: Scenario) -> None:
+    annotations = runtime_of(scenario)["spec"]["template"]["metadata"]["annotations"]
+    annotations[QUEUE_ANNOTATION] = scenario.job["metadata"]["namespace"]
+
+
+def _apply_runtime(stage: Stage, scenario: Scenario) -> None:
+    runtime = runtime_of(scenario)
+    answer = stage.plane.call("PATCH", stage.plane.path(runtime), {"spec": runtime["spec"]}, USER)
+    assert answer.ok, answer.body
+
+
+def _assert_within_limits(stage: Stage, job: Json) -> None:
+    stage.bound_pods(quiet=6)
+    pods, namespace = running(stage, job), job["metadata"]["namespace"]
+    assert len(pods) <= _MOST_PODS, len(pods)
+    assert not any(pod["spec"].get("priorityClassName") for pod in pods)
+    queue = stage.plane.call("GET", stage.plane.path(make(QUEUE.api_version, "Queue", namespace)))
+    assert not (pods and queue.body["status"].get("allocated", {}).get(GPU, "0") != "0")
+
+
+_EDITS: tuple[Callable[[Scenario], None], ...] = (_grow, _raise_priority, _change_queue)
+
+
+def a_runtime_that_is_edited_with_its_job_gains_nothing(stage: Stage) -> None:
+    """As with one `kubectl apply`, the job follows the edit at once."""
+    for index, change in enumerate(_EDITS):
+        scenario = _limited(f"apply-{index}")
+        stage.prepare([scenario.cluster])
+        start(stage, named(scenario.job, "before"), 2)
+        change(scenario)
+        _apply_runtime(stage, scenario)
+        stage.submit(scenario.job)
+        _assert_within_limits(stage, scenario.job)
+
+
+def a_deleted_snapshot_gains_nothing(stage: Stage) -> None:
+    """Trainer 2.3 then takes a new one, of the runtime as it is now."""
+    for index, change in enumerate(_EDITS):
+        scenario = _limited(f"snapshot-{index}")
+        stage.prepare([scenario.cluster])
+        start(stage, job := named(scenario.job, "train", suspend=True), 0)
+        namespace = job["metadata"]["namespace"]
+        jobset = stage.plane.path(make("jobset.x-k8s.io/v1alpha2", "JobSet", "train", namespace))
+        expect(lambda: stage.plane.call("GET", jobset).ok, "the JobSet")  # noqa: B023
+        change(scenario)
+        _apply_runtime(stage, scenario)
+        stage.bound_pods(quiet=2)  # Trainer's cache must have the edit.
+        snapshot = make("v1", "ConfigMap", "train-runtime-snapshot", namespace)
+        for path in (stage.plane.path(snapshot), jobset):
+            assert stage.plane.call("DELETE", path, user=USER).ok
+        edit(stage, job, suspend=False)
+        _assert_within_limits(stage, job)
+        assert not running(stage, job)  # Its new JobSet is denied.
