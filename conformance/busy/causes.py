@@ -34,6 +34,8 @@ def causes_now(stack: BusyStack, job: Job, level: str, objects: Objects) -> list
     if "held" in signs.causes:
         return ["held"]
     free, needs = _free_gpus(signs, objects), missing_workers(job, objects)
+    if level and stack.confines_all_pods:
+        needs = max(needs, missing_workers(job._replace(least=job.workers), objects))
     if _most_workers(job, "" if stack.ignores_levels else level, free, objects) < needs:
         totals = (sum(free.values()), sum(free.values()) - signs.promised)
         names = ("fragmented" if each >= needs * job.gpus else "nodes-full" for each in totals)

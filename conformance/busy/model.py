@@ -77,4 +77,5 @@ class BusyStack:
     corrects_after: float = 0  # So often gangkeeper looks at what its groups reserve.
     evicts_pods: bool = False  # It preempts by deleting pods, which their Job counts as failed.
     ignores_levels: bool = False
+    confines_all_pods: bool = False  # With a level, it wants room for more than a job's minimum.
     initializer_scheduler: str = "default-scheduler"  # Empty: it starts no job that has one.

@@ -92,6 +92,7 @@ def _signs(job: Job, objects: Objects) -> Signs:
 
 
 def _busy(stack: Stack, has_hierarchy: bool) -> BusyStack:
+    has_tiers = "network-topology-aware" in stack.settings["volcano"]
     return BusyStack(
         replace(stack, settings={**stack.settings, "period": "250ms"}),
         (
@@ -110,7 +111,8 @@ def _busy(stack: Stack, has_hierarchy: bool) -> BusyStack:
         _send,
         _signs,
         corrects_after=1.0,
-        ignores_levels="network-topology-aware" not in stack.settings["volcano"],
+        ignores_levels=not has_tiers,
+        confines_all_pods=has_tiers,
         evicts_pods="preempt" in stack.settings["volcano"],
     )
 

@@ -423,3 +423,10 @@ def test_behind_kueue_kube_scheduler_evicts_unless_the_nodes_are_picked(widest, 
         completionMode="Indexed",
     )
     assert [widest(state, like)[key] for key in ("now", "withPreemption")] == [0, pods]
+
+
+def test_a_job_that_waits_for_the_same_quota_is_named_even_if_the_holder_frees_enough(why):
+    holder = job_on("kueue", 4, name="holder"), ["a0", "a1", "b0", "b1"]
+    waiting = ((job_on("kueue", 2, name=name), ()) for name in ("early", "train"))
+    state = created_in_order(busy("kueue", holder, *waiting, gpus=16), "Workload", "early", "train")
+    assert needed(why(state)) == {"holder", "early"}

@@ -24,34 +24,44 @@ def rivals(case: Case, ended: Set[Ref], resource: str, most: int) -> list[Ref] |
 
     With more than `most` jobs to try, return None.
     """
-    families, mine = case.present.families, case.family.groups
+    families = case.present.families
     waiting = [
         (min((group.status.turn for group in family.groups), default=(0, "")), top)
         for top in families.takers - ended - {case.job.ref}
         if waits(family := families.of(top)) or family.unbound
     ]
-    found, beside = list[Ref](), list[Case]()
-    for turn, top in sorted(waiting, key=lambda each: (each[0], each[1].sort_key)):
-        if (job := case.present.state.get(top)) is None or top.kind.endings.of(job.obj):
-            continue
-        rival, gone = case_of(job, case.present), frozenset((*ended, *found))
-        # Holders end one after another, and so do their pods, unless a queue in front counts them
-        # as one. A later and smaller job can slip in between.
-        is_at_once = len(ended) == 1 and (
-            case.family.queued or _least(rival, resource) >= _least(case, resource)
-        )
-        is_later = is_at_once and any(turn > each.status.turn for each in mine)
-        is_behind = is_later and waits(rival.family) and _queues(rival) == _queues(case)
-        if is_behind or not _need(rival, resource) or _is_out(rival):
-            continue
-        if (most := most - 1) < 0:
-            return None
-        if _gains_by(rival, case, gone):
+    in_turn = [top for _, top in sorted(waiting, key=lambda each: (each[0], each[1].sort_key))]
+    found, beside, was = list[Ref](), list[Case](), -1
+    while len(found) > was:  # The end of one rival can let in another that it had kept out.
+        was, seen = len(found), {*found, *(each.job.ref for each in beside)}
+        for top in (each for each in in_turn if each not in seen):
+            if (job := case.present.state.get(top)) is None or top.kind.endings.of(job.obj):
+                continue
+            rival, gone = case_of(job, case.present), frozenset((*ended, *found))
+            is_behind = len(ended) == 1 and _is_behind(rival, case, resource)
+            if is_behind or not _need(rival, resource) or _is_out(rival):
+                continue
+            if (most := most - 1) < 0:
+                return None
+            if not _gains_by(rival, case, gone):
+                continue
             if _leave_enough([*beside, rival], case, gone, resource):
                 beside.append(rival)
             else:
                 found.append(top)
     return found
+
+
+def _is_behind(rival: Case, case: Case, resource: str) -> bool:
+    """Return whether the job is sure to have its turn first, when one holder ends.
+
+    Its pods go one after another, unless a queue in front counts them as one. So a later job that
+    is smaller can slip in between.
+    """
+    turns = [[group.status.turn for group in each.family.groups] for each in (rival, case)]
+    is_later = all(turns) and min(turns[0]) > min(turns[1])
+    slips_in = not case.family.queued and _least(rival, resource) < _least(case, resource)
+    return is_later and not slips_in and waits(rival.family) and _queues(rival) == _queues(case)
 
 
 def _gains_by(rival: Case, case: Case, gone: frozenset[Ref]) -> bool:
@@ -115,6 +125,8 @@ def _sizes(case: Case, resource: str) -> list[int]:
 
 def _leave_enough(others: list[Case], case: Case, gone: frozenset[Ref], resource: str) -> bool:
     """Return whether the job is sure of its quota and its nodes, wherever the others go."""
+    if all(any(o.cause == "quota" for o in tried(each).obstacles) for each in (case, others[-1])):
+        return False  # A queue that is over its quota gets back less than its holders free.
     ended, queues = [case.present.families.of(top) for top in gone], _queues(case)
     if any(queues & _queues(each) for each in others):  # Another queue's quota may be of no use.
         ended = [each for each in ended if _is_in(each, queues)]
