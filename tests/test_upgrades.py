@@ -187,9 +187,13 @@ def test_a_kind_that_is_added_through_the_values_alone_is_denied(cluster):
 
     sent = [rule["resources"] for rule in hooks_of(cluster)["validate-workloads"]["rules"]]
     assert ["sweeps", "sweeps/scale"] in sent
-    for name, verbs in (("gangkeeper", ["get"]), ("gangkeeper-reader", ["get", "list"])):
+    for name in ("gangkeeper", "gangkeeper-reader"):
         rules = stored(cluster, make("rbac.authorization.k8s.io/v1", "ClusterRole", name))["rules"]
-        assert {"apiGroups": ["example.com"], "resources": ["sweeps"], "verbs": verbs} in rules
+        assert {
+            "apiGroups": ["example.com"],
+            "resources": ["sweeps"],
+            "verbs": ["get", "list"],
+        } in rules
 
 
 def test_the_step_after_a_rollback_deletes_only_waiting_groups_at_zero(plane, store):

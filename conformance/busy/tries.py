@@ -1,11 +1,12 @@
 """Trying an answer on the cluster: carrying out a remedy, or submitting a job of some size."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import reduce
 
 import click
 
-from conformance.busy.cluster import Cluster
+from conformance.busy.cluster import Cluster, Unsettled
 from conformance.busy.model import Job
 from conformance.busy.pods import groups_of, is_placed
 from conformance.drafts import make
@@ -110,7 +111,8 @@ def try_size(cluster: Cluster, probe: Job, level: str, pods: int, *, should_star
     manifest = _resized(manifest, pods)
     before = placed()
     cluster.submit(probe._replace(manifest=manifest, workers=pods, least=pods))
-    cluster.awaits(lambda: starts() or not should_start, probe.name)
+    with suppress(Unsettled):  # It may be evicted again and again, and is then judged as it stands.
+        cluster.awaits(lambda: starts() or not should_start, probe.name)
     seen = (STARTS if before <= placed() else EVICTS) if starts() else WAITS
     if should_start and seen == WAITS:
         _tell_status(cluster, probe)

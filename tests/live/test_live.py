@@ -102,7 +102,8 @@ def test_a_slow_live_read_holds_up_nobody_else_and_denies_nothing(plane, webhook
         wait_for(lambda: webhook.metric("gangkeeper_live_reads_total") > reads, "the read")
         assert webhook.review("/validate", pod_group(name="quick"))["allowed"]
         assert slow.result()["allowed"]
-    assert [line["name"] for line in webhook.logged("review")[-2:]] == ["quick", "slow"]
+    wait_for(lambda: webhook.logged("review")[-1]["name"] == "slow", "its line, after its answer")
+    assert webhook.logged("review")[-2]["name"] == "quick"
 
 
 def test_a_pod_group_finds_the_job_that_the_cache_has_not_seen(plane, webhook, network, store):

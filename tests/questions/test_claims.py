@@ -347,9 +347,17 @@ def test_kai_moves_smaller_pods_together_for_a_larger_one(widest):
     halves = ((job_on("kai", 1, name=on, gpus=4), [on]) for on in ("a0", "a1"))
     state = busy("kai", *halves, sizes=(2,))
     assert [widest(state)[key] for key in ("now", "withPreemption")] == [0, 1]
+    pair = busy("kai", (job_on("kai", 2, name="pair", gpus=4), ["a0", "a1"]), sizes=(2,))
     level = ("spec", "topologyConstraint"), {"preferredTopologyLevel": "rack"}
-    confined = [put(o, *level) if o["kind"] == "PodGroup" else o for o in state]
-    assert widest(confined)["withPreemption"] == 0
+    confined = changed(pair, "PodGroup", "pair", *level)
+    assert [widest(each)["withPreemption"] for each in (pair, confined)] == [1, 0]
+
+
+def test_kai_moves_a_pod_out_of_a_rack_that_a_gang_requires(tmp_path):
+    state = busy("kai", *((job_on("kai", 1, name=on), [on]) for on in ("a0", "b0")))
+    levels = ask(tmp_path, [*KNOWN, *state], "capacity", *POD)["levels"]
+    (rack,) = (each for each in levels if each["name"] == "rack")
+    assert (rack["now"], rack["withPreemption"]) == (1, 2)
 
 
 def with_preemption(state):

@@ -1,7 +1,7 @@
 """What one scheduler's groups hold now, and how queues divide what they share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from webhook.capacity.queues import held_under
@@ -23,6 +23,7 @@ class Holdings(Indexed, frozen=True, eq=False):
     ended: tuple[GroupStatus, ...] = ()
     on_nodes: Mapping[str, int] = {}  # What all pods take, whoever placed them, in nano-units.
     idle: Mapping[str, int] = {}  # What they leave of the nodes that are ready.
+    gaps: Sequence[Mapping[str, int]] = ()  # What they leave of each of those now.
 
     @cached_property
     def by_queue(self) -> Mapping[str, list[tuple[Ref, GroupStatus]]]:

@@ -128,7 +128,7 @@ class Present:
         for scheduler in self.empty.registry.schedulers:
             own = {g.ref: g.status for g in self.families.groups if g.scheduler is scheduler}
             past = tuple(own.pop(ref) for ref in ended if ref in own)
-            found[scheduler.name] = Holdings(own, past, on_nodes, idle)
+            found[scheduler.name] = Holdings(own, past, on_nodes, idle, self.rooms.gaps)
         return found
 
 

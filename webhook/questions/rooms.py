@@ -48,14 +48,17 @@ class Rooms:
         return {name for name, obj in objects if is_available(Field(_uncordoned(obj)))}
 
     @cached_property
+    def gaps(self) -> list[Counter[str]]:
+        """Return what the pods leave of each node that is ready."""
+        ready = (node for _, node in self.nodes.values() if node.available)
+        return [Counter(n.room) - taken_by(self._families.on_node.get(n.name, ())) for n in ready]
+
+    @cached_property
     def idle(self) -> Counter[str]:
-        """Return what the pods leave of the nodes that are ready."""
-        room, pods = Counter[str](), list[LivePod]()
-        for name, (_, node) in self.nodes.items():
-            if node.available:
-                room.update(node.room)
-                pods += self._families.on_node.get(name, ())
-        return room - taken_by(pods)
+        idle = Counter[str]()
+        for each in self.gaps:
+            idle.update(each)
+        return idle
 
     @cached_property
     def pins(self) -> Mapping[str, dict[Ref, Counter[str]]]:

@@ -125,13 +125,29 @@ class _Contest(Struct, frozen=True):
                 return
         sizes = (each.requests.get(self.resource, ZERO) for each in self.applicant.gang.pod_sets)
         size = max(sizes, default=ZERO)
+        is_swap = self._can_swap(size.nanos)
         for queue in self.holdings.by_queue:
-            groups = _preemptible(queue, self.holdings, self.context)
-            smaller = (
-                (r, g) for r, g in groups if ZERO < g.largest_pod.get(self.resource, ZERO) < size
-            )
-            # A gang with a level goes back to the domain that it came from.
-            yield from (r for r, g in smaller if not get(g.obj, ("spec", "topologyConstraint")))
+            for ref, group in _preemptible(queue, self.holdings, self.context):
+                pod, holds = (
+                    each.get(self.resource, ZERO) for each in (group.largest_pod, group.held)
+                )
+                # Several pods with a level go back to the domain that they came from.
+                is_tied = holds > pod and get(group.obj, ("spec", "topologyConstraint"))
+                if pod and (pod < size or is_swap) and not is_tied:
+                    yield ref
+
+    def _can_swap(self, size: int) -> bool:
+        """Return whether it can empty a domain, into the room that the gang's pods have elsewhere.
+
+        It passes over a gang that is no easier than one which it has just failed to place.
+        """
+        if not (size and self.applicant.gang.constraint.required):
+            return False
+        others = (g for ref, g in self.holdings.groups.items() if ref not in self.applicant.groups)
+        if any(g.requested and not g.held and not stays(g, self.context) for g in others):
+            return False
+        places = sum(each.get(self.resource, 0) // size for each in self.holdings.gaps)
+        return places * size >= self.need
 
 
 def _preemptible(queue: str, holdings: Holdings, context: Context) -> list[tuple[Ref, GroupStatus]]:
