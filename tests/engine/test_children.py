@@ -4,6 +4,7 @@ import pytest
 
 from tests.capacity.builders import DRIVER, claim_template, claims, device_class, exactly
 from tests.pairs import FLAG, Pair
+from tests.schedulers.kai.builders import kai_runtime
 from tests.support import (
     GPU,
     QUEUE_KEY,
@@ -286,3 +287,31 @@ def test_an_update_that_is_no_worse_does_not_vouch_for_a_grown_runtime():
     assert errors(reviewed(child, owner, grown, *cluster, user=TRAINER_USER, **asked)) == [
         "limit-pods"
     ]
+
+
+@pytest.mark.parametrize("user", SENDERS)
+@pytest.mark.parametrize("is_old_record", [False, True])
+def test_a_level_limit_that_came_later_spares_the_jobset_and_its_group(user, is_old_record):
+    cluster = runtime(annotations={QUEUE_KEY: "default"}), queue(), *two_racks()
+    owner = admitted(train_job(2), *cluster)
+    if is_old_record:
+        owner = update(
+            owner, ("metadata", "annotations"), {"gangkeeper.dev/runtime-settings": None}
+        )
+    child = owned_by(put(jobset(2), (*POD, "metadata", "annotations", GROUP), "train"), owner)
+    stored = owner, pod_group(owner=owner), policy(limits={"widestLevel": "rack"})
+    assert errors(reviewed(child, *stored, *cluster, user=user)) == []
+
+
+def test_on_kai_a_jobsets_own_label_wins_over_its_trainjobs():
+    owner = train_job(labels={KAI_QUEUE: "prod"})
+    child = owned_by(put(jobset(2, "kai"), ("metadata", "labels"), {KAI_QUEUE: "research"}), owner)
+    limited = policy(limits={"queues": ["research"]}, mutate=False)
+    cluster = owner, kai_runtime(labels={KAI_QUEUE: "research"}), limited
+    assert errors(reviewed(child, *cluster, user=TRAINER_USER)) == []
+
+
+def test_a_child_brings_no_record_of_devices():
+    owner, forged = jobset(2, name="owner"), {"gangkeeper.dev/devices": '{"gpu": 999}'}
+    child = owned_by(job(2, template("volcano"), forged), owner)
+    assert "999" not in str(reviewed(child, owner, queue()).object)

@@ -306,15 +306,21 @@ def their_job(**spec):
 
 @EACH_SORT
 @pytest.mark.parametrize(
-    "owner", [their_job(nodeSelector={"pool": "h10O"}), make("apps/v1", "ReplicaSet", "r")]
+    "owner",
+    [
+        their_job(nodeSelector={"pool": "h10O"}),
+        update(their_job(), ("spec",), {"suspend": True}),
+        make("apps/v1", "ReplicaSet", "r"),
+    ],
 )
 def test_our_totals_keep_no_gang_behind_another_group_that_may_be_stuck(sort, released, owner):
     cluster = sort(node("a"), node("b"))
     beside(cluster, owner)
     assert cluster.settled() == released
     cluster.group = {**cluster.group, "status": {"phase": "Inqueue"}}
+    cluster.their_groups = {}  # It was let in without its totals, so they stay off.
     assert (cluster.settled(1), cluster.writes) == (released, 1)
-    cluster.their_groups = {}
+    cluster.group = {**cluster.group, "status": {"phase": "Running"}}
     assert cluster.settled(2) == FULL
     assert RELEASED not in str(cluster.group)
 
@@ -329,3 +335,11 @@ def test_a_gang_keeps_its_totals_behind_a_group_that_only_waits_or_reserves_no_d
     cluster = Cluster(node("a"), node("b"))
     beside(cluster, owner, totals)
     assert (cluster.settled(), cluster.writes) == (FULL, 0)
+
+
+def test_a_gang_that_is_still_outside_its_queue_gets_its_totals_back_when_the_other_group_goes():
+    cluster = Cluster(node("a"), node("b"))
+    beside(cluster, make("apps/v1", "ReplicaSet", "r"))
+    assert cluster.settled() == NONE
+    cluster.their_groups = {}
+    assert cluster.settled(1) == FULL

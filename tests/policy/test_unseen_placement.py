@@ -138,7 +138,9 @@ def test_on_kueue_a_required_level_is_written_wherever_the_limit_asks_for_it():
 
 
 def test_a_helper_beside_a_handmade_group_needs_no_queue():
-    assert errors(reviewed(two_roles(IN_GROUP, template("volcano", gpus=0)), *ON_VOLCANO)) == []
+    two = two_roles(IN_GROUP, template("volcano", gpus=0))
+    one = put(two, ("spec", "replicatedJobs", 1, "template", "spec", "parallelism"), 1)
+    assert [errors(reviewed(each, *ON_VOLCANO)) for each in (one, two)] == [[], ["limit-queue"]]
 
 
 def test_a_policy_for_the_job_alone_binds_each_of_its_groups():

@@ -77,7 +77,7 @@ def mutate(request: Request, environment: Environment, today: date) -> Result:
         return _untouched(request, environment)
     under_way, completion = _complete_as_queued(under_way)
     notes = _as_findings(completion, under_way.context)
-    obj, verdict = completion.object if completion else request.object, Verdict()
+    obj, verdict = _completed(completion, under_way), Verdict()
     if _keeps_warnings(completion, under_way) or _vouches(completion, under_way):
         verdict = _judge(under_way, completion)
         obj = _with_verdict(completion, in_order((*verdict.findings, *notes)), under_way)
@@ -201,6 +201,14 @@ def _keeps_warnings(completion: Completion | None, under_way: _Review) -> bool:
     return under_way.handler.keeps_warnings(completion.object)
 
 
+def _completed(completion: Completion | None, under_way: _Review) -> Json:
+    """A child gets no record, and may not bring one that would vouch for its claims."""
+    obj = under_way.context.request.object
+    if completion or not (under_way.owner and under_way.context.policy.mutates):
+        return completion.object if completion else obj
+    return update(obj, _ANNOTATIONS, {annotations.DEVICES: None})
+
+
 def _vouches(completion: Completion | None, under_way: _Review) -> bool:
     """Return whether a new record says that the limits have passed a runtime or a claim."""
     context = under_way.context
@@ -212,7 +220,7 @@ def _vouches(completion: Completion | None, under_way: _Review) -> bool:
 def _with_verdict(
     completion: Completion | None, findings: tuple[Finding, ...], under_way: _Review
 ) -> Json:
-    obj = completion.object if completion else under_way.context.request.object
+    obj = _completed(completion, under_way)
     if _keeps_warnings(completion, under_way):
         said = [f.sentence[:_LONGEST_STORED_WARNING] for f in findings if f.severity == "warning"]
         stored = annotations.encode(said[:_MOST_STORED_WARNINGS]) if said else None

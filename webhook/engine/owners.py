@@ -103,8 +103,13 @@ def admitted_over_limits(subject: Subject, context: Context) -> list[tuple[Rule,
     gangs = (_of_size_alone(gang) for gang in subject.gangs)
     gangs = (as_snapshot(gang, record) if is_resized else gang for gang in gangs)
     recorded = over_limits(replace(subject, gangs=tuple(gangs)), context)
+    may_have_lost = is_resized or record.settings_digest  # With none, it had no queue or level.
     return [
-        *((r, p) for r, p in recorded if not (p.at.origin or is_about_placement(r, p))),
+        *(
+            (r, p)
+            for r, p in recorded
+            if not (p.at.origin or (may_have_lost and is_about_placement(r, p)))
+        ),
         *((r, p) for r, p in found if not is_denied(r, p, excepted if p.at.origin else context)),
     ]
 

@@ -15,7 +15,7 @@ import structlog
 
 from webhook.engine.environment import Environment, context_of
 from webhook.kube.fields import Field, Json, Malformed
-from webhook.kube.kinds import Ref, controller_of, group_and_kind, keeping
+from webhook.kube.kinds import Mask, Ref, controller_of, group_and_kind, keeping
 from webhook.live.client import Client, collection_path
 from webhook.live.errors import ApiError
 from webhook.live.watch import Source, Watcher
@@ -46,7 +46,11 @@ def _owner_of(group: Field) -> Ref | None:
     return Ref(kind, group["metadata", "namespace"].text(), controller["name"].text())
 
 
-_kept = keeping(("ownerReferences", "labels", "annotations"), spec=True, status={"phase": True})
+_METADATA = ("ownerReferences", "labels", "annotations")
+_kept = keeping(_METADATA, spec=True, status={"phase": True})
+# Volcano's message starts with a count of pods. So the group changes when its job is suspended.
+_COUNT: Mask = {"message": lambda text: text.partition(":")[0]}
+_kept_of_others = keeping(_METADATA, spec=True, status={"phase": True, "conditions": _COUNT})
 
 
 def _may_be_ours(group: Field) -> bool:
@@ -60,7 +64,9 @@ def _may_be_ours(group: Field) -> bool:
 
 def _kept_if_of_use(obj: Json) -> Json:
     """Volcano makes a group for every Deployment that it schedules. Most are kept as nothing."""
-    return _kept(obj) if _may_be_ours(Field(obj)) or reserved_devices(Field(obj)) else {}
+    if _may_be_ours(Field(obj)):
+        return _kept(obj)
+    return _kept_of_others(obj) if reserved_devices(Field(obj)) else {}
 
 
 _WATCHED = replace(POD_GROUP, trim=_kept_if_of_use)

@@ -111,7 +111,8 @@ def any_owner_of(group: Field, scheduler: str, context: Context) -> GroupOwner |
     if not (gang := _gang_on(scheduler, read_workload(adapter, stored.field, context), context)):
         return None
     totals = Totals(gang.min_member, gang.min_resources)
-    return GroupOwner(totals, gang, NO_RECORD, False, False, False, context)
+    is_idle = adapter.kind.is_idle(stored.obj)
+    return GroupOwner(totals, gang, NO_RECORD, False, False, is_idle, context)
 
 
 def _gang_on(scheduler: str, workload: Workload, context: Context) -> Gang | None:

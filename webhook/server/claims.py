@@ -102,7 +102,9 @@ def _too_many(policies: list[Policy], context: Context) -> tuple[Finding, ...]:
 def _was_admitted_with(job: Subject, context: Context) -> bool:
     """By its submitter's exception, or before the policy. Only a record that we wrote says so."""
     text = Field(context.request.object)["metadata", "annotations"].text_at(annotations.DEVICES)
-    noted = annotations.decode(text) if context.policy.mutates else None
+    kind = context.registry.kind_of(context.request.object)
+    has_record = any(each.kind is kind and each.keeps_record for each in context.registry.adapters)
+    noted = annotations.decode(text) if has_record and context.policy.mutates else None
     if not (isinstance(noted, dict) and all(type(each) is int for each in noted.values())):
         return False
     return most_claimed(job.gangs, context) <= Counter(noted)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from webhook.contracts import Context
 from webhook.kube.fields import ABSENT
 from webhook.kube.kinds import group_and_kind
-from webhook.model.queue import QueueRef
+from webhook.model.queue import NO_QUEUES, QueueRef
 from webhook.model.workload import Workload
 from webhook.podgroups.owners import stored_owner
 from webhook.schedulers.kai.keys import Keys
 from webhook.schedulers.kai.kinds import QUEUE_LABEL
 from webhook.schedulers.kai.queues import queue_ref
+from webhook.structs import replace
 
 # The pod-grouper reads these owners in place of the job. It passes over others, such as an Argo
 # Workflow, and takes from them only the labels that the job lacks. It may not read the rest.
@@ -28,7 +29,8 @@ _READ_IN_PLACE_OF_JOB = {
     "tekton.dev": ("PipelineRun", "TaskRun"),
     "workspace.devfile.io": ("DevWorkspace",),
 }
-_MOST_OWNERS = 3
+_PASSED_OVER = "TrainJob"  # Of the kinds that gangkeeper reviews.
+_MOST_OWNERS = 5
 
 
 def deciding_owners(workload: Workload) -> list[tuple[str, str]]:
@@ -52,9 +54,9 @@ def to_settle_queue(keys: Keys) -> str:
     return f"Give the job itself the label {QUEUE_LABEL}." if is_open else ""
 
 
-def queues_of_owners(workload: Workload, context: Context) -> Iterator[QueueRef]:
+def queues_of_owners(keys: Keys, context: Context) -> Iterator[QueueRef]:
     """An owner's label wins, even if that owner sends no pod to KAI and so was never held to it."""
-    obj, registry = workload.obj, context.registry
+    obj, registry = keys.workload.obj, context.registry
     for _ in range(_MOST_OWNERS):
         reference = next(iter(obj["metadata", "ownerReferences"].each()), ABSENT)  # KAI follows it.
         kind = registry.kind_of(reference.value)
@@ -64,6 +66,8 @@ def queues_of_owners(workload: Workload, context: Context) -> Iterator[QueueRef]
             and (owner := stored_owner(reference, kind, context))
         ):
             return
-        obj = owner.field
-        if (at := obj["metadata", "labels", QUEUE_LABEL]).text():
+        obj, at = owner.field, owner.field["metadata", "labels", QUEUE_LABEL]
+        if at.text() and not (kind.name == _PASSED_OVER and keys.get("labels", QUEUE_LABEL)):
             yield queue_ref(at.text(), at, "native", context)
+    too_deep = QueueRef("?", keys.workload.obj["metadata", "ownerReferences"], NO_QUEUES)
+    yield replace(too_deep, to_settle="Give the job fewer owners above it.")

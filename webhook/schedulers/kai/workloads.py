@@ -151,7 +151,7 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         queue = replace(queue, to_settle=to_settle)
     others = [*_queues_of_pods(keys, context)]
     if any(each.limits.queues is not None for each in context.policy.policies):
-        others += queues_of_owners(workload, context)
+        others += queues_of_owners(keys, context)
     counts_roles = workload.pairing(NAME, KaiPairing).minimum_counts_roles
     if counts_roles and not workload.needs_all_pods and any(role.waits for role in workload.roles):
         gang = replace(gang, doubt="Its stages may run one after another.")

@@ -46,10 +46,11 @@ def handmade_pairing(roles: tuple[Role, ...]) -> VolcanoPairing | None:
     if not (members := tuple(filter(group_of, roles))):
         return None
     # Volcano makes a group for the other pods, in the queue that they name.
-    others = (r for r in roles if r.most and not group_of(r) and r.scheduler_name.text() == NAME)
+    others = [r for r in roles if r.most and not group_of(r) and r.scheduler_name.text() == NAME]
     named = ((role, role.pod_metadata.annotation(QUEUE_ANNOTATION)) for role in others)
-    # A helper without devices that names no queue has not chosen one.
-    queues = tuple(at or Field(None, role.at.path) for role, at in named if at or has_devices(role))
+    # One pod without devices, such as a launcher, need not name a queue.
+    is_helper = sum(role.most for role in others) == 1 and not has_devices(others[0])
+    queues = tuple(at or Field(None, role.at.path) for role, at in named if at or not is_helper)
     return VolcanoPairing(roles=members, group_name=group_of(members[0]), other_queues=queues)
 
 

@@ -1,19 +1,18 @@
 """A stuck group whose totals are not ours to release, such as one that Volcano made of a Job.
 
 It reserves its devices for ever. Our totals would keep other gangs out of their queues behind it,
-where without them they would start. So those gangs go without, for as long as it is there.
+where without them they would start. So those gangs go without, until they start.
 """
 
 from collections.abc import Set
 
 from webhook.contracts import Context
 from webhook.kube.fields import Field, Json, Malformed
-from webhook.kube.kinds import controller_of
 from webhook.kube.patch import update
 from webhook.kube.resources import is_extended, is_quota_key
 from webhook.model.annotations import RELEASED
 from webhook.model.pod_group import read_pod_group
-from webhook.podgroups.owners import any_owner_of, completing_adapter
+from webhook.podgroups.owners import any_owner_of
 from webhook.schedulers.volcano.kinds import NAME
 from webhook.schedulers.volcano.reservations import has_started, is_stuck
 
@@ -32,19 +31,24 @@ def squatted_by(obj: Field, context: Context) -> set[str]:
     try:
         if not (devices := reserved_devices(obj)):
             return set()
-        group, controller = read_pod_group(obj), controller_of(obj)
-        if completing_adapter(controller, context) if controller else group.product:
-            return set()  # We release these ourselves.
-        owner = any_owner_of(obj, NAME, context)
-        return devices if owner is None or is_stuck(group, owner, context) else set()
+        group, owner = read_pod_group(obj), any_owner_of(obj, NAME, context)
+        is_known = owner or (group.product and not group.is_controlled)
+        may_start = (
+            is_known and not (owner and owner.is_idle) and not is_stuck(group, owner, context)
+        )
+        return set() if may_start else devices
     except Malformed:
         return set()
 
 
 def marked(obj: Json, squatted: Set[str]) -> Json:
     """Note on a group that it is to go without its totals, so that admission leaves them off."""
-    group = read_pod_group(Field(obj))
-    is_outside = group.obj["status", "phase"].text() in ("", "Pending")
-    waits = is_outside or (group.obj[_ANNOTATIONS][RELEASED] and not has_started(obj))
-    is_behind = waits and not squatted.isdisjoint((*group.written, *group.product))
-    return update(obj, _ANNOTATIONS, {RELEASED: _REASON if is_behind else None})
+    group = Field(obj)
+    if not (squatted or group[_ANNOTATIONS][RELEASED]):
+        return obj
+    if group["status", "phase"].text() in ("", "Pending"):
+        wanted = read_pod_group(group)
+        is_marked = not squatted.isdisjoint((*wanted.written, *wanted.product))
+    else:  # It was let in without them. With them, it would reserve room that it was never given.
+        is_marked = bool(group[_ANNOTATIONS][RELEASED]) and not has_started(obj)
+    return update(obj, _ANNOTATIONS, {RELEASED: _REASON if is_marked else None})

@@ -6,7 +6,7 @@ from webhook.capacity.queues import would_strand
 from webhook.cluster.core import NAMESPACE
 from webhook.contracts import Context, SchedulerView, View, check
 from webhook.kube.fields import ABSENT, Field, Json
-from webhook.kube.kinds import Ref
+from webhook.kube.kinds import Ref, controller_of
 from webhook.kube.resources import render
 from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang, Group
@@ -97,7 +97,7 @@ def _in_handmade_group(workload: Workload, gang: Gang, context: Context) -> Sche
         queue = spec["queue"].text() or DEFAULT_QUEUE
         gang = replace(gang, queue=queue_ref(queue, spec["queue"], "native", context))
     parts = [*seen.parts, NamedGroup(POD_GROUP, name)]
-    if stored:  # A policy may cover the job, and not its group.
+    if stored and not controller_of(stored.field):  # A policy may cover the job, and not its group.
         hint = f"Give PodGroup {quoted(name.value)} that level."
         parts += (
             OwnLevel(role, topology, gang.constraint.required, hint) for role in workload.roles
