@@ -256,6 +256,10 @@ class Waiting(Struct, frozen=True):
     victims: Callable[[Applicant, Holdings, Context], Iterable[Ref]] = lambda *_: ()  # Its groups.
     # What a level takes away beside other domains, each as a clause such as "rules out ...".
     level_costs: Callable[[Applicant, Context], Iterable[str]] = lambda *_: ()
+    # Given some groups and bound pods, says why their end would not make it try the gang again.
+    overlooks: Callable[[Applicant, Sequence[GroupStatus], Sequence[Json], Context], str] = (
+        lambda *_: ""
+    )
     # Returns a job without what this scheduler wrote on it when it let the job in.
     unadmitted: Callable[[Json, GroupStatus, Context], Json] = lambda job, *_: job
 

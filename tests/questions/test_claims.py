@@ -187,6 +187,21 @@ def test_of_workloads_of_one_second_kueue_takes_the_lower_uid_first(why):
     assert (why(first)["cause"], why(last)["cause"]) == ("behind", "nodes-full")
 
 
+@pytest.mark.parametrize(("queue", "is_noticed"), [("gpus", True), ("another", False)])
+def test_kueue_does_not_notice_that_a_pinned_job_of_another_cohort_has_ended(
+    why, queue, is_noticed
+):
+    holder = job_on("kueue", 4, name="holder"), ["a0", "a1", "b0", "b1"]
+    state = busy("kueue", holder, (job_on("kueue", 2), ()))
+    state = changed(state, "Workload", "holder", ("status", "admission", "clusterQueue"), queue)
+    pinned = ("metadata", "annotations", "kueue.x-k8s.io/podset-unconstrained-topology")
+    state = [put(each, pinned, "true") if each["kind"] == "Pod" else each for each in state]
+    tried = {"type": "QuotaReserved", "status": "False", "message": "it doesn't allow to fit"}
+    answer = why(changed(state, "Workload", "train", ("status", "conditions"), [tried]))
+    assert [each["sufficient"] for each in answer["holders"]] == [is_noticed]
+    assert ("create it again" in str(answer["evidence"])) != is_noticed
+
+
 def test_nothing_is_promised_where_too_many_wait_to_try_them(why, monkeypatch):
     monkeypatch.setattr("webhook.questions.holders.most_trials", lambda _: 2)
     holder = job_on("kai", 4, name="holder"), ["a0", "a1", "b0", "b1"]

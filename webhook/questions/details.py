@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from webhook.model.waiting import ROOM
 from webhook.model.wording import listed
 from webhook.questions.answers import Case, Details, Holder, Remedy
-from webhook.questions.holders import holders_of
+from webhook.questions.holders import holders_of, why_overlooked
 from webhook.questions.remedies import at_best_size, edited, level_evidence, relevelled, uncordoning
 from webhook.questions.trials import Trial, on_idle, tried
+from webhook.structs import replace
 
 
 def of_wait(case: Case, now: Trial, evidence: tuple[str, ...] = ()) -> Details:
@@ -18,6 +19,9 @@ def of_wait(case: Case, now: Trial, evidence: tuple[str, ...] = ()) -> Details:
         return Details(evidence, remedies=tuple(lifted))
     holders, remedies = holders_of(case, now), [*uncordoning(case, now), *_created_again(case)]
     evidence += tuple(_evidence(case, now, holders, remedies))
+    if overlooked := why_overlooked(case, (each for each in holders if each.is_needed)):
+        holders = tuple(replace(each, is_needed=False) for each in holders)
+        evidence += (overlooked,)
     needed = sum(each.is_needed for each in holders)
     which = "the first holder has" if needed == 1 else f"the first {needed} holders have"
     waiting = [f"It starts once {which} ended."] if needed else []

@@ -21,7 +21,7 @@ from webhook.questions.answers import Case, Holder
 from webhook.questions.families import Family, requests_of, taken_by
 from webhook.questions.present import Change
 from webhook.questions.rivals import rivals, waits
-from webhook.questions.trials import Trial, tried
+from webhook.questions.trials import Trial, applicants, tried
 from webhook.rules.homeless_pods import spoken
 
 T = TypeVar("T")
@@ -204,6 +204,18 @@ def holders_of(case: Case, now: Trial) -> tuple[Holder, ...]:
     others = rivals(case, set(first), search.resource, trials)
     needed = () if others is None else (*first, *others)
     return tuple(search.holder(t, t in needed) for t in dict.fromkeys((*first, *needed, *spare)))
+
+
+def why_overlooked(case: Case, holders: Iterable[Holder]) -> str:
+    """Say why its scheduler would not notice that these have ended, if it would not."""
+    families = [case.present.families.of(each.ref) for each in holders if not each.is_waiting]
+    pods = [pod.stored.obj for each in families for pod in each.bound]
+    ended = [group.status for each in families for group in each.queued]
+    context = case.context(case.present.empty)
+    reasons = (
+        s.waiting.overlooks(each, ended, pods, context) for s, each in applicants(case) if s.waiting
+    )
+    return next(filter(None, reasons), "")
 
 
 def _partly(search: _Search, leading: Obstacle) -> list[Ref]:

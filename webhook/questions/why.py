@@ -298,7 +298,10 @@ def _difference(leading: Reason, said: tuple[Said, ...], is_ours: bool, case: Ca
         return ""
     if not is_ours:
         is_known = case.present.knows_pods and leading.cause != "running"
-        return "By gangkeeper's count it could start now, so go by the scheduler." * is_known
+        text = "By gangkeeper's count it could start now, so go by the scheduler."
+        if case.family.queued and not case.family.is_admitted:
+            text += " If its message is old, it has not tried again: create the job anew."
+        return text * is_known
     if any(_agree(leading.cause, each) for each in theirs):
         return ""
     if leading.cause == "never-starts":

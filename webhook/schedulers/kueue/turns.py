@@ -2,19 +2,20 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from webhook.capacity.holdings import Holdings
 from webhook.cluster.indexes import index
 from webhook.cluster.priorities import priority_of
 from webhook.cluster.state import Collection
 from webhook.contracts import Context, Waiting
-from webhook.kube.fields import Field
+from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Ref
 from webhook.model.waiting import Applicant, Edit, GroupStatus, Obstacle
 from webhook.model.wording import counted, listed, quoted
 from webhook.schedulers.kueue.assignments import flavor_wants
 from webhook.schedulers.kueue.forecast import QueuedPodSets
+from webhook.schedulers.kueue.keys import POD_SET_KEYS
 from webhook.schedulers.kueue.kinds import (
     CLUSTER_QUEUE,
     LOCAL_QUEUE,
@@ -157,6 +158,26 @@ def _neighbours(queue: QuotaOwner, context: Context) -> list[QuotaOwner]:
     return [each for each in others if [c.name for c in cohorts.above(each)[-1:]] == root]
 
 
+def _overlooks(
+    applicant: Applicant, ended: Sequence[GroupStatus], pods: Sequence[Json], context: Context
+) -> str:
+    """Kueue tries a job again when one of its own cohort ends, or a pod that it had not pinned."""
+    queued = _queued(applicant)
+    is_set_aside = any(each.word and not each.is_admitted for each in applicant.groups.values())
+    if not (queued and (queue := queued.route.queue) and is_set_aside and ended):
+        return ""
+    near = {queue.name, *(each.name for each in _neighbours(queue, context))}
+    is_strict = _spec(queue, context)["queueingStrategy"].text() == "StrictFIFO"  # It keeps trying.
+    notes = (Field(pod)["metadata", "annotations"].mapping() for pod in pods)
+    has_unpinned = any(each.keys().isdisjoint(POD_SET_KEYS) for each in notes)
+    if is_strict or has_unpinned or any(each.queue in near for each in ended):
+        return ""
+    return (
+        "Kueue does not try a job again when a job of another cohort leaves its nodes. "
+        "Once there is room, delete this job and create it again."
+    )
+
+
 def _level_costs(applicant: Applicant, _: Context) -> Iterator[str]:
     if (queued := _queued(applicant)) is None or not queued.main.written:
         return
@@ -175,6 +196,7 @@ WAITING = Waiting(
     allotments=allotments,
     obstacles=_obstacles,
     victims=_victims,
+    overlooks=_overlooks,
     unadmitted=without_flavors,
     level_costs=_level_costs,
 )
