@@ -44,23 +44,40 @@ def _call(webhook: Webhook, obj: Json, user: str, *routes: str) -> Callable[[], 
     return send
 
 
-def _seconds(send: Callable[[], bool]) -> float:
+def _timed(send: Callable[[], bool]) -> tuple[bool, float]:
     started = time.perf_counter()
-    assert send()
-    return time.perf_counter() - started
+    return send(), time.perf_counter() - started
 
 
-def _beside(large: Callable[[], bool], small: Callable[[], bool], how: str) -> Figure:
-    one, waits = median(_seconds(large) for _ in range(5)), [_seconds(small)]
+def _seconds(send: Callable[[], bool]) -> float:
+    is_reviewed, seconds = _timed(send)
+    assert is_reviewed
+    return seconds
+
+
+def _flooded(
+    large: Callable[[], bool], small: Callable[[], bool]
+) -> tuple[list[float], list[float]]:
+    """Return how long each small request took meanwhile, and each large one that was refused."""
+    waits = [_seconds(small)]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        sent = [pool.submit(large) for _ in range(_AT_ONCE)]
+        sent = [pool.submit(_timed, large) for _ in range(_AT_ONCE)]
         while not all(each.done() for each in sent):
             waits.append(_seconds(small))
             time.sleep(0.05)
-    reviewed = sum(each.result() for each in sent)
+    return waits, [
+        seconds for is_reviewed, seconds in (f.result() for f in sent) if not is_reviewed
+    ]
+
+
+def _beside(
+    large: Callable[[], bool], small: Callable[[], bool], how: str, note: str = ""
+) -> Figure:
+    one = median(_seconds(large) for _ in range(5))
+    waits, refused = _flooded(large, small)
     detail = (
         f"{max(waits):.2f} s, the slowest of {len(waits)}; one alone {one:.2f} s; "
-        f"{_AT_ONCE - reviewed} were told to try again"
+        f"{len(refused)} were told to try again within {max(refused, default=0):.1f} s{note}"
     )
     measure = f"Another team's create beside {_AT_ONCE} JobSets of 1,024 roles, to one, {how}"
     return Figure(measure, max(waits) / one, "x", 3, detail)
@@ -73,11 +90,12 @@ def flood(directory: Path) -> Iterator[Figure]:
         plane.install(small_crds())
         for obj in (objects.make("v1", "Namespace", "flood"), *objects.cluster(50)):
             plane.put(obj)
+        creates = _create(plane, large, "flood"), _create(plane, small, "default")
+        bare = f"; with no webhook it waits {max(_flooded(*creates)[0]):.2f} s"
         with Webhook(plane.directory, "--live", kubeconfig=plane.kubeconfig) as webhook:
             register(plane, webhook)
             theirs = _call(webhook, large, "flood", "/validate")
             yield _beside(theirs, _call(webhook, small, "team", "/mutate", "/validate"), "direct")
-            theirs, ours = _create(plane, large, "flood"), _create(plane, small, "default")
-            yield _beside(theirs, ours, "through kube-apiserver")
+            yield _beside(*creates, "through kube-apiserver", bare)
             peak = peak_of(webhook.process) / 1.048576
     yield Figure("Peak memory meanwhile", peak, "MiB", 400, "master and worker")
