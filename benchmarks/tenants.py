@@ -14,8 +14,10 @@ from sandbox.control_plane import USER, ControlPlane
 from sandbox.crds import small_crds
 from sandbox.webhook_process import Webhook, register
 from webhook.kube.fields import Json
+from webhook.kube.patch import put
+from webhook.rules.size import TOO_LARGE
 
-_AT_ONCE = 40
+_AT_ONCE, _ROUNDS = 40, 5
 
 
 def _create(plane: ControlPlane, obj: Json, namespace: str) -> Callable[[], bool]:
@@ -26,7 +28,7 @@ def _create(plane: ControlPlane, obj: Json, namespace: str) -> Callable[[], bool
         try:
             return bool(Client(plane.port, plane.ca, plane.tokens[USER]).send(path, body))
         except RuntimeError as refusal:
-            if ": 429 " not in str(refusal):
+            if ": 429 " not in str(refusal) and TOO_LARGE.id not in str(refusal):
                 raise
             return False
 
@@ -70,17 +72,24 @@ def _flooded(
     ]
 
 
+def _slowest(large: Callable[[], bool], small: Callable[[], bool]) -> tuple[list[float], float]:
+    """Return the slowest small request of each round, and the usual time of the last refusal."""
+    rounds = [_flooded(large, small) for _ in range(_ROUNDS)]
+    refusals = (max(refused, default=0) for _, refused in rounds)
+    return sorted(max(waits) for waits, _ in rounds), median(refusals)
+
+
 def _beside(
     large: Callable[[], bool], small: Callable[[], bool], how: str, note: str = ""
 ) -> Figure:
     one = median(_seconds(large) for _ in range(5))
-    waits, refused = _flooded(large, small)
+    waits, refusal = _slowest(large, small)
     detail = (
-        f"{max(waits):.2f} s, the slowest of {len(waits)}; one alone {one:.2f} s; "
-        f"{len(refused)} were told to try again within {max(refused, default=0):.1f} s{note}"
+        f"{median(waits):.2f} s, from {waits[0]:.2f} to {waits[-1]:.2f}; one alone {one:.2f} s; "
+        f"the excess is refused within {refusal:.1f} s{note}"
     )
     measure = f"Another team's create beside {_AT_ONCE} JobSets of 1,024 roles, to one, {how}"
-    return Figure(measure, max(waits) / one, "x", 3, detail)
+    return Figure(measure, median(waits) / one, "x", 3, detail)
 
 
 def flood(directory: Path) -> Iterator[Figure]:
@@ -90,12 +99,16 @@ def flood(directory: Path) -> Iterator[Figure]:
         plane.install(small_crds())
         for obj in (objects.make("v1", "Namespace", "flood"), *objects.cluster(50)):
             plane.put(obj)
-        creates = _create(plane, large, "flood"), _create(plane, small, "default")
-        bare = f"; with no webhook it waits {max(_flooded(*creates)[0]):.2f} s"
         with Webhook(plane.directory, "--live", kubeconfig=plane.kubeconfig) as webhook:
             register(plane, webhook)
             theirs = _call(webhook, large, "flood", "/validate")
             yield _beside(theirs, _call(webhook, small, "team", "/mutate", "/validate"), "direct")
-            yield _beside(*creates, "through kube-apiserver", bare)
+            # With a role more it is refused unread, which shows the API server's own share.
+            roles = large["spec"]["replicatedJobs"]
+            unread = put(large, ("spec", "replicatedJobs"), [*roles, {**roles[0], "name": "more"}])
+            ours = _create(plane, small, "default")
+            bare = median(_slowest(_create(plane, unread, "flood"), ours)[0])
+            note = f"; beside JobSets that are refused unread {bare:.2f} s"
+            yield _beside(_create(plane, large, "flood"), ours, "through kube-apiserver", note)
             peak = peak_of(webhook.process) / 1.048576
     yield Figure("Peak memory meanwhile", peak, "MiB", 400, "master and worker")

@@ -28,7 +28,7 @@ from conformance.busy.tries import WORKED
 from conformance.outcomes import AGREE
 from tests.support import ROOT
 
-pytestmark = pytest.mark.parametrize("stack", STACKS)
+on_each = pytest.mark.parametrize("stack", STACKS)
 
 
 @cache
@@ -44,6 +44,7 @@ def job_named(seen, name):
     return next(job for job in seen.scenario.jobs if job.name == name)
 
 
+@on_each
 def test_each_patch_is_the_one_that_was_run_and_each_right_verdict_stays_right(stack):
     about, runs = recorded(stack)
     never_run, lost = [], []
@@ -57,6 +58,7 @@ def test_each_patch_is_the_one_that_was_run_and_each_right_verdict_stays_right(s
     assert (never_run, lost) == ([], [])
 
 
+@on_each
 def test_why_still_gives_a_true_cause(stack):
     lost = []
     for seen in runs_of(stack, one_in=6):
@@ -69,6 +71,7 @@ def test_why_still_gives_a_true_cause(stack):
     assert lost == []
 
 
+@on_each
 def test_why_still_offers_each_remedy_that_worked(stack):
     lost = []
     for seen in runs_of(stack, one_in=20):
@@ -79,6 +82,7 @@ def test_why_still_offers_each_remedy_that_worked(stack):
     assert lost == []
 
 
+@on_each
 def test_capacity_still_gives_each_figure_that_was_exact(stack):
     lost = []
     for seen in runs_of(stack, one_in=30):
@@ -90,6 +94,7 @@ def test_capacity_still_gives_each_figure_that_was_exact(stack):
     assert lost == []
 
 
+@on_each
 def test_the_docs_give_these_results(stack):
     section = (ROOT / "docs/conformance.md").read_text().partition("## Busy clusters")[2]
     rows = re.findall(rf"^\| `{stack}` \|(.*)\|$", section, re.M)[:2]
@@ -97,3 +102,8 @@ def test_the_docs_give_these_results(stack):
     assert [list(map(int, re.findall(r"\d+", row))) for row in rows] == [
         list(each.values()) for each in tallies
     ]
+
+
+def test_a_leader_that_is_placed_alone_is_not_said_to_run():
+    (seen,) = (each for each in recorded("kueue")[1] if each.scenario.name.endswith("-30"))
+    assert answers.causes_given(seen.states[0], seen.scenario.jobs)["job-2"] == "never-starts"

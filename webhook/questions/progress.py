@@ -86,6 +86,9 @@ def runs_in_waves(case: Case) -> bool:
     has_gang = any(not each.scheduler.admits_upstream for each in family.groups)
     if not (family.bound and family.unbound and is_loose and case.present.knows_pods) or has_gang:
         return False
+    sizes = [pod.size.requests for pod in family.bound]
+    if any(pod.size.requests not in sizes for pod in family.unbound):
+        return False  # A leader that runs alone is no first wave.
     is_misfit = any(each.rule == FIT_RULE for each in case.on_empty.findings)
     return is_misfit or bool(tried(case, on_idle(case)).obstacles)
 
