@@ -315,3 +315,20 @@ def test_a_child_brings_no_record_of_devices():
     owner, forged = jobset(2, name="owner"), {"gangkeeper.dev/devices": '{"gpu": 999}'}
     child = owned_by(job(2, template("volcano"), forged), owner)
     assert "999" not in str(reviewed(child, owner, queue()).object)
+
+
+def test_an_edited_runtime_moves_no_pod_group_to_a_queue_that_is_not_allowed():
+    before, after = (runtime(annotations={QUEUE_KEY: name}) for name in ("research", "prod"))
+    cluster = queue("research"), queue("prod")
+    limited = policy(limits={"queues": ["research"]})
+    owner, older = (
+        admitted(train_job(), before, *cluster, limited),
+        admitted(train_job(), after, *cluster),
+    )
+    was, moved = (pod_group(owner=owner, queue=name) for name in ("research", "prod"))
+
+    def denials(job, old):
+        return errors(reviewed(moved, job, after, *cluster, limited, old=old, user=TRAINER_USER))
+
+    assert denials(owner, was) == denials(owner, None) == ["limit-queue"]
+    assert denials(owner, moved) == denials(older, None) == []

@@ -5,7 +5,7 @@ from datetime import date
 from webhook.capacity.budget import Budget
 from webhook.contracts import Completion, Context, Handler, Subject
 from webhook.definitions.schema import EVERY_GANG_KIND
-from webhook.engine.children import as_child, is_completed, under_owners_policies
+from webhook.engine.children import as_child, is_completed, redirected, under_owners_policies
 from webhook.engine.environment import Environment, context_of
 from webhook.engine.excusing import excused, is_in_scope
 from webhook.engine.judging import in_order, weigh, without_needless
@@ -190,6 +190,8 @@ def _judge(under_way: _Review, completion: Completion | None) -> Verdict:
         verdict = on_current_state(verdict, handler, obj, context, environment.current)
     findings = as_child(verdict, owner, context) if owner else verdict.findings
     findings = excused(findings, handler, obj, context, environment, owner)
+    if moved := redirected(verdict, handler, context):
+        findings = in_order((*moved, *findings))
     return replace(verdict, findings=without_needless(findings))
 
 

@@ -8,16 +8,32 @@ from collections.abc import Iterator, Mapping
 from webhook.contracts import Context, Handler, Scheduler, Subject
 from webhook.engine.judging import in_order, is_unmeasured, weigh
 from webhook.engine.likeness import answered_by_owner, is_within
-from webhook.engine.owners import Owner, admitted_over_limits, is_about_placement, read_owner
+from webhook.engine.owners import (
+    Owner,
+    admitted_over_limits,
+    is_about_placement,
+    read_owner,
+    reviewed_controller,
+)
 from webhook.engine.verdicts import Verdict
-from webhook.kube.fields import Malformed
+from webhook.kube.fields import ABSENT, Malformed
+from webhook.kube.patch import get
 from webhook.model.finding import Finding, Problem, Rule
 from webhook.model.gang import Gang
 from webhook.model.workload import Workload
+from webhook.podgroups.owners import completing_adapter, stored_owner
 from webhook.rules.level_limit import LIMIT_LEVEL
-from webhook.rules.limits import LIMIT_RESOURCES, UNSTATED_OFFENDER, most_pods, over_limits
+from webhook.rules.limits import (
+    LIMIT_PRIORITY_CLASS,
+    LIMIT_QUEUE,
+    LIMIT_RESOURCES,
+    UNSTATED_OFFENDER,
+    most_pods,
+    over_limits,
+)
 from webhook.structs import replace
 
+_ON_THE_GROUP = (LIMIT_QUEUE.id, LIMIT_PRIORITY_CLASS.id)
 _Key = tuple[str, str, str]  # A rule, its policy and its offender.
 
 
@@ -58,6 +74,27 @@ def as_child(verdict: Verdict, owner: Owner, context: Context) -> tuple[Finding,
         except Malformed:  # One of the two cannot be measured, so the owner answers for nothing.
             beyond = tuple(each for each in verdict.findings if rules[each.rule].is_limit)
     return in_order((*beyond, *unmeasured, *warnings))
+
+
+def redirected(verdict: Verdict, handler: Handler, context: Context) -> tuple[Finding, ...]:
+    """Return the denials of a group that an edited template moves to another queue or priority.
+
+    Nothing else denies a listed controller's group. The group alone decides these two.
+    """
+    new, old = context.request.object, context.request.old_object
+
+    def is_move(finding: Finding) -> bool:
+        is_denial = finding.severity == "error" and finding.rule in _ON_THE_GROUP
+        return is_denial and (old is None or get(old, finding.path) != get(new, finding.path))
+
+    if not (handler.complete and context.is_by_controller and any(map(is_move, verdict.findings))):
+        return ()
+    of_owner, reference = reviewed_controller(context) or (handler, ABSENT)
+    if handler.scope.of_controllers != "warned" or not completing_adapter(reference, context):
+        return ()
+    stored = stored_owner(reference, of_owner.kind, context)
+    as_owned = as_child(verdict, Owner(of_owner, stored.obj), context) if stored else ()
+    return tuple(filter(is_move, as_owned))
 
 
 def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tuple[Rule, Problem]]:
