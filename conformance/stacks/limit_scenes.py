@@ -11,7 +11,7 @@ from conformance.stacks.volcano_jobs import on_volcano
 from conformance.stage import Stage
 from sandbox.control_plane import USER
 from webhook.kube.fields import Json
-from webhook.schedulers.volcano.kinds import QUEUE, QUEUE_ANNOTATION
+from webhook.schedulers.volcano.kinds import POD_GROUP, QUEUE, QUEUE_ANNOTATION
 
 _MOST_PODS = 4
 
@@ -54,8 +54,9 @@ def _assert_within_limits(stage: Stage, job: Json) -> None:
     pods, namespace = running(stage, job), job["metadata"]["namespace"]
     assert len(pods) <= _MOST_PODS, len(pods)
     assert not any(pod["spec"].get("priorityClassName") for pod in pods)
-    queue = stage.plane.call("GET", stage.plane.path(make(QUEUE.api_version, "Queue", namespace)))
-    assert not (pods and queue.body["status"].get("allocated", {}).get(GPU, "0") != "0")
+    group = make(POD_GROUP.api_version, "PodGroup", job["metadata"]["name"], namespace)
+    stored = stage.plane.call("GET", stage.plane.path(group))
+    assert not stored.ok or stored.body["spec"]["queue"] == "default"
 
 
 _EDITS: tuple[Callable[[Scenario], None], ...] = (_grow, _raise_priority, _change_queue)
@@ -90,4 +91,5 @@ def a_deleted_snapshot_gains_nothing(stage: Stage) -> None:
             assert stage.plane.call("DELETE", path, user=USER).ok
         edit(stage, job, suspend=False)
         _assert_within_limits(stage, job)
-        assert not running(stage, job)  # Its new JobSet is denied.
+        # Its new JobSet is denied. For the queue its group's move is, and it may run where it was.
+        assert change is _change_queue or not running(stage, job)
