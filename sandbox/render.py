@@ -32,7 +32,10 @@ CHART = ROOT / "manifests/chart"
 _BASE = ("namespace", "rbac", "reader", "secret", "service", "deployment", "disruption-budget")
 # Each file is rendered from the template of its name, with this setting.
 _RENDERED = {
-    **{f"manifests/base/{name}.yaml": "" for name in (*_BASE, "reporter", "registrations")},
+    **{
+        f"manifests/base/{name}.yaml": ""
+        for name in (*_BASE, "requests", "reporter", "registrations")
+    },
     "manifests/components/autoscaling/autoscaler.yaml": "autoscaling.enabled=true",
     "manifests/components/monitoring/alerts.yaml": "alerts.enabled=true",
     "manifests/components/monitoring/service-monitor.yaml": "serviceMonitor.enabled=true",

@@ -212,6 +212,7 @@ def test_rights_are_to_read_apart_from_our_own_objects_reservations_and_events(r
         ),
         (["events"], None, ["create", "update"]),
         (["secrets"], ["gangkeeper-certs"], ["get", "update"]),
+        (["configmaps"], ["gangkeeper-requests"], ["get", "patch"]),
     ]
     for rule in rules:
         assert "resourceNames" in rule or not {"secrets", "configmaps", "*"} & {*rule["resources"]}

@@ -60,6 +60,7 @@ spec:
         - serve
         - --cert-secret=gangkeeper-system/gangkeeper-certs
         - --live
+        - --requests-config-map=gangkeeper-system/gangkeeper-requests
         - --bind=:8443
         - --shutdown-delay=10s
         - --controller-user=system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager

@@ -6,6 +6,7 @@ resources:
 - rbac.yaml
 - reader.yaml
 - secret.yaml
+- requests.yaml
 - service.yaml
 - deployment.yaml
 - reporter.yaml

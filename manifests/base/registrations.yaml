@@ -326,7 +326,7 @@ webhooks:
   failurePolicy: Fail
   timeoutSeconds: 10
   admissionReviewVersions: [v1]
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   matchPolicy: Equivalent
   clientConfig:
     service: {namespace: gangkeeper-system, name: gangkeeper, path: /validate, port: 443}
@@ -417,7 +417,7 @@ webhooks:
   failurePolicy: Ignore
   timeoutSeconds: 5
   admissionReviewVersions: [v1]
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   matchPolicy: Equivalent
   clientConfig:
     service: {namespace: gangkeeper-system, name: gangkeeper, path: /validate, port: 443}
@@ -501,7 +501,7 @@ webhooks:
   failurePolicy: Fail
   timeoutSeconds: 10
   admissionReviewVersions: [v1]
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   matchPolicy: Equivalent
   clientConfig:
     service: {namespace: gangkeeper-system, name: gangkeeper, path: /validate, port: 443}

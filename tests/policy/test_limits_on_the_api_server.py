@@ -12,6 +12,7 @@ from tests.server.test_scaling import pod_clique
 from tests.support import (
     GPU,
     QUEUE_KEY,
+    REQUIRED,
     TRAINER_USER,
     make,
     owned_by,
@@ -21,9 +22,10 @@ from tests.support import (
     runtime,
     stage,
     train_job,
+    two_racks,
 )
 from tests.workloads.ray.builders import group as ray_group
-from tests.workloads.test_job import job, template
+from tests.workloads.test_job import GROUP, job, template
 from webhook.kube.patch import get, put, update
 
 FOUR_PODS = policy(limits={"maxPods": 4})
@@ -235,3 +237,30 @@ def test_the_claims_that_kubernetes_makes_for_pods_never_wait_for_us(live_cluste
     assert live_cluster.try_out(claim, CLAIM_CONTROLLER).ok
     assert live_cluster.webhook.metric("gangkeeper_reviews_total") == before
     assert is_sent(live_cluster, claim)
+
+
+def test_a_group_cannot_come_later_or_be_edited_to_free_its_job(live_cluster, answers):
+    large = policy(match={"minResources": {GPU: 32}}, limits={"widestLevel": "block"})
+    joining = job(4, template("volcano", {GROUP: "train"}, restartPolicy="Never"))
+    loose, confined = (pod_group(1, {GPU: 1}, each) for each in ({}, {REQUIRED: "block"}))
+    cluster = large, queue(), *two_racks()
+    live_cluster.hold(*cluster)
+    answers(loose)
+    answers(joining)
+    live_cluster.hold(*cluster, joining)
+    answers(loose, "limit-level")
+    answers(confined)
+    tier = {"mode": "hard", "highestTierAllowed": 2}
+    confined = pod_group(1, {GPU: 1}, networkTopology=tier)
+    live_cluster.hold(*cluster, joining, confined)
+    softened = put(live_cluster.stored(confined), ("spec", "networkTopology", "mode"), "soft")
+    answers(softened, "limit-level")
+
+
+def test_a_jobset_of_many_jobs_cannot_take_a_domain_for_each(live_cluster, answers):
+    live_cluster.hold(policy(limits={"widestLevel": "rack"}), queue(), *two_racks())
+    one, many = (
+        put(jobset(2, replicas=n), ("metadata", "annotations"), {REQUIRED: "rack"}) for n in (1, 2)
+    )
+    answers(one)
+    answers(many, "limit-level")

@@ -69,8 +69,17 @@ CLAIM_TEMPLATE = Kind(
     "resourceclaimtemplates",
     True,
     keeping(spec={"spec": _CLAIM}),
+    named_by=("resourceClaimTemplateName",),
 )
-CLAIM = Kind(_GROUP, _VERSIONS, "ResourceClaim", "resourceclaims", True, keeping(spec=_CLAIM))
+CLAIM = Kind(
+    _GROUP,
+    _VERSIONS,
+    "ResourceClaim",
+    "resourceclaims",
+    True,
+    keeping(spec=_CLAIM),
+    named_by=("resourceClaimName",),
+)
 COMPUTE_DOMAIN = Kind(
     "resource.nvidia.com",
     ("v1beta1",),

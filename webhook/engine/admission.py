@@ -25,6 +25,7 @@ from webhook.model import annotations
 from webhook.model.finding import Finding, Skipped
 from webhook.model.request import Request
 from webhook.rules.matching import matched
+from webhook.rules.referents import relied_on
 from webhook.rules.size import MOST_FIELDS, fields_in, steps_for
 from webhook.structs import Struct, replace
 
@@ -45,6 +46,8 @@ class Result(Struct, frozen=True):
     unresolved: frozenset[Ref] = frozenset()
     consulted: frozenset[Ref] = frozenset()
     gaps: tuple[str, ...] = ()  # Why a policy or a required level could not be applied.
+    # The objects on which a limit depends, and which a tenant may be changing at this moment.
+    relied: frozenset[Ref] = frozenset()
     is_passed_over: bool = False  # It was not reviewed, as a plain Job is not.
 
     @property
@@ -236,14 +239,15 @@ def _with_verdict(
 
 
 def _result(under_way: _Review, obj: Json, verdict: Verdict) -> Result:
-    context = under_way.context
+    context, relied = under_way.context, relied_on(under_way.context)
     return Result(
         obj,
         diff(context.request.object, obj),
         verdict.findings,
         verdict.skipped,
         verdict.subject,
-        frozenset(context.cluster.unresolved),
+        relied | context.cluster.unresolved,  # A limit must not rest on a copy.
         frozenset(context.cluster.consulted),
         verdict.gaps,
+        relied,
     )

@@ -87,6 +87,11 @@ class Client:
                     raise
         return None
 
+    def patch(self, ref: Ref, changes: Json, timeout: float) -> Json:
+        """Apply a JSON merge patch, and return the whole object."""
+        path = f"{collection_path(ref.kind, ref.kind.versions[0], ref.namespace)}/{ref.name}"
+        return self.request("PATCH", path, {}, timeout, changes)
+
     def pages(
         self, selection: Ref, timeout: float = _LIST_TIMEOUT, fields: str = ""
     ) -> Iterator[Json]:
@@ -153,6 +158,8 @@ class Client:
         try:
             headers = HTTPHeaderDict(self._access.headers())
             headers.update(_HEADERS)
+            if method == "PATCH":
+                headers["Content-Type"] = "application/merge-patch+json"
             response = self._pool.request(
                 method,
                 f"{self._access.settings.host}{path}?{urlencode(query)}",

@@ -7,12 +7,14 @@ import gevent
 from gevent.lock import BoundedSemaphore
 
 from webhook.cluster.state import ClusterState
+from webhook.contracts import Registry
 from webhook.engine.environment import Environment
 from webhook.kube.fields import Json
 from webhook.kube.kinds import Ref
 from webhook.live.client import Client
 from webhook.live.decoding import kept
 from webhook.live.errors import ApiError
+from webhook.live.job_lists import is_list_of_jobs, jobs_with_referents
 from webhook.live.listing import list_kind
 from webhook.structs import replace
 
@@ -27,8 +29,7 @@ def confirmed(
     failures: dict[Ref, ApiError] = {}
     for ref in refs:
         try:
-            is_of_jobs = not ref.name and ref.kind in environment.registry.job_kinds
-            found |= _read(client, ref, deadline - time.monotonic(), is_of_jobs)
+            found |= _read(client, ref, deadline - time.monotonic(), environment.registry)
         except ApiError as error:
             failures[ref] = error
     # This review asks about no other object of these kinds.
@@ -47,14 +48,15 @@ def confirmed(
     return replace(environment.with_cluster(cluster), current=current), failures
 
 
-def _read(client: Client, ref: Ref, seconds: float, is_of_jobs: bool) -> dict[Ref, Json | None]:
+def _read(client: Client, ref: Ref, seconds: float, registry: Registry) -> dict[Ref, Json | None]:
     late = ApiError("the review's time for live reads ran out")
     if seconds <= 0:
         raise late
+    if is_list_of_jobs(ref, registry):
+        with gevent.Timeout(seconds, late):
+            return dict(jobs_with_referents(client, ref, registry))
     # A socket's timeout would start anew with each page and each byte.
     with gevent.Timeout(seconds, late), _READERS:
-        if is_of_jobs:
-            return dict(_jobs_with_claims(client, ref, seconds))
         if not ref.name:
             return dict(list_kind(client, ref, timeout=seconds).objects)
         obj = client.get(ref, seconds)
@@ -63,18 +65,3 @@ def _read(client: Client, ref: Ref, seconds: float, is_of_jobs: bool) -> dict[Re
     if reasons:
         raise ApiError(f"{ref} cannot be read: {reasons[0]}")
     return {ref: part}
-
-
-def _jobs_with_claims(client: Client, ref: Ref, seconds: float) -> dict[Ref, Json]:
-    """Jobs are listed only for the review of a claim, and a namespace may have very many others."""
-
-    def is_wanted(job: Json) -> bool:
-        # A kind that we keep is small, and may have its claims in a template.
-        return not ref.kind.endings.of(job) and bool(ref.kind.trim or "resourceClaims" in str(job))
-
-    try:
-        return list_kind(client, ref, timeout=seconds, is_wanted=is_wanted).objects
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        return {}  # The kind is not installed.

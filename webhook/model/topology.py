@@ -82,6 +82,7 @@ class Topology(Struct, frozen=True):
     defined_by: Kind | None = None  # The kind to read again before saying so.
     faults: tuple[str, ...] = ()  # Why there is no tree, if it is broken.
     unknown_reason: str = ""  # Why its nodes say nothing about whether the gang fits.
+    ignored: str = ""  # Why the scheduler heeds no level, whatever is written.
 
     def level(self, word: str) -> Level | None:
         """By name, node label, alias or tier number."""

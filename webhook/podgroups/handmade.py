@@ -4,10 +4,12 @@ from collections.abc import Callable, Hashable
 
 from webhook.contracts import Context, SchedulerView
 from webhook.kube.fields import Field
+from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.gang import Gang
 from webhook.model.topology import Objection, TopologySupport
 from webhook.model.workload import Bound, Role, Workload
 from webhook.planning.gangs import plain_gang
+from webhook.rules.confinement import Apart, OwnLevel
 from webhook.rules.minimums import Awaited
 from webhook.structs import Part, replace
 
@@ -16,6 +18,10 @@ LEVEL_IS_THE_GROUPS = TopologySupport(
         "the pods join a group that was written by hand, and only that group can have a level",
         "Move the annotation to that group.",
     )
+)
+_EACH_BY_ITSELF = Objection(
+    "the pods join several groups, each of which gets a domain of its own",
+    "Let the pods that have devices join one group.",
 )
 
 
@@ -36,6 +42,18 @@ def in_handmade_group(
     return SchedulerView(replace(gang, doubt=doubt), parts)
 
 
+def with_limits_on(
+    group: Field, members: Workload, gang: Gang, parts: tuple[Part, ...]
+) -> SchedulerView:
+    """Hold the job to what its group states, since a policy may cover the job and not the group."""
+    if not group:
+        return SchedulerView(gang, parts)
+    classes = (*gang.priority_classes, *(at for at in [group["priorityClassName"]] if at.text()))
+    hint = f"Give {group.origin} that level, as with the annotation {TOPOLOGY_REQUIRED}."
+    level = OwnLevel(members.roles, gang.topology, gang.constraint.required, hint)
+    return SchedulerView(replace(gang, priority_classes=classes), (*parts, level))
+
+
 def in_each_group(
     workload: Workload,
     group_of: Callable[[Role], Hashable],
@@ -50,6 +68,11 @@ def in_each_group(
     views = [view_of(replace(workload, roles=tuple(roles))) for roles in members.values()]
     parts = tuple(part for each in views for part in each.parts)
     further = [each.gang for each in views[1:]]
+    classes = tuple(at for each in views for at in each.gang.priority_classes)
+    if further:
+        parts += (
+            Apart(further[0].scheduler, tuple(map(tuple, members.values())), _EACH_BY_ITSELF),
+        )
     if workload.needs_all_pods and len(next(iter(members.values()))) < len(workload.roles):
         further.append(plain_gang(workload, None, context))  # All of them need room at once.
-    return SchedulerView(views[0].gang, parts, tuple(further))
+    return SchedulerView(replace(views[0].gang, priority_classes=classes), parts, tuple(further))

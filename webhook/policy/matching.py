@@ -12,7 +12,7 @@ from webhook.kube.kinds import eventual_name, group_and_kind
 from webhook.kube.selectors import matches
 from webhook.model.request import Request
 from webhook.policy.model import Policy, PolicyLevel, Waiver
-from webhook.structs import Struct
+from webhook.structs import Struct, replace
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
@@ -88,11 +88,17 @@ def coverage_of(
                 covering.append(policy)
             elif selected is None:
                 undecided.append(policy)
-    settings = _settings_of(covering)
+    coverage = coverage_by(covering, obj, namespace, today, request)
+    return replace(coverage, undecided=tuple(undecided)) if undecided else coverage
+
+
+def coverage_by(
+    covering: Sequence[Policy], obj: Field, namespace: str, today: date, request: Request
+) -> Coverage:
     waivers = list(_waivers(covering, namespace, eventual_name(obj), request))
     expired = [each for each in waivers if (each[1].expires or today) < today]
     current = [each for each in waivers if each not in expired]
-    return Coverage(tuple(covering), tuple(undecided), tuple(current), settings, tuple(expired))
+    return Coverage(tuple(covering), (), tuple(current), _settings_of(covering), tuple(expired))
 
 
 def may_cover(policy: Policy, namespace: str, cluster: Lookups) -> bool:

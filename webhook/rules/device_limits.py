@@ -10,7 +10,6 @@ from webhook.cluster.dra import CLAIM, DEVICE_CLASS, MOST_DEVICES, SLICE, classe
 from webhook.cluster.pod_claims import PodClaim, claims_of
 from webhook.cluster.state import Collection
 from webhook.contracts import Context, Subject, check
-from webhook.kube.kinds import Ref
 from webhook.kube.quantity import NANO, ZERO, Quantity
 from webhook.kube.resources import Resources, total
 from webhook.model.finding import Problem
@@ -134,9 +133,6 @@ def limit_devices(subject: Subject, context: Context) -> Iterator[Problem]:
         if not binds_claims(limits, context.cluster[DEVICE_CLASS]):
             continue
         claimed = _claimed(list(gangs[0].at_most or gangs[0].pod_sets), context)
-        for named in (each for each in claimed.named if each.claim and each.name.text()):
-            # It may have been replaced a moment ago, when there was no job to hold it against.
-            context.cluster.doubt(Ref(named.kind, context.namespace, named.name.text()))
         for named in claimed.unknown:
             name, kind = named.name, named.kind
             if context.cluster[kind].complete:

@@ -2,21 +2,29 @@
 
 from collections.abc import Iterator
 
+from webhook.cluster.core import NODE
 from webhook.contracts import Context, Subject, check
 from webhook.kube.nodes import HOSTNAME
-from webhook.kube.resources import is_extended
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem, Rule, Unknown
-from webhook.model.gang import Gang, Group
-from webhook.model.stages import roles_elsewhere
+from webhook.model.gang import Gang
 from webhook.model.topology import Level, LevelChoice, Topology
 from webhook.model.wording import listed, quoted
-from webhook.model.workload import Role, Workload
+from webhook.model.workload import Workload
 from webhook.policy.consequences import is_enforced
 from webhook.policy.model import Limits
-from webhook.rules.limits import limited, most_pods, stated_parts
+from webhook.rules.confinement import (
+    Apart,
+    OwnLevel,
+    beyond_one_domain,
+    confining_level,
+    in_no_gang,
+    pods_in,
+    working_roles,
+)
+from webhook.rules.limits import by_name, limited, most_pods, stated_parts
 from webhook.rules.pod_groups import MAY_REGROUP, STATE_THE_FLAG, MayRegroup
-from webhook.structs import Part, replace
+from webhook.structs import replace
 
 LIMIT_LEVEL = Rule(
     "limit-level",
@@ -28,133 +36,143 @@ LIMIT_LEVEL = Rule(
 )
 
 
-class OwnLevel(Part, frozen=True):
-    """A role whose level is stated apart from the gang's."""
-
-    role: Role
-    topology: Topology
-    required: Level | None
-    hint: str
+_UNCONFINED = 2**32  # As a number of levels, it is wider than any tier.
 
 
 @check(LIMIT_LEVEL, Subject)
 def limit_level(subject: Subject, context: Context) -> Iterator[Problem]:
-    unsettled = next((each.unknown for each in subject.parts_of(LevelChoice) if each.unknown), "")
-    skipped, judged = "", set[str]()
-    for policy, limits, gangs in limited(subject, context):
-        word, gang = limits.widest_level, gangs[0]
-        if not word:
-            continue
-        if policy not in judged and not gang.unknown_reason:
+    judged, skipped = set[str](), ""
+    for policy, limits, _ in limited(subject, context):
+        if limits.widest_level and policy not in judged:
             judged.add(policy)
-            yield from (replace(p, policy=policy) for p in _outside(subject, limits, context))
-        if _is_one_pod(gang) or any(each.is_stated_elsewhere for each in gangs):
-            continue
-        excesses = [(_gang_too_wide(view, limits, context), view) for view in gangs]
-        if any(excess == 0 for excess, _ in excesses):
-            continue
-        untold = [view for excess, view in excesses if excess is None]
-        if gang.unknown_reason or unsettled or not all(view.topology.known for view in untold):
-            skipped = gang.unknown_reason or unsettled or f"the level {quoted(word)} is not known"
-        elif untold:
-            message = f"widestLevel cannot be checked: the gang's topology has no {quoted(word)}"
-            hint = "Use a topology that has it, or ask an operator to list both in topology.levels."
-            yield Problem(gang.at, message, hint, word, policy=policy)
-        else:
-            excess, gang = min(excesses, key=lambda item: item[0] or 0)
-            yield replace(_too_wide(gang, gangs, word, policy), excess=excess or 0)
+            try:
+                for problem in _problems(subject, policy, limits, context):
+                    yield replace(problem, policy=policy)
+            except Unknown as unknown:
+                skipped = str(unknown)
     if skipped:
         raise Unknown(skipped)
 
 
-def _too_wide(gang: Gang, views: list[Gang], word: str, policy: str) -> Problem:
+def _problems(subject: Subject, policy: str, limits: Limits, context: Context) -> Iterator[Problem]:
+    """One scheduler that keeps the job's working pods in one domain is enough."""
+    if reason := subject.gangs[0].unknown_reason:
+        if not all(map(_is_spared, by_name(subject))):
+            raise Unknown(reason)
+        return
+    working = {name for each in subject.parts_of(Workload)[:1] for name in working_roles(each)}
+    scattered = _scattered(subject, working, limits)
+    if scattered and {each.scheduler for each in subject.gangs} <= scattered.keys():
+        yield next(iter(scattered.values()))  # No level would help, so none is asked for.
+        return
+    confining = [each for each in subject.gangs if _gang_too_wide(each, limits, context) == 0]
+    confined = {s.name for gang in confining for group in gang.group.walk() for s in group.pod_sets}
+    yield from _outside(subject, working, confined, limits, context)
+    # A scheduler in front picks the nodes, whatever gangs the one behind it makes of the pods.
+    in_front = {each.name for each in context.registry.schedulers if each.admits_upstream}
+    is_in_front = any(gang.scheduler in in_front for gang in confining)
+    loose = [
+        gangs
+        for gangs in by_name(subject)
+        if not (_is_spared(gangs) or any(_gang_too_wide(g, limits, context) == 0 for g in gangs))
+        if not (is_in_front and confined.issuperset(working.intersection(_names_in(gangs[0]))))
+    ]
+    for gangs in loose:
+        yield _too_wide(gangs, subject, policy, limits, context)
+    if scattered and not loose and all(each.scheduler in scattered for each in confining):
+        yield next(iter(scattered.values()))
+
+
+def _scattered(subject: Subject, working: set[str], limits: Limits) -> dict[str, Problem]:
+    """Return the schedulers that would put more than a lone working pod in another domain."""
+    stated = {each.scheduler: each for each in stated_parts(subject) if isinstance(each, Apart)}
+    at, problems = subject.gangs[0].at, {}
+    for name, apart in stated.items():
+        if (outside := beyond_one_domain(apart, subject.gangs[0], working)) > 1:
+            message = f"{apart.why.message}, and the job must stay in one {limits.widest_level}"
+            problems[name] = Problem(at, message, apart.why.hint, "several domains", outside)
+    return problems
+
+
+def _too_wide(
+    gangs: list[Gang], subject: Subject, policy: str, limits: Limits, context: Context
+) -> Problem:
+    """`gangs` are one gang, as each of its schedulers sees it."""
+    word = limits.widest_level
+    excesses = [(_gang_too_wide(view, limits, context), view) for view in gangs]
+    untold = [view for excess, view in excesses if excess is None]
+    if any(_lacks_state(view, context) for view in gangs):
+        if unsettled := [each.unknown for each in subject.parts_of(LevelChoice) if each.unknown]:
+            raise Unknown(unsettled[0])
+        if not all(view.topology.known for view in untold):
+            raise Unknown(f"the level {quoted(word)} is not known")
+    if untold:
+        message = f"widestLevel cannot be checked: the gang's topology has no {quoted(word)}"
+        hint = "Use a topology that has it, or ask an operator to list both in topology.levels."
+        return Problem(gangs[0].at, message, hint, word)
+    excess, gang = min(excesses, key=lambda item: item[0] or 0)
     required = confining_level(gang.group)
     has = f"requires {gang.topology.describe(required)}" if required else "requires no level"
     is_native = gang.constraint.source == "native"
     how = "Make this constraint require" if is_native else f"Set {TOPOLOGY_REQUIRED} to"
-    hint = f"{how} {word}, or a tighter level."
-    if not any(view.topology.support.required for view in views):
+    why, hint = f"the gang {has}", f"{how} {word}, or a tighter level."
+    if not any(view.topology.support.required for view in gangs):
         hint = f"This job cannot be given a level. Ask for an exception to {policy}."
+    if all(view.topology.ignored for view in gangs):
+        why, hint = gang.topology.ignored, f"Ask an operator, or for an exception to {policy}."
     at = gang.constraint.at if gang.constraint.at.path else gang.at
-    return Problem(at, f"the gang {has}, and the widest allowed is {word}", hint, policy=policy)
+    return Problem(at, f"{why}, and the widest allowed is {word}", hint, excess=excess or 0)
 
 
-def _outside(subject: Subject, limits: Limits, context: Context) -> Iterator[Problem]:
+def _lacks_state(gang: Gang, context: Context) -> bool:
+    """Return whether the gang might get its level where more of the cluster is known."""
+    if not gang.topology.defined_by:  # Only a policy names its levels.
+        return False
+    own = (k for s in context.registry.schedulers if s.name == gang.scheduler for k in s.kinds)
+    kinds = (gang.topology.defined_by, NODE, *(each for each in own if each.trim))
+    return not all(context.cluster[each].complete for each in kinds)
+
+
+def _outside(
+    subject: Subject, working: set[str], confined: set[str], limits: Limits, context: Context
+) -> Iterator[Problem]:
     """Find the pods that do the job's work, and that the gang's own level would not bind."""
     at, allowed = subject.gangs[0].at, f"the widest allowed is {limits.widest_level}"
-    if stray := _unconfined(subject, context):
+    if sum((stray := in_no_gang(subject, context)).values()) > 1:
         message = (
             f"the pods of {listed(stray)} go to another scheduler or join no group, so no level "
             f"confines them, and {allowed}"
         )
         hint = "Give them the schedulerName and the group of the gang's other pods."
         yield Problem(at, message, hint, "another scheduler", sum(stray.values()))
-    confined = {
-        pod_set.name
-        for gang in subject.gangs
-        if _gang_too_wide(gang, limits, context) == 0
-        for group in gang.group.walk()
-        for pod_set in group.pod_sets
-    }
     # Where the gang itself lacks the level, one finding is enough.
     is_answered = confined or any(gang.is_stated_elsewhere for gang in subject.gangs)
+    unconfined = working - confined
     for part in stated_parts(subject):
-        if isinstance(part, OwnLevel) and is_answered and part.role.name not in confined:
-            role, is_known = part.role, part.topology.known or not part.required
-            is_too_wide = (
-                is_known and _levels_too_wide(part.required, part.topology, limits, context) != 0
-            )
-            if is_too_wide and needs_own_level(role):
-                message = f"the pods of {role.name} are not held to the level, and {allowed}"
-                yield Problem(role.at, message, part.hint, role.name, role.most)
+        if isinstance(part, OwnLevel) and is_answered and pods_in(part.roles, unconfined) > 1:
+            topology, names = part.topology, listed(role.name for role in part.roles)
+            excess = _levels_too_wide(part.required, topology, limits, context)
+            if excess or (excess is None and (topology.known or not topology.defined_by)):
+                why = topology.ignored or f"the pods of {names} are not held to the level"
+                message = f"{why}, and {allowed}"
+                yield Problem(part.roles[0].at, message, part.hint, excess=excess or _UNCONFINED)
         elif isinstance(part, MayRegroup) and most_pods(list(subject.gangs)) > 1:
             yield Problem(at, f"{MAY_REGROUP}, and {allowed}", STATE_THE_FLAG, "operator")
 
 
-def _unconfined(subject: Subject, context: Context) -> dict[str, int]:
-    """Count by role the pods that are in no scheduler's gang.
-
-    A helper with no devices, or a lone pod, does no harm outside the domain. A scheduler in front
-    picks the nodes, whichever one binds the pods.
-    """
-    gangs = [*subject.gangs, *(each for each in stated_parts(subject) if isinstance(each, Gang))]
-    used = [s for s in context.registry.schedulers if s.name in {each.scheduler for each in gangs}]
-    workload = next(iter(subject.parts_of(Workload)), None)
-    if not (workload and used) or workload.gangs or any(s.admits_upstream for s in used):
-        return {}
-    names = frozenset(name for each in used for name in each.scheduler_names)
-    grouped = {pod_set.name for gang in gangs if gang.scheduler for pod_set in gang.pod_sets}
-    grouped -= roles_elsewhere(workload, names)
-    stray = {
-        role.name: role.most
-        for role in workload.roles
-        if role.name not in grouped and role.most and (role.is_main or has_devices(role))
-    }
-    return stray if sum(stray.values()) > 1 else {}
+def _names_in(gang: Gang) -> set[str]:
+    return {each.name for each in gang.pod_sets}
 
 
-def needs_own_level(role: Role) -> bool:
-    return role.most > 1 and has_devices(role)
-
-
-def has_devices(role: Role) -> bool:
-    requested = (name for name, amount in role.requests.items() if amount)
-    return any(map(is_extended, requested)) or bool(role.pod.setting("resourceClaims").each())
+def _is_spared(gangs: list[Gang]) -> bool:
+    return _is_one_pod(gangs[0]) or any(each.is_stated_elsewhere for each in gangs)
 
 
 def _is_one_pod(gang: Gang) -> bool:
     """A level confines a gang, so the pods of the job's other gangs do not count."""
-    own = {each.name for each in gang.pod_sets}
+    own = _names_in(gang)
     at_most = [each for each in gang.at_most if each.name in own] or gang.at_most
     return not gang.can_grow and sum(each.pods for each in at_most or gang.pod_sets) == 1
-
-
-def confining_level(group: Group) -> Level | None:
-    """The group's required level, or that of a subgroup which is the whole of it."""
-    levels = [group.constraint.required]
-    if group.is_one_subgroup:
-        levels.append(confining_level(group.subgroups[0]))
-    return min(filter(None, levels), key=lambda level: level.rank, default=None)
 
 
 def _gang_too_wide(gang: Gang, limits: Limits, context: Context) -> int | None:
@@ -165,8 +183,8 @@ def _levels_too_wide(
     required: Level | None, topology: Topology, limits: Limits, context: Context
 ) -> int | None:
     """None where it cannot be told."""
-    if required is None:
-        return 2**32  # Wider than any tier.
+    if required is None or topology.ignored:
+        return _UNCONFINED
     if required.label == HOSTNAME:  # No level is tighter than one node.
         return 0
     widest = _widest_level(limits, topology)

@@ -6,8 +6,8 @@ from webhook.contracts import Context, Subject
 from webhook.kube.resources import Resources, largest, total
 from webhook.model.gang import Gang
 from webhook.policy.model import Limits
+from webhook.rules.confinement import confining_level
 from webhook.rules.device_limits import devices_as_resources
-from webhook.rules.level_limit import confining_level
 from webhook.rules.limits import at_one_time, by_name, chosen_queues, peak_of
 
 

@@ -14,7 +14,7 @@ from webhook.model.wording import printable, quoted
 from webhook.model.workload import Workload
 from webhook.policy.expressions import activation_of, evaluated
 from webhook.policy.model import Validation
-from webhook.rules.level_limit import confining_level
+from webhook.rules.confinement import confining_level
 from webhook.rules.limits import (
     chosen_queues,
     most_pods,

@@ -33,7 +33,12 @@ from webhook.planning.level_choice import choose
 from webhook.planning.levels import levels_of, plain_topology, policy_levels
 from webhook.planning.topology_request import request_of
 from webhook.podgroups.gangs import pod_group_parts
-from webhook.podgroups.handmade import LEVEL_IS_THE_GROUPS, in_each_group, in_handmade_group
+from webhook.podgroups.handmade import (
+    LEVEL_IS_THE_GROUPS,
+    in_each_group,
+    in_handmade_group,
+    with_limits_on,
+)
 from webhook.record.injection import restored
 from webhook.rules.pod_groups import POD_GROUP_MISSING, NamedGroup, group_missing
 from webhook.rules.values import Count
@@ -51,6 +56,7 @@ POD_GROUP = Kind(
     "podgroups",
     True,
     _trim,
+    named_by=("podGroupName",),
     size_fields=lambda _: [SizeField(("spec", "schedulingPolicy", "gang", "minCount"))],
 )
 _CONSTRAINTS = ("spec", "schedulingConstraints")
@@ -225,8 +231,10 @@ def _in_group(members: Workload, gang: Gang, context: Context) -> SchedulerView:
     seen = in_handmade_group(members, gang, minimum, context)
     gang = _constrained(seen.gang, group, context)
     topology = replace(gang.topology, support=LEVEL_IS_THE_GROUPS)
-    gang = replace(gang, topology=topology, is_stated_elsewhere=bool(_minimum(group)) or not group)
-    return SchedulerView(gang, (*seen.parts, reference))
+    # A Workload's groups take no level, so there is none to wait for.
+    is_elsewhere = reference.kind is POD_GROUP and bool(_minimum(group) or not group)
+    gang = replace(gang, topology=topology, is_stated_elsewhere=is_elsewhere)
+    return with_limits_on(group, members, gang, (*seen.parts, reference))
 
 
 def _own_group(workload: Workload) -> Field:

@@ -45,6 +45,7 @@ class Call(Struct, frozen=True):
     is_dry_run: bool
     request: Request | None  # None: not something that gangkeeper has a say in.
     is_scale: bool = False  # The request's object holds only a job's name and its new size.
+    version: str = ""  # The resourceVersion that it replaces.
 
 
 def read_call(body: bytes, registry: Registry) -> Call:
@@ -81,9 +82,9 @@ def denial_of_unreadable(body: bytes, reason: str, registry: Registry) -> bytes 
     return _with_status(head["uid"].decode(), status)
 
 
-def denial_of_excess(uid: str) -> bytes:
+def denial_of_excess(uid: str, why: str) -> bytes:
     """An HTTP error could admit the job. kubectl and controllers try again after this denial."""
-    message = "you have sent more jobs at once than gangkeeper can review: try again in a moment"
+    message = f"{why}: try again in a moment"
     status = {"code": 429, "reason": "TooManyRequests", "message": message}
     return _with_status(uid, status | {"details": {"retryAfterSeconds": _RETRY_SECONDS}})
 
@@ -107,6 +108,9 @@ def _call(request: Field, registry: Registry) -> Call:
         raise NotAReview("the review has no request.uid")
     obj, old = request.value.get("object"), request.value.get("oldObject")
     is_dry_run, user = request["dryRun"].flag(), request["userInfo"]
+    version = (
+        request["oldObject", "metadata"].text_at("resourceVersion") if isinstance(old, dict) else ""
+    )
     if scaled := scaled_job(request, registry):
         obj, old = scaled, None
     if (
@@ -128,6 +132,7 @@ def _call(request: Field, registry: Registry) -> Call:
             uid,
         ),
         bool(scaled),
+        version,
     )
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from flask import Flask
 from prometheus_client import REGISTRY
 
+from webhook.cluster.config_maps import CONFIG_MAP
+from webhook.kube.kinds import Ref
 from webhook.live.cache import Cache
 from webhook.live.client import connect
 from webhook.live.reservations import Releaser
@@ -19,6 +21,7 @@ from webhook.server.draining import Drain
 from webhook.server.keeper import Keeper
 from webhook.server.metrics import CacheCollector
 from webhook.server.options import Options, Watching
+from webhook.server.ordering import Order
 from webhook.server.sources import FixedSource, LiveSource, StateSource
 from webhook.server.tls import ServedPair
 
@@ -68,4 +71,5 @@ def _watch(watching: Watching, target: Target) -> LiveSource:
     cache.start()
     if watching.releases_reservations:
         Releaser(client, lambda: cache.environment).start(seconds)
-    return LiveSource(client, cache)
+    order = Order(client, Ref(CONFIG_MAP, *watching.order_in)) if watching.order_in else None
+    return LiveSource(client, cache, order)

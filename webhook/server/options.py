@@ -23,6 +23,7 @@ class Watching(Struct, frozen=True):
     settings: Settings
     timeout: timedelta
     releases_reservations: bool = False
+    order_in: tuple[str, ...] = ()  # The namespace and the name of a ConfigMap.
 
 
 class Managing(Struct, frozen=True):

@@ -7,10 +7,11 @@ from functools import partial
 
 import structlog
 
-from webhook.cluster.dra import CLAIM_KINDS
+from webhook.contracts import Registry
 from webhook.engine import admission as engine
 from webhook.engine.admission import Result
 from webhook.engine.environment import Environment
+from webhook.engine.referents import held_against_jobs
 from webhook.kube.kinds import Kind, ref_of
 from webhook.model.request import Request
 from webhook.model.wording import printable
@@ -22,19 +23,24 @@ from webhook.server.admission import (
     denial_of_unreadable,
     read_call,
 )
-from webhook.server.claims import validate_claim
 from webhook.server.metrics import REFUSALS, count_review
+from webhook.server.ordering import Write
 from webhook.server.replies import Reply, refusal
 from webhook.server.scaling import validate_scale
 from webhook.server.sources import NotReady, StateSource
 from webhook.server.turns import Busy, Turn, Turns, sender_of, tenant_of
 
+
+def _validate(request: Request, environment: Environment, today: date) -> Result:
+    own = engine.validate(request, environment, today)
+    return held_against_jobs(own, request, environment, today)
+
+
 STEPS: dict[str, Callable[[Request, Environment, date], Result]] = {
     "/mutate": engine.mutate,
-    "/validate": engine.validate,
+    "/validate": _validate,
 }
 _SCALE_STEPS = {"/validate": validate_scale}
-_CLAIM_STEPS = {"/validate": validate_claim}
 
 _LONGEST_NAME = 253
 
@@ -46,11 +52,11 @@ def reply_to(route: str, body: bytes, source: StateSource, turns: Turns) -> Repl
     try:
         with turns.under_way(tenant_of(sender), len(body)) as turn:
             return _reviewed(route, body, source, turn, started)
-    except Busy:
+    except Busy as busy:
         REFUSALS.labels(429).inc()
         user, namespace = _name(sender.user_info.username), _name(sender.namespace)
         log.warning("too many reviews", user=user, namespace=namespace)
-        return Reply(200, denial_of_excess(sender.uid))
+        return Reply(200, denial_of_excess(sender.uid, str(busy)))
 
 
 def _reviewed(route: str, body: bytes, source: StateSource, turn: Turn, started: float) -> Reply:
@@ -61,8 +67,7 @@ def _reviewed(route: str, body: bytes, source: StateSource, turn: Turn, started:
         denial = denial_of_unreadable(body, str(error), source.registry())
         return Reply(200, denial) if denial else refusal(400, str(error))
     request, steps = call.request, _SCALE_STEPS if call.is_scale else STEPS
-    kind = source.registry().kind_of(request.object) if request else None
-    if not (request and (step := (_CLAIM_STEPS if kind in CLAIM_KINDS else steps).get(route))):
+    if not (request and (step := steps.get(route))):
         return Reply(200, answer(call, None))
     today = datetime.now(UTC).date()
 
@@ -71,7 +76,7 @@ def _reviewed(route: str, body: bytes, source: StateSource, turn: Turn, started:
             return step(request, environment, today)
 
     try:
-        result = source.run(review)
+        result = source.run(review, _write_of(route, call, source.registry()))
         if call.is_scale and result.object is request.object:
             raise NotReady("the job that is being scaled cannot be read")
         answered = answer(call, result)
@@ -86,9 +91,16 @@ def _reviewed(route: str, body: bytes, source: StateSource, turn: Turn, started:
     seconds = time.perf_counter() - started
     registry = source.registry()  # The review may have brought the object's GangKind.
     kind = registry.kind_of(request.object)
-    if not (kind and (kind in CLAIM_KINDS or registry.handler_for(request.object))):
+    if not (kind and (kind.named_by or registry.handler_for(request.object))):
         return Reply(200, answered)
     return Reply(200, answered, partial(_record, route, call, kind, result, seconds))
+
+
+def _write_of(route: str, call: Call, registry: Registry) -> Write | None:
+    assert call.request
+    obj, namespace = call.request.object, call.request.namespace
+    kind = registry.kind_of(obj) if route == "/validate" and not call.is_dry_run else None
+    return Write(ref_of(kind, obj, namespace), call.version) if kind else None
 
 
 def _record(route: str, call: Call, kind: Kind, result: Result, seconds: float) -> None:

@@ -67,7 +67,8 @@ def validate_scale(request: Request, environment: Environment, today: date) -> R
         jobs = resize(ref, size, cluster) if size > before and is_limited else ()
         wholes = [_on_size(request.about(new, old), environment, today) for new, old in jobs]
         worst = min(wholes, key=lambda each: each.allowed, default=Result({}, []))
-        return replace(worst, unresolved=worst.unresolved | cluster.unresolved)
+        relied = worst.relied | cluster.unresolved
+        return replace(worst, unresolved=worst.unresolved | relied, relied=relied)
     if (stored := environment.cluster.get(ref)) is None:
         return Result(request.object, [], unresolved=frozenset([ref]))
     results = (

@@ -13,8 +13,10 @@ from webhook.live.cache import Cache
 from webhook.live.client import Client
 from webhook.live.confirm import confirmed
 from webhook.live.errors import ApiError
+from webhook.live.job_lists import LIST_SECONDS, is_list_of_jobs
 from webhook.model.wording import listed
 from webhook.server.metrics import LIVE_READS
+from webhook.server.ordering import Order, Write
 
 Review = Callable[[Environment], Result]
 
@@ -33,7 +35,8 @@ class StateSource(Protocol):
 
     def registry(self) -> Registry: ...
 
-    def run(self, review: Review) -> Result: ...
+    def run(self, review: Review, write: Write | None = None, /) -> Result:
+        """`write` is given if the verdict decides whether something is stored."""
 
 
 class FixedSource:
@@ -46,7 +49,7 @@ class FixedSource:
     def registry(self) -> Registry:
         return self._environment.registry
 
-    def run(self, review: Review) -> Result:
+    def run(self, review: Review, _: Write | None = None) -> Result:
         return review(self._environment)
 
 
@@ -54,8 +57,8 @@ NO_STATE = FixedSource(Environment())
 
 
 class LiveSource:
-    def __init__(self, client: Client, cache: Cache) -> None:
-        self._client, self._cache = client, cache
+    def __init__(self, client: Client, cache: Cache, order: Order | None = None) -> None:
+        self._client, self._cache, self._order = client, cache, order
 
     def waiting_for(self) -> str:
         return self._cache.waiting_for
@@ -63,7 +66,7 @@ class LiveSource:
     def registry(self) -> Registry:
         return self._cache.environment.registry
 
-    def run(self, review: Review) -> Result:
+    def run(self, review: Review, write: Write | None = None) -> Result:
         """Review from the cache, read what was missing, and review again."""
         if self._cache.waiting_for:
             self._until_filled()
@@ -73,6 +76,8 @@ class LiveSource:
         result = review(environment)
         deadline = time.monotonic() + _LIVE_READ_SECONDS  # It may have waited for its turn.
         for _ in range(_MOST_ROUNDS):
+            if write and self._order and result.relied:
+                break
             # A denial is too costly to rest on a copy: the queue may just have been opened.
             doubts = (
                 result.unresolved if result.allowed else result.unresolved | result.consulted
@@ -80,6 +85,8 @@ class LiveSource:
             if not doubts:
                 break
             asked |= doubts
+            if any(is_list_of_jobs(ref, environment.registry) for ref in doubts):
+                deadline += LIST_SECONDS
             LIVE_READS.inc(len(doubts))
             before = environment
             environment, failed = confirmed(self._client, environment, doubts, deadline)
@@ -87,11 +94,19 @@ class LiveSource:
             if environment is before:
                 break
             result = review(environment)
+        if write and self._order and result.relied:
+            return self._in_order(self._order, write, result, review)
         if failures:
             _refuse_without(failures, environment)
         if unread and result.allowed and result.gaps:
             _refuse_with_gaps(result, unread)
         return result
+
+    def _in_order(self, order: Order, write: Write, first: Result, review: Review) -> Result:
+        try:
+            return order.settled(write, first.relied, lambda: self.run(review))
+        except ApiError as error:
+            raise NotReady(f"the request cannot be put in order: {error}") from None
 
     def _until_filled(self) -> None:
         deadline = time.monotonic() + _FILLING_SECONDS

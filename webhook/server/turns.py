@@ -39,7 +39,10 @@ _SMALL, _LARGE = _Allowance(16 * 2**20, 7), _Allowance(2 * 2**20, 4)
 
 
 class Busy(Exception):
-    """The tenant has sent more than can be reviewed in time."""
+    """The request cannot be reviewed in time, and its sender should try again."""
+
+    def __init__(self, why: str = "you have sent more jobs at once than gangkeeper can review"):
+        super().__init__(why)
 
 
 class _User(Struct, frozen=True):

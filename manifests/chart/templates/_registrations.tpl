@@ -48,7 +48,7 @@ One with very many keys counts as changed, since a loop over it would exceed CEL
 {{- $collectors := list "system:serviceaccount:kube-system:generic-garbage-collector" "system:kube-controller-manager" -}}
 {{- $resource := `request.resource.resource + "." + request.resource.group` -}}
 admissionReviewVersions: [v1]
-sideEffects: None
+sideEffects: {{ eq .path "/validate" | ternary "NoneOnDryRun" "None" }}
 matchPolicy: Equivalent
 clientConfig:
   service: {namespace: {{ $namespace }}, name: gangkeeper, path: {{ .path }}, port: 443}

@@ -48,6 +48,7 @@ spec:
         - --cert-secret={{ include "gangkeeper.namespace" . }}/gangkeeper-certs
         {{- end }}
         - --live
+        - --requests-config-map={{ include "gangkeeper.namespace" . }}/gangkeeper-requests
         - --bind=:8443
         - --shutdown-delay=10s
         {{- if not .Values.releaseReservations }}

@@ -18,6 +18,7 @@ from webhook.cli.options import (
     paths_options,
     state_options,
 )
+from webhook.cli.referents import needs_jobs, with_stored_jobs
 from webhook.cli.reports.formats import Report, publish, report_options, writes_text
 from webhook.cli.reports.run import Run
 from webhook.cli.reports.text import summary_lines
@@ -25,6 +26,8 @@ from webhook.cli.snapshots import is_header
 from webhook.cli.state import load_state, namespace_for
 from webhook.cli.uncovered import uncovered_in
 from webhook.cli.unrendered import SHELL_TEMPLATE, is_placeholder
+from webhook.model.request import Request
+from webhook.registry import ALL_GANG_KINDS
 
 _EXAMPLES = """\b
 Examples:
@@ -86,9 +89,11 @@ def check(
     manifests = [each for each in found.manifests if each.file not in snapshot_files]
     namespace = namespace_for(namespace, state)
     also = reviewed_kinds_of(each.obj for each in manifests)
-    loaded = load_state(
-        state, namespace, also, namespaces_in(manifests, namespace) if state.live else ()
-    )
+    namespaces = namespaces_in(manifests, namespace) if state.live else ()
+    loaded = load_state(state, namespace, also, namespaces)
+    sender = Request({}, None, namespace, user, groups)
+    if state.live and needs_jobs(manifests, sender, loaded.environment):
+        loaded = load_state(state, namespace, (*also, *ALL_GANG_KINDS), namespaces)
     environment, snapshots = loaded.environment, loaded.snapshots
     summarise = summary_lines if writes_text(output, reports) else no_summary
     check_all = partial(
@@ -105,6 +110,7 @@ def check(
     for ref, versions in namesakes.items():
         warn(described(ref, versions))
     checked = with_each_version(checked, manifests, namesakes, registry, lambda m: check_all(m)[0])
+    checked = with_stored_jobs(checked, manifests, sender, environment, applied)
     passed_over = len(found.manifests) - len(checked) + found.other_documents
     judged = {id(each.manifest) for each in checked}
     checked = list(_rendered(checked, found.errors))

@@ -15,6 +15,7 @@ from webhook.cli.exits import BadInput
 from webhook.cli.options import StateOptions, bind_option, option, state_options
 from webhook.server.cert_files import CertificateError, is_empty, server_context
 from webhook.server.options import Managing, Options, Watching
+from webhook.structs import replace
 
 if TYPE_CHECKING:
     from webhook.engine.environment import Environment
@@ -28,7 +29,7 @@ def _check_name(_: click.Context, __: click.Parameter, name: str) -> str:
     return name
 
 
-def _parse_secret(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
+def _parse_place(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
     if text is not None and not re.fullmatch(f"{_NAME}/{_NAME}", text):
         raise click.BadParameter(f"{text!r} is not NAMESPACE/NAME")
     return text.split("/") if text else None
@@ -50,7 +51,7 @@ def _parse_secret(_: click.Context, __: click.Parameter, text: str | None) -> li
 @option(
     "--cert-secret",
     metavar="NAMESPACE/NAME",
-    callback=_parse_secret,
+    callback=_parse_place,
     help="Keep certificates in this Secret, copy them over those in --cert-dir, "
     "and publish their CA in the registrations.",
 )
@@ -89,6 +90,13 @@ def _parse_secret(_: click.Context, __: click.Parameter, text: str | None) -> li
     "its job is idle or cannot fit.",
 )
 @option(
+    "--requests-config-map",
+    metavar="NAMESPACE/NAME",
+    callback=_parse_place,
+    help="With --live: where the replicas put in order the requests that a limit binds together, "
+    "such as a job and its claim.",
+)
+@option(
     "--shutdown-delay",
     type=Duration(least_seconds=0),
     help="How long to go on serving after SIGTERM. Default: 5s with --live, else 0s.",
@@ -108,6 +116,7 @@ def serve(
     ca_overlap: timedelta,
     watch_timeout: timedelta,
     release_reservations: bool,
+    requests_config_map: list[str] | None,
     shutdown_delay: timedelta | None,
     log_level: str,
 ) -> None:
@@ -126,14 +135,14 @@ def serve(
         )
     if shutdown_delay is None:
         shutdown_delay = timedelta(seconds=5 if state.live else 0)
-    source: Environment | Watching = Watching(
-        None, state.settings, watch_timeout, release_reservations
-    )
+    order_in = tuple(requests_config_map or ())
+    watching = Watching(None, state.settings, watch_timeout, release_reservations, order_in)
+    source: Environment | Watching = watching
     if state.policy or not state.live:  # Otherwise the master has no use for the engine.
         from webhook.cli.state import load_environment, stated_policies
 
         source = (
-            Watching(stated_policies(state), state.settings, watch_timeout, release_reservations)
+            replace(watching, policies=stated_policies(state))
             if state.live
             else load_environment(state, "default")
         )

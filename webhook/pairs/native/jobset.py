@@ -3,7 +3,7 @@
 from webhook.contracts import Context, Pair
 from webhook.model.workload import Pairing, Workload
 from webhook.pairs.native.job import jobs_as_gangs
-from webhook.pairs.shared.jobsets import JobsAsGangs, exclusive_in_each_job
+from webhook.pairs.shared.jobsets import JobsAsGangs, each_job_apart, exclusive_in_each_job
 from webhook.schedulers.native import NATIVE
 from webhook.structs import replace
 from webhook.workloads.jobset.integration import JOBSET
@@ -15,7 +15,9 @@ def _pairing(workload: Workload, context: Context) -> Pairing:
     if not pairing.roles:
         return pairing
     jobs = JobsAsGangs(workload.part(JobSet), NATIVE.name, pairing.roles)
-    return replace(pairing, is_per_replica=True, parts=(jobs,))
+    return replace(
+        pairing, is_per_replica=True, parts=(jobs, each_job_apart(NATIVE.name, pairing.roles))
+    )
 
 
 PAIR = Pair((JOBSET,), NATIVE, _pairing, checks=(exclusive_in_each_job,))

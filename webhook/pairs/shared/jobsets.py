@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from webhook.contracts import Context, Scheduler, check
 from webhook.model.finding import Problem, Rule
 from webhook.model.stages import late_roles, roles_elsewhere
+from webhook.model.topology import Objection
 from webhook.model.wording import counted, listed
 from webhook.model.workload import Role
+from webhook.rules.confinement import Apart
 from webhook.rules.structure import (
     EXCLUSIVE_DEADLOCK,
     STAGES_DEADLOCK,
@@ -104,3 +106,11 @@ def exclusive_in_each_job(jobs: JobsAsGangs, _: Context) -> Iterator[Problem]:
                 f"waits for {needed}"
             )
             yield Problem(at, message, offender=role.name, certain=jobs.certain)
+
+
+def each_job_apart(scheduler: str, roles: tuple[Role, ...]) -> Apart:
+    why = Objection(
+        "each Job is a gang that gets a domain of its own",
+        "Put the pods that have devices in one Job, or in one PodGroup of your own.",
+    )
+    return Apart(scheduler, tuple((role,) for role in roles), why, is_per_replica=True)

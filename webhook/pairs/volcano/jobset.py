@@ -11,7 +11,7 @@ from webhook.model.finding import Problem
 from webhook.model.gang import Gang, Group
 from webhook.model.wording import amount_text, quoted
 from webhook.model.workload import Role, Workload
-from webhook.pairs.shared.jobsets import JobsAsGangs, exclusive_in_each_job
+from webhook.pairs.shared.jobsets import JobsAsGangs, each_job_apart, exclusive_in_each_job
 from webhook.pairs.shared.minimums import minimum_unreadable
 from webhook.pairs.volcano.job import jobs_on_volcano, minimum_without_scheduler
 from webhook.planning.gangs import at_most
@@ -119,7 +119,11 @@ def _pairing(workload: Workload, _: Context) -> VolcanoPairing:
     if pairing.group_name:
         return pairing
     roles = pairing.roles or ()
-    parts = (JobsAsGangs(jobset, VOLCANO.name, roles), SpreadOverJobs(jobset.workload, roles))
+    parts = (
+        JobsAsGangs(jobset, VOLCANO.name, roles),
+        SpreadOverJobs(jobset.workload, roles),
+        each_job_apart(VOLCANO.name, roles),
+    )
     if not pairing.is_gang and (at := workload.metadata.annotation(MIN_MEMBER_ANNOTATION)):
         return replace(pairing, parts=(*parts, MinimumOnJobSet(at)))
     return replace(pairing, parts=(*pairing.parts, *parts))

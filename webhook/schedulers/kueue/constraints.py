@@ -11,19 +11,31 @@ from webhook.contracts import Context, SchedulerView, check
 from webhook.model.annotations import TOPOLOGY_REQUIRED
 from webhook.model.finding import Problem, Unknown
 from webhook.model.gang import Gang, Group, PodSet
-from webhook.model.topology import UNCONSTRAINED, Constraint, LevelChoice, Source, Topology
+from webhook.model.topology import (
+    UNCONSTRAINED,
+    Constraint,
+    LevelChoice,
+    Objection,
+    Source,
+    Topology,
+)
 from webhook.model.wording import closest, listed, quoted
 from webhook.planning.topology_request import request_of
 from webhook.policy.validation import AUTO, NONE
-from webhook.rules.level_limit import OwnLevel
+from webhook.rules.confinement import Apart, OwnLevel
 from webhook.rules.topology import LEVEL_UNKNOWN, SUBGROUP_WIDER, unknown_level
 from webhook.schedulers.kueue.forecast import QueuedPodSets
 from webhook.schedulers.kueue.keys import PREFERRED, REQUIRED
-from webhook.schedulers.kueue.podsets import PodSetRequest, PodSlice
+from webhook.schedulers.kueue.kinds import NAME
+from webhook.schedulers.kueue.podsets import PodSetRequest, PodSlice, units_of
 from webhook.schedulers.kueue.topology import level_of, topology_for
 from webhook.structs import Part, replace
 
 _LEVELS_UNKNOWN = "the levels of the queue's flavors are not known"
+_EACH_BY_ITSELF = Objection(
+    "Kueue picks a domain for each pod template by itself",
+    "Put the pods that have devices in one template, or ask an operator for an exception.",
+)
 
 
 def with_constraints(gang: Gang, queued: QueuedPodSets, context: Context) -> SchedulerView:
@@ -44,12 +56,12 @@ def with_constraints(gang: Gang, queued: QueuedPodSets, context: Context) -> Sch
     in_subgroups = {each.name for top in bound for group in top.walk() for each in group.pod_sets}
     free = tuple(each for name, each in pod_sets.items() if name not in in_subgroups)
     whole = Group(gang.name, free, subgroups=tuple(bound))
+    parts = list(_for_limits(queued, context) if context.policy.policies else ())
     if not main.written:
-        return SchedulerView(replace(gang, group=whole))
+        return SchedulerView(replace(gang, group=whole), tuple(parts))
 
     constraint = replace(_constraint(main, topology), source=_source(queued, context))
     group = replace(_group(ours, pod_sets, topology), name=gang.name, constraint=constraint)
-    parts: list[Part] = list(_own_levels(queued, context) if context.policy.policies else ())
     also_fitted = (replace(gang, group=whole, queue=None, priority_classes=()),) if others else ()
     if others:
         parts += _not_together(queued, constraint, [ours, *others])
@@ -58,13 +70,17 @@ def with_constraints(gang: Gang, queued: QueuedPodSets, context: Context) -> Sch
     return SchedulerView(replace(gang, group=group), tuple(parts), also_fitted)
 
 
-def _own_levels(queued: QueuedPodSets, context: Context) -> Iterator[OwnLevel]:
+def _for_limits(queued: QueuedPodSets, context: Context) -> Iterator[Part]:
+    sets = tuple(tuple(each.role for each in unit) for unit in units_of(queued.requests))
+    yield Apart(NAME, sets, _EACH_BY_ITSELF)
+    if not queued.main.written:
+        return
     hint = f"Give their pod template the annotation {REQUIRED}."
     for request in (each for each in queued.requests if each.unit != queued.main.unit):
         topology = (
             topology_for(request, queued.route, context) if request.labels else queued.topology
         )
-        yield OwnLevel(request.role, topology, _constraint(request, topology).required, hint)
+        yield OwnLevel((request.role,), topology, _constraint(request, topology).required, hint)
 
 
 def _constraint(request: PodSetRequest, topology: Topology) -> Constraint:

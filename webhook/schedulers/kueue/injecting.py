@@ -17,7 +17,8 @@ from webhook.model.wording import listed, quoted
 from webhook.model.workload import Injection, annotation, stated_pods
 from webhook.planning.proving import NAME_IT
 from webhook.planning.topology_request import request_of
-from webhook.rules.level_limit import needs_own_level, widest_allowed
+from webhook.rules.confinement import pods_in, working_roles
+from webhook.rules.level_limit import widest_allowed
 from webhook.rules.topology import NOT_APPLIED
 from webhook.schedulers.kueue.assignments import Assignment, flavor_wants, tried_assignments
 from webhook.schedulers.kueue.flavors import groups_of
@@ -109,8 +110,11 @@ def _plans(queued: QueuedPodSets, wanted: Constraint, context: Context) -> _Plan
     last = [least | everyone] if everyone.keys() - least else []
     bound = {}
     if key == REQUIRED and widest_allowed(queued.topology, context):  # It denies these without one.
-        bare = (each for each in queued.requests if each.role.has_template and not each.written)
-        bound = {each.role.name: {key: level.label} for each in bare if needs_own_level(each.role)}
+        bare = (
+            each.role for each in queued.requests if each.role.has_template and not each.written
+        )
+        working = working_roles(queued.workload)
+        bound = {role.name: {key: level.label} for role in bare if pods_in([role], working) > 1}
     in_order: list[Plan] = [{**bound, **each} for each in (*plans, least, *last)]
     return _Plans(in_order, bound | least, key == PREFERRED)
 

@@ -23,6 +23,7 @@ POD_GROUP = Kind(
     True,
     version_marks=_MARKS,
     is_looked_up=True,
+    named_by=GROUP_ANNOTATIONS,
     size_fields=min_member_field,
     endings=Endings(phases=("Completed",)),
     snapshot_spec=whole(

@@ -2,7 +2,7 @@
 
 from webhook.kube.fields import ABSENT, Field
 from webhook.model.workload import Pairing, Place, Role, Workload
-from webhook.rules.level_limit import has_devices
+from webhook.rules.confinement import has_devices
 from webhook.rules.pod_groups import MayRegroup
 from webhook.schedulers.volcano.kinds import GROUP_ANNOTATIONS, NAME, QUEUE_ANNOTATION
 from webhook.schedulers.volcano.queues import DEFAULT_QUEUE

@@ -112,6 +112,8 @@ def as_placed(gang: Gang, context: Context, elsewhere: Sequence[str] = ()) -> Ga
         return _objection_to_tier(gang, wanted, elsewhere, context)
 
     topology = gang.topology
+    if is_ignored:
+        topology = replace(topology, ignored=_why_ignored(context).message)
     if to_preference:
         topology = replace(topology, support=replace(topology.support, preference_is_free=False))
     return replace(

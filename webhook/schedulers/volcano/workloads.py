@@ -6,7 +6,7 @@ from webhook.capacity.queues import would_strand
 from webhook.cluster.core import NAMESPACE
 from webhook.contracts import Context, SchedulerView, View, check
 from webhook.kube.fields import ABSENT, Field, Json
-from webhook.kube.kinds import Ref, controller_of
+from webhook.kube.kinds import Ref
 from webhook.kube.resources import render
 from webhook.model.finding import Problem, Rule
 from webhook.model.gang import Gang, Group
@@ -17,8 +17,12 @@ from webhook.model.wording import quoted
 from webhook.model.workload import Injection, Workload, annotation, label
 from webhook.planning.default_queue import unless_stranding
 from webhook.planning.gangs import with_subgroups
-from webhook.podgroups.handmade import LEVEL_IS_THE_GROUPS, in_each_group, in_handmade_group
-from webhook.rules.level_limit import OwnLevel
+from webhook.podgroups.handmade import (
+    LEVEL_IS_THE_GROUPS,
+    in_each_group,
+    in_handmade_group,
+    with_limits_on,
+)
 from webhook.rules.pod_groups import NamedGroup
 from webhook.schedulers.volcano import topology as network
 from webhook.schedulers.volcano.kinds import NAME, POD_GROUP, QUEUE_ANNOTATION, QUEUE_LABEL
@@ -96,13 +100,8 @@ def _in_handmade_group(workload: Workload, gang: Gang, context: Context) -> Sche
         gang = gang.constrained(network.read_constraint(written, "native", context, None))
         queue = spec["queue"].text() or DEFAULT_QUEUE
         gang = replace(gang, queue=queue_ref(queue, spec["queue"], "native", context))
-    parts = [*seen.parts, NamedGroup(POD_GROUP, name)]
-    if stored and not controller_of(stored.field):  # A policy may cover the job, and not its group.
-        hint = f"Give PodGroup {quoted(name.value)} that level."
-        parts += (
-            OwnLevel(role, topology, gang.constraint.required, hint) for role in workload.roles
-        )
-    return SchedulerView(as_placed(gang, context), tuple(parts))
+    parts = (*seen.parts, NamedGroup(POD_GROUP, name))
+    return with_limits_on(spec, workload, as_placed(gang, context), parts)
 
 
 def _in_handmade_groups(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
