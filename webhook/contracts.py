@@ -54,8 +54,12 @@ class Context(Struct, frozen=True):
     def queues_in_front(self, obj: Json | None) -> dict[str, str]:
         """Return, by label, the queues in which a scheduler in front will hold the object."""
         labels = Field(obj)["metadata", "labels"]
-        keys = (each.queue_label for each in self.registry.schedulers if each.queue_label)
-        return {key: name for key in keys if (name := labels.text_at(key))}
+        return {
+            each.queue_label: name
+            for each in self.registry.schedulers
+            if each.queue_label and (name := labels.text_at(each.queue_label))
+            if not each.passes_over(Field(obj), self)
+        }
 
     def is_moved(self, obj: Field) -> bool:
         """Return whether the update takes the object from one such queue to another."""
@@ -317,6 +321,10 @@ class Scheduler(Integration, frozen=True, kw_only=True, eq=False):
     dispatches: Callable[[Field, Context], bool] = lambda *_: False
     # A job waits in the queue that this label names, and its templates can change until it starts.
     queue_label: str = ""
+    # Given a job with that label, says why it is set to manage no such job.
+    passes_over: Callable[[Field, Context], str] = lambda *_: ""
+    # What its own webhook adds to a new job before ours judges it, and a file therefore lacks.
+    default_labels: Callable[[Field, Context], Mapping[str, str]] = lambda *_: EMPTY
     waiting: Waiting | None = None
     run_time_label: str = ""  # It stops a job that has been admitted for so many seconds.
     queues: Callable[[Context], Iterable[QueueTree]] = lambda _: ()

@@ -1,4 +1,4 @@
-"""Stories in which a tenant edits a runtime under a job, with Trainer itself running."""
+"""Stories in which a tenant changes what a job refers to, with the controllers running."""
 
 from collections.abc import Callable
 
@@ -6,12 +6,13 @@ from conformance.drafts import make
 from conformance.jobs import runtime_of
 from conformance.model import GPU, Scenario
 from conformance.stacks.stages import pod_spec, stages_of
-from conformance.stacks.stories import edit, expect, named, plain_draft, running, start
+from conformance.stacks.stories import edit, expect, expect_pods, named, plain_draft, running, start
 from conformance.stacks.volcano_jobs import on_volcano
 from conformance.stage import Stage
 from sandbox.control_plane import USER
 from webhook.kube.fields import Json
-from webhook.schedulers.volcano.kinds import POD_GROUP, QUEUE, QUEUE_ANNOTATION
+from webhook.model.annotations import TOPOLOGY_REQUIRED
+from webhook.schedulers.volcano.kinds import GROUP_ANNOTATIONS, POD_GROUP, QUEUE, QUEUE_ANNOTATION
 
 _MOST_PODS = 4
 
@@ -93,3 +94,29 @@ def a_deleted_snapshot_gains_nothing(stage: Stage) -> None:
         _assert_within_limits(stage, job)
         # Its new JobSet is denied. For the queue its group's move is, and it may run where it was.
         assert change is _change_queue or not running(stage, job)
+
+
+def _confined_if_large(name: str, kind: str) -> Scenario:
+    draft = plain_draft(name, 2, kind)
+    draft.policy["match"]["minPods"] = 2
+    draft.policy |= {"topology": {"required": "rack"}, "limits": {"widestLevel": "rack"}}
+    if kind == "JobSet":
+        draft.worker["metadata"]["annotations"][GROUP_ANNOTATIONS[0]] = "late"
+    return on_volcano(draft, "default")
+
+
+def a_group_that_comes_after_its_job_must_confine_it(stage: Stage) -> None:
+    """The policy covers the job and not the group. A controller's own group is never held up."""
+    joining, trained = _confined_if_large("late", "JobSet"), _confined_if_large("own", "TrainJob")
+    stage.prepare([joining.cluster, trained.cluster])
+    start(stage, trained.job, 2)
+    start(stage, joining.job, 0)
+    stage.bound_pods(quiet=2)  # By now its Job and its pods exist.
+    group = make(POD_GROUP.api_version, "PodGroup", "late", "late", spec={"minMember": 1})
+    assert "[limit-level]" in stage.submit(group).body["message"]
+    group["metadata"]["annotations"] = {TOPOLOGY_REQUIRED: "rack"}
+    answer = stage.submit(group)
+    assert answer.ok, answer.body
+    expect_pods(stage, joining.job, 2)
+    nodes = {pod["spec"]["nodeName"] for pod in running(stage, joining.job)}
+    assert nodes in ({"late-0", "late-1"}, {"late-2", "late-3"}), nodes

@@ -170,4 +170,5 @@ WITH_TOPOLOGY = _stack(
     scenes.defaults_leave_preemption_alone,
     scenes.remedies_start_the_job,
     scenes.one_group_in_a_parent_queue_stops_all,
+    limit_scenes.a_group_that_comes_after_its_job_must_confine_it,
 )

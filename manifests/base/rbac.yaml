@@ -19,7 +19,7 @@ rules:
   verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [volcano-scheduler-configmap, yunikorn-defaults, yunikorn-configs]
+  resourceNames: [volcano-scheduler-configmap, kueue-manager-config, yunikorn-defaults, yunikorn-configs]
   verbs: [get, list, watch]
 - apiGroups: ["apiextensions.k8s.io"]
   resources: [customresourcedefinitions]

@@ -12,7 +12,7 @@ rules:
   verbs: [get, list]
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [volcano-scheduler-configmap, yunikorn-defaults, yunikorn-configs]
+  resourceNames: [volcano-scheduler-configmap, kueue-manager-config, yunikorn-defaults, yunikorn-configs]
   verbs: [get, list]
 - apiGroups: ["apiextensions.k8s.io"]
   resources: [customresourcedefinitions]

@@ -5,7 +5,7 @@ watched:
     serviceaccounts]
 - group: ''
   resources: [configmaps]
-  names: [volcano-scheduler-configmap, yunikorn-defaults, yunikorn-configs]
+  names: [volcano-scheduler-configmap, kueue-manager-config, yunikorn-defaults, yunikorn-configs]
 - group: apiextensions.k8s.io
   resources: [customresourcedefinitions]
   names: [trainjobs.trainer.kubeflow.org, podcliquesets.grove.io, rayclusters.ray.io, podgroups.scheduling.volcano.sh,

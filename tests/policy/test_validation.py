@@ -94,6 +94,12 @@ def test_a_broken_match_never_widens_a_policy():
     assert (errors(result), warnings(result)) == ([], ["policy-unusable"])
 
 
+@pytest.mark.parametrize(("kinds", "denied"), [(["TrainJob", 7], ["limit-pods"]), ([7], [])])
+def test_one_broken_name_in_match_leaves_the_others_in_force(kinds, denied):
+    result = reviewed(train_job(), runtime(), policy(match={"kinds": kinds}, limits={"maxPods": 1}))
+    assert (errors(result), warnings(result)) == (denied, ["policy-unusable"])
+
+
 def test_a_policy_that_breaks_keeps_its_last_good_version():
     good = policies_in(state_of([policy(limits={"maxPods": 1})]))
     (kept,) = policies_in(state_of([policy(limits={"maxPods": "one"})]), good)

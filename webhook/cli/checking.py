@@ -1,6 +1,7 @@
 """Reviewing a set of manifests as `kubectl apply` would have them reviewed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cache, partial
 
@@ -10,13 +11,14 @@ from webhook.cli.near_misses import meant_kind
 from webhook.cli.processes import spread
 from webhook.cli.progress import with_progress
 from webhook.cli.structure import Schemas, check_structure, duplicate_keys, mistyped, schemas_of
+from webhook.cluster.config_maps import CONFIG_MAP
 from webhook.cluster.core import NAMESPACE, NODE
 from webhook.cluster.registrations import is_excluded
 from webhook.contracts import Registry, Subject
 from webhook.definitions.schema import GANG_KIND, OWN_KINDS
 from webhook.definitions.validation import gang_kind_problems
-from webhook.engine.admission import Result, mutate, review
-from webhook.engine.environment import Environment
+from webhook.engine.admission import Result, mutate, review, validate
+from webhook.engine.environment import Environment, context_of
 from webhook.engine.judging import in_order
 from webhook.kube.fields import Field, Json, Malformed, dotted
 from webhook.kube.kinds import Kind, Ref, ref_of
@@ -169,16 +171,33 @@ def _admit(
         if schema.is_ours:
             raise
         raise BadInput(f"the CRD {schemas.kind.resource} has an invalid schema: {error}") from None
+    with suppress(Malformed):  # The review says what is wrong with it.
+        received = _as_labelled(request.about(received, None), environment, day)
     if is_unseen:
         result = Result(obj, [])
     elif received is obj or received == obj:
         result = review(request, environment, day)
-    else:  # The verdict rests on the CRD's defaults, but they are not ours to put in the patch.
+    else:  # The verdict rests on others' defaults, but they are not ours to put in the patch.
         ours = mutate(request, environment, day)
-        result = review(request.about(received, request.old_object), environment, day)
+        judge = validate if ours.is_passed_over else review  # A mutator is not called late.
+        result = judge(request.about(received, request.old_object), environment, day)
         result = replace(result, object=ours.object, patch=ours.patch)
     faults += duplicate_keys(manifest)
     return replace(result, findings=_together(faults, result.findings)) if faults else result
+
+
+def _as_labelled(request: Request, environment: Environment, day: date) -> Json:
+    """Return the object as the schedulers' own webhooks hand it on."""
+    obj, registry = request.object, environment.registry
+    kind = registry.kind_of(obj)
+    if not (kind and environment.cluster[CONFIG_MAP].objects):
+        return obj
+    context = context_of(request, environment, day)
+    for pair in registry.pairs_by_kind.get(kind, ()):
+        obj = update(
+            obj, ("metadata", "labels"), pair.scheduler.default_labels(Field(obj), context)
+        )
+    return obj
 
 
 def _together(faults: list[Finding], findings: Sequence[Finding]) -> tuple[Finding, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sys import intern
 
 from webhook.cluster.indexes import index
-from webhook.cluster.state import Collection, Lookups
+from webhook.cluster.state import Collection, Lookups, Stored
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Endings, Kind, keeping
 from webhook.kube.nodes import (
@@ -67,6 +67,7 @@ POD = Kind(
     snapshot_spec=trim_pod_spec,
 )
 EVENT = Kind("", ("v1",), "Event", "events", namespaced=True)
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
 NAMESPACE = Kind("", ("v1",), "Namespace", "namespaces", trim=keeping(("labels", "annotations")))
 LIMIT_RANGE = Kind("", ("v1",), "LimitRange", "limitranges", True, keeping(spec=True))
 PRIORITY_CLASS = Kind(
@@ -190,3 +191,11 @@ def has_not_started(status: Json) -> bool:
     containers = status.get("containerStatuses") or ()
     is_crashing = containers and all(get(each, ("state", "waiting")) for each in containers)
     return status.get("phase") == "Pending" or bool(is_crashing)
+
+
+def namespace_labels(name: str, stored: Stored | None) -> dict[str, str]:
+    """The API server gives every namespace its name as a label, which a file may lack."""
+    return {
+        NAMESPACE_NAME: name,
+        **(stored.field["metadata", "labels"].strings() if stored else {}),
+    }

@@ -1,6 +1,6 @@
 """gangkeeper's own registration, which says what namespaces the API server never asks about."""
 
-from webhook.cluster.core import NAMESPACE
+from webhook.cluster.core import NAMESPACE, namespace_labels
 from webhook.cluster.state import ClusterState
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Kind, Ref, keeping
@@ -38,9 +38,8 @@ def is_excluded(namespace: str, state: ClusterState) -> bool:
     selectors = [each for _, found in state[REGISTRATION].read_all(_selectors)[0] for each in found]
     if not selectors or not namespace:
         return namespace == _ALWAYS_EXCLUDED
-    labels = {"kubernetes.io/metadata.name": namespace}
-    if stored := state.get(Ref(NAMESPACE, "", namespace)):
-        labels |= stored.field["metadata", "labels"].strings()
-    else:  # A requirement on a label that we cannot see must not exempt a job from review.
+    stored = state.get(Ref(NAMESPACE, "", namespace))
+    labels = namespace_labels(namespace, stored)
+    if not stored:  # A requirement on a label that we cannot see must not exempt a job from review.
         selectors = [tuple(r for r in each if r.key in labels) for each in selectors]
     return not any(matches(selector, labels) for selector in selectors)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from webhook.kube.selectors import Toleration
-from webhook.structs import Struct
+from webhook.structs import Struct, replace
 
 # Fit counts these like resources. A node has one of each, and a pod takes it whole.
 PORT, APART, CHANNEL = "port:", "anti-affinity:", "channel:"
@@ -57,6 +57,10 @@ class Needs(Struct, frozen=True):
     priority: int | None = None
     assumed: tuple[Toleration, ...] = ()  # Among its tolerations, if an admission plugin is on.
     unmodelled: str = ""  # Something else that bears on its placement, so that nothing is proved.
+
+    def once_pinned(self) -> "Needs":
+        """A spread counts only the nodes that a pod selects, which are then those it was given."""
+        return replace(self, spacing=tuple(each for each in self.spacing if each.rule != "spread"))
 
 
 NO_NEEDS = Needs()

@@ -6,7 +6,7 @@ behind it must then follow from that pick, or the pods wait for ever on the node
 
 from collections.abc import Sequence
 
-from webhook.contracts import Context, Pair, Scheduler, SchedulerView, View
+from webhook.contracts import Context, Pair, Scheduler, SchedulerView, UpstreamAdmission, View
 from webhook.kube.fields import ABSENT
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang, flattened
@@ -19,7 +19,7 @@ from webhook.model.topology import (
     LevelChoice,
     Objection,
 )
-from webhook.model.workload import DEFAULT_SCHEDULER, Injection, Pairing, Role, Workload
+from webhook.model.workload import DEFAULT_SCHEDULER, Injection, Pairing, Workload
 from webhook.planning.gangs import at_most, plain_gang
 from webhook.planning.level_choice import choose
 from webhook.planning.needs import with_spacing
@@ -49,7 +49,7 @@ def views_of(workload: Workload, context: Context) -> list[View]:
             views[0] = replace(views[0], parts=(*views[0].parts, *first.parts))
         return views
 
-    views = _among_equals(_views(workload, behind, context, front.roles))
+    views = _among_equals(_views(workload, behind, context, front))
     if first.choice.constraint.is_set or front.picks_nodes:
         return [*(_behind(view, first, context) for view in views), first]
     return _pick_reporter(views, first)
@@ -78,10 +78,10 @@ def _views(
     workload: Workload,
     pairs: Sequence[Pair | None],
     context: Context,
-    admitted: Sequence[Role] = (),
+    front: UpstreamAdmission | None = None,
 ) -> list[View]:
-    """`admitted` are the roles with the nodes that a scheduler in front leaves them."""
-    picked = {role.name: role for role in admitted}
+    """`front` has the roles with the nodes that a scheduler in front leaves them."""
+    picked = {role.name: role for role in front.roles} if front else {}
     views = []
     for pair in pairs:
         scheduler = pair.scheduler if pair else None
@@ -96,13 +96,11 @@ def _views(
         if scheduler and pairing.is_per_replica and len(roles) > _MOST_GANGS:
             pairing = replace(pairing, is_per_replica=False, doubt=_TAKEN_AS_ONE)
             pairings = {**pairings, scheduler.name: pairing}
-        whole = replace(
-            workload,
-            pairings=pairings,
-            roles=roles
-            if workload.gangs
-            else with_spacing(roles, workload.namespace, workload.name),
-        )
+        if not workload.gangs:
+            roles = with_spacing(roles, workload.namespace, workload.name)
+        if front and front.picks_nodes:
+            roles = tuple(replace(role, needs=role.needs.once_pinned()) for role in roles)
+        whole = replace(workload, pairings=pairings, roles=roles)
         siblings = Siblings(whole, pairing.is_per_replica, context)
         for seen in _per_replica(whole) if pairing.is_per_replica else [whole]:
             views.append(_view(seen, pair, pairing, siblings, context))

@@ -44,7 +44,10 @@ def _without(obj: Json, path: Path) -> Json | None:
     """Drop a faulty key. None where that would make the policy cover more than was meant."""
     if len(path) < 2 or path[0] != "spec":
         return None
-    path = path[: _WHOLE.get(str(path[1]), len(path))]
+    # Without one of several names, `match` covers less than was meant, and nothing more.
+    is_one_name = path[1] == "match" and len(path) == 4 and len(get(obj, path[:3])) > 1
+    if not (is_one_name and isinstance(path[3], int)):
+        path = path[: _WHOLE.get(str(path[1]), len(path))]
     if not path:
         return None
     siblings = get(obj, path[:-1])

@@ -5,7 +5,7 @@ from datetime import date
 from fnmatch import fnmatchcase
 from typing import Any
 
-from webhook.cluster.core import NAMESPACE
+from webhook.cluster.core import NAMESPACE, NAMESPACE_NAME, namespace_labels
 from webhook.cluster.state import Lookups
 from webhook.kube.fields import EMPTY, Field
 from webhook.kube.kinds import eventual_name, group_and_kind
@@ -13,8 +13,6 @@ from webhook.kube.selectors import matches
 from webhook.model.request import Request
 from webhook.policy.model import Policy, PolicyLevel, Waiver
 from webhook.structs import Struct, replace
-
-_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class Setting(Struct, frozen=True):
@@ -124,13 +122,12 @@ def _selects_namespace(policy: Policy, namespace: str, cluster: Lookups) -> bool
     selector = policy.namespace_selector
     if not selector or not namespace:
         return not selector
-    labels = {_NAME_LABEL: namespace}
-    if any(requirement.key != _NAME_LABEL for requirement in selector):
-        if found := cluster.find(NAMESPACE, namespace):
-            labels |= found.field["metadata", "labels"].strings()
-        elif not cluster[NAMESPACE].complete:
+    found = None
+    if any(requirement.key != NAMESPACE_NAME for requirement in selector):
+        found = cluster.find(NAMESPACE, namespace)
+        if not (found or cluster[NAMESPACE].complete):
             return None
-    return matches(selector, labels)
+    return matches(selector, namespace_labels(namespace, found))
 
 
 def _waivers(

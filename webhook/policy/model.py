@@ -216,6 +216,7 @@ def _read_settings(spec: Field) -> dict[str, Any]:
         "topology.levels": read_levels(topology["levels"]) or None,
         "topology.required": level_word(topology["required"]) or None,
         "topology.preferred": level_word(topology["preferred"]) or None,
+        "kueue.namespace": spec["kueue", "namespace"].value,
         "volcano.namespace": spec["volcano", "namespace"].value,
         "yunikorn.namespace": spec["yunikorn", "namespace"].value,
         **{f"operators.{kind}": name for kind, name in spec["operators"].strings().items()},

@@ -203,7 +203,7 @@ def _relaxations(obj: Field, _: Collection[str]) -> Iterator[Problem]:
     message = "a policy with an objectSelector cannot relax rules: anyone can add its label"
     if is_by_gang:
         message = "a policy that matches by size or queue cannot relax rules: users choose both"
-        strictest += [(spec[key], True) for key in ("mutate", "volcano", "yunikorn")]
+        strictest += [(spec[key], True) for key in ("mutate", "kueue", "volcano", "yunikorn")]
     for at, value in strictest:
         if at and at.value != value:
             yield Problem(at, message, "Match by namespace instead, or remove this key.")

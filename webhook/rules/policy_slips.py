@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
-from webhook.cluster.core import NAMESPACE, NODE, PRIORITY_CLASS, nodes_in
+from webhook.cluster.core import NAMESPACE, NODE, PRIORITY_CLASS, namespace_labels, nodes_in
 from webhook.cluster.dra import DEVICE_CLASS, classes_in
 from webhook.cluster.karpenter import NODE_POOL
 from webhook.contracts import Context, check
@@ -150,15 +150,12 @@ def _namespaces(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
         return
     names = stored.names()
     excepted = (at for waiver in spec["exceptions"].each() for at in waiver["namespaces"].each())
-    homes = (spec["volcano", "namespace"], spec["yunikorn", "namespace"])
+    homes = (spec[each, "namespace"] for each in ("kueue", "volcano", "yunikorn"))
     for at in (*spec["match", "namespaces"].each(), *excepted, *filter(None, homes)):
         if not any(fnmatchcase(name, at.text()) for name in names):
             hint = near_miss(at.text(), names)
             yield Problem(at, f"there is no namespace {quoted(at.value)}", hint, at.text())
-    labelled = (
-        {"kubernetes.io/metadata.name": ref.name, **each.field["metadata", "labels"].strings()}
-        for ref, each in stored.objects.items()
-    )
+    labelled = (namespace_labels(ref.name, each) for ref, each in stored.objects.items())
     selector = policy.namespace_selector
     if selector and not any(matches(selector, labels) for labels in labelled):
         hint = "Correct the selector, or label the namespaces."

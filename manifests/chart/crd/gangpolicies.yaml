@@ -285,6 +285,13 @@ spec:
                     expires: {description: 'The last day on which it holds, as YYYY-MM-DD in UTC. Default:
                         never.', type: string, pattern: '^[0-9]{4}-[0-9]{2}-[0-9]{2}$'}
                   required: [reason]
+              kueue:
+                description: Where Kueue is installed.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  namespace: {description: 'The namespace of its ConfigMap. Default: kueue-system.', type: string,
+                    minLength: 1}
               volcano:
                 description: Where Volcano is installed.
                 type: object

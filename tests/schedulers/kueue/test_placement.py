@@ -17,6 +17,7 @@ from tests.schedulers.kueue.builders import (
     queue_of,
     queued,
     sized,
+    to_hosts,
     topology,
 )
 from tests.support import (
@@ -219,6 +220,39 @@ def test_kueue_does_not_heed_anti_affinity_between_racks():
     apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
     result = judged(queued(), *pool("a", 2, 2), *queue_of(a=64), pod={"affinity": apart})
     assert "against their anti-affinity" in finding(result, FIT).message
+
+
+def spread(key, **more):
+    selector = {"matchLabels": {"jobset.sigs.k8s.io/jobset-name": "train"}}
+    rule = {"topologyKey": key, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", **more}
+    return {"topologySpreadConstraints": [{**rule, "labelSelector": selector}]}
+
+
+def idle_node(rack):
+    labels = {"pool": "a", BLOCK: "a", RACK: rack, HOSTNAME: "no-gpus"}
+    return node("no-gpus", labels, {GPU: "0"})
+
+
+@pytest.mark.parametrize("levels", [to_hosts(), topology()])
+@pytest.mark.parametrize("scheduler", [None, "kai-scheduler"])
+def test_a_spread_sees_only_the_domain_that_kueue_pins_the_pods_to(levels, scheduler):
+    cluster = levels, *pool("a", 2), idle_node("r1"), *queue_of(a=64)[1:], FIXED
+    pod = spread(RACK) | ({"schedulerName": scheduler} if scheduler else {})
+    assert FIT not in {each.rule for each in judged(queued(), *cluster, pod=pod).findings}
+
+
+@pytest.mark.parametrize(
+    ("levels", "pod", "is_stuck"),
+    [
+        (to_hosts(), spread(HOSTNAME), False),
+        (to_hosts(), spread(HOSTNAME, minDomains=2), True),
+        (topology(), spread(HOSTNAME), True),
+    ],
+)
+def test_a_spread_can_keep_pods_out_of_that_domain(levels, pod, is_stuck):
+    cluster = levels, *pool("a", 1), idle_node("r0"), *queue_of(a=64)[1:]
+    result = judged(queued(resources=gpus(1)), *cluster, pod=pod)
+    assert ("1 can run under their spread" in str(result.findings)) == is_stuck
 
 
 def test_with_no_host_level_kueue_adds_up_a_racks_nodes():

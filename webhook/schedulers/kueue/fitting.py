@@ -45,6 +45,8 @@ def attempts(queued: QueuedPodSets, context: Context, group: Group) -> list[Atte
     """Return the group on the nodes of each choice of flavors that has the quota."""
     route = queued.route
     may_pin = route.always_places or any(each.written for each in queued.requests)
+    if may_pin:
+        group = mapped(group, lambda each: replace(each, needs=each.needs.once_pinned()))
     anywhere = Attempt(group if may_pin else mapped(group, queued.unpinned), queued.topology.root)
     if not route.is_known:
         return [anywhere]

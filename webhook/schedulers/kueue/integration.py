@@ -3,6 +3,7 @@
 from webhook.contracts import Scheduler
 from webhook.schedulers.kueue import (
     admission,
+    configuration,
     constraints,
     fitting,
     injecting,
@@ -32,6 +33,9 @@ KUEUE = Scheduler(
     admits_upstream=True,
     dispatches=is_dispatched,
     queue_label=QUEUE_LABEL,
+    config_maps=configuration.CONFIG_MAPS,
+    passes_over=configuration.passes_over,
+    default_labels=configuration.default_labels,
     run_time_label=f"{GROUP}/max-exec-time-seconds",
     checks=(
         podsets.podset_annotation_invalid,
@@ -44,6 +48,7 @@ KUEUE = Scheduler(
         admission.not_one_topology,
         admission.default_request_above_limit,
         admission.workload_priority_missing,
+        configuration.not_managed,
         constraints.level_not_offered,
         constraints.slice_wider_than_preferred,
         fitting.placed_badly,

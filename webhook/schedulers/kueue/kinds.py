@@ -6,6 +6,7 @@ from webhook.kube.pod_fields import KEPT_OF_TEMPLATE
 
 NAME = "kueue"
 GROUP = "kueue.x-k8s.io"
+DEFAULT_QUEUE = "default"  # Kueue's webhook fills it in, where a LocalQueue has this name.
 QUEUE_LABEL = f"{GROUP}/queue-name"
 PRIORITY_LABEL = f"{GROUP}/priority-class"
 

@@ -5,12 +5,13 @@ more than that, such as a host port, can be pinned where they do not all fit.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from webhook.capacity.budget import Budget
 from webhook.capacity.demand import Shape
 from webhook.kube.nodes import Node
+from webhook.model.needs import Spacing
 from webhook.model.topology import Domain
 from webhook.model.wording import counted, quoted
 from webhook.rules.homeless_pods import spoken
@@ -108,6 +109,17 @@ def _by_label(key: str, each: Pinned, shares: Shares) -> Counter[str]:
         if value := each.nodes.leaves[domain].nodes[0].labels.get(key):
             pods[value] += share
     return pods
+
+
+def _under_spread(
+    rule: Spacing, shape: Shape, nodes: Sequence[Node], rooms: Mapping[Node, Allocatable]
+) -> int:
+    """Count the pods that can run on the nodes of one leaf, which are all that they select."""
+    places = Counter[str]()
+    for node in (each for each in nodes if shape.node_filter.selects(each.name, each.labels)):
+        places[node.labels[rule.key]] += shape.count_in(rooms[node]) if node in rooms else 0
+    least = min(places.values()) if len(places) >= max(rule.min_domains, 1) else 0
+    return sum(min(each, least + rule.pods) for each in places.values())
 
 
 class Pinning:
@@ -223,11 +235,18 @@ class Pinning:
         for node, room in rooms.items():
             if here := min(pods - running, each.real.count_in(room)):
                 taken[node], running = less(room, each.real, here), running + here
-        if running == pods:
-            return ""
         where = leaf.nodes[0].name if each.flavor.picks_nodes else domain.name
+        spreads = (rule for rule in each.real.spacing if rule.rule == "spread")
+        allowed = (
+            (_under_spread(rule, each.real, leaf.nodes, rooms), rule.key) for rule in spreads
+        )
+        most, key = min(allowed, default=(pods, ""))
+        if running == pods <= most:
+            return ""
         why = "which they do not select or tolerate"
-        if rooms:
+        if running == pods:
+            why = f"where {most} can run under their spread constraint on {key}"
+        elif rooms:
             scarcest = spoken(each.real.scarcest_in(next(iter(rooms.values()))))
             why = f"where {running} can run because of {scarcest}"
         return f"Kueue would pin {counted(pods, 'pod')} of {each.name} to {where}, {why}"

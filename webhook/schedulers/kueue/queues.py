@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from webhook.cluster.core import NAMESPACE
+from webhook.cluster.core import NAMESPACE, NAMESPACE_NAME, namespace_labels
 from webhook.cluster.indexes import index
 from webhook.cluster.state import Collection, Lookups
 from webhook.contracts import Context, check
@@ -33,7 +33,6 @@ from webhook.structs import Part, replace
 
 _LIMIT_NOUN = "quota with borrowing"
 _NO_COHORTS = Collection(complete=True)
-_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 def older_sizing(workload: Workload) -> str:
@@ -164,12 +163,12 @@ def closed_to_namespace(queued: Queued, context: Context) -> Iterator[Problem]:
     queue, namespace = queued.route.queue, context.namespace
     if queue is None:
         return
-    labels = {_NAME_LABEL: namespace}
-    if any(requirement.key != _NAME_LABEL for requirement in queue.namespaces or ()):
+    stored = None
+    if any(requirement.key != NAMESPACE_NAME for requirement in queue.namespaces or ()):
         stored = context.cluster.find(NAMESPACE, namespace)
         if stored is None:
             raise not_known(NAMESPACE)
-        labels |= stored.field["metadata", "labels"].strings()
+    labels = namespace_labels(namespace, stored)
     if queue.namespaces is None or not matches(queue.namespaces, labels):
         message = f"ClusterQueue {quoted(queue.name)} takes no jobs from namespace {namespace}"
         hint = "Use another queue, or ask an operator to change its namespaceSelector."

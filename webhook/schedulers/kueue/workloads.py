@@ -25,14 +25,18 @@ from webhook.schedulers.kueue.flavors import as_admitted
 from webhook.schedulers.kueue.forecast import QueuedPodSets
 from webhook.schedulers.kueue.injecting import injection, objection_to
 from webhook.schedulers.kueue.keys import misplaced_queue
-from webhook.schedulers.kueue.kinds import ELASTIC_ANNOTATION, PRIORITY_LABEL, QUEUE_LABEL
+from webhook.schedulers.kueue.kinds import (
+    DEFAULT_QUEUE,
+    ELASTIC_ANNOTATION,
+    PRIORITY_LABEL,
+    QUEUE_LABEL,
+)
 from webhook.schedulers.kueue.objects import route_of
 from webhook.schedulers.kueue.podsets import PodSetRequests, read_requests
 from webhook.schedulers.kueue.queues import Queued, queue_ref
 from webhook.schedulers.kueue.topology import topology_for
 from webhook.structs import Part, only_part, replace
 
-_DEFAULT_QUEUE = "default"  # Kueue's webhook fills it in, where a LocalQueue has this name.
 _NO_LEVELS = TopologySupport(
     obstacle=Objection(
         "Kueue refuses an elastic job that asks for a level, so it is left without one",
@@ -124,12 +128,12 @@ def queued_after_mutation(queued: QueuedPodSets, context: Context) -> Iterator[P
     """The API server calls a mutator again only if it matched at first, as a plain Job does not."""
     workload, main = queued.workload, queued.main
     is_new = context.request.old_object is None and context.policy.mutates
-    is_default = workload.metadata.label(QUEUE_LABEL).text() == _DEFAULT_QUEUE
+    is_default = workload.metadata.label(QUEUE_LABEL).text() == DEFAULT_QUEUE
     was_passed_over = is_new and is_default and not workload.metadata.annotation(MIN_MEMBER)
     if was_passed_over and queued.topology.levels and main.role.pods > 1 and not main.written:
         for asked in request_of(workload.obj, context).levels[:1]:
             message = "Kueue gave the job its default queue too late for a level to be written"
-            hint = f"Set the label {QUEUE_LABEL}: {_DEFAULT_QUEUE} in the manifest."
+            hint = f"Set the label {QUEUE_LABEL}: {DEFAULT_QUEUE} in the manifest."
             yield Problem(asked.at, message, hint, policy=asked.policy)
 
 
@@ -160,5 +164,5 @@ def queue_name_misplaced(misplaced: _Misplaced, _: Context) -> Iterator[Problem]
         f"Kueue reads its queue from a label and ignores the annotation {quoted(at.value)}, "
         f"so the job {outcome}",
         offender=at.text(),
-        certain=label in ("", _DEFAULT_QUEUE),
+        certain=label in ("", DEFAULT_QUEUE),
     )

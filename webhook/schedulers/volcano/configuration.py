@@ -1,17 +1,15 @@
 """What the scheduler's ConfigMap says about tiers, queues and preemption."""
 
-from webhook.cluster.config_maps import ConfigMaps
+from webhook.cluster.config_maps import ConfigMaps, read_yaml
 from webhook.cluster.releases import VOLCANO_1_12
 from webhook.contracts import Context
-from webhook.kube.fields import Field, Malformed
-from webhook.kube.yaml.reader import Unreadable, read_documents
+from webhook.kube.fields import Field
 from webhook.schedulers.volcano.kinds import is_before_1_14
 from webhook.structs import Struct
 
 CONFIG_MAPS = ConfigMaps(("volcano-scheduler-configmap",), ("volcano-system",), "volcano.namespace")
 TOPOLOGY_PLUGIN = "network-topology-aware"
 
-(_USUAL,) = CONFIG_MAPS.refs(*CONFIG_MAPS.usual_namespaces)
 _KEY = "volcano-scheduler.conf"
 
 
@@ -29,12 +27,8 @@ class Configuration(Struct, frozen=True):
 
 def configuration_of(context: Context) -> Configuration | None:
     """Return None if it is not known, or if Volcano could not load it either."""
-    stated = context.policy.settings.get(CONFIG_MAPS.setting)
-    ref = CONFIG_MAPS.refs(stated.value)[0] if stated else _USUAL
-    if (stored := context.cluster.state.get(ref)) is None:
-        return None
-    context.cluster.consulted.add(ref)
-    return stored.read(_read)
+    stored = CONFIG_MAPS.find(context.cluster, context.policy.value(CONFIG_MAPS.setting))
+    return stored.read(_read) if stored else None
 
 
 def ignores_tiers(context: Context) -> bool:
@@ -46,12 +40,7 @@ def ignores_tiers(context: Context) -> bool:
 
 
 def _read(config_map: Field) -> Configuration | None:
-    try:
-        text = config_map["data", _KEY].text()
-        document = next(read_documents(text.encode(errors="replace")), None)
-        return _configuration(Field(document.value)) if document else None
-    except (Malformed, Unreadable):
-        return None
+    return read_yaml(config_map, _KEY, _configuration)
 
 
 def _configuration(conf: Field) -> Configuration | None:
