@@ -99,7 +99,7 @@ def a_deleted_snapshot_gains_nothing(stage: Stage) -> None:
 def _confined_if_large(name: str, kind: str) -> Scenario:
     draft = plain_draft(name, 2, kind)
     draft.policy["match"]["minPods"] = 2
-    draft.policy |= {"topology": {"required": "rack"}, "limits": {"widestLevel": "rack"}}
+    draft.policy.update(topology={"required": "rack"}, limits={"widestLevel": "rack"})
     if kind == "JobSet":
         draft.worker["metadata"]["annotations"][GROUP_ANNOTATIONS[0]] = "late"
     return on_volcano(draft, "default")

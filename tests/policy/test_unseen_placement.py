@@ -159,6 +159,13 @@ def test_a_level_that_no_policy_defines_is_no_way_round(scheduler):
     assert errors(reviewed(asked, limited, levels, *two_racks())) == []
 
 
+def test_a_tier_without_hyper_nodes_is_no_way_round():
+    asked, limited = job(2, template("volcano"), {REQUIRED: "1"}), policy(limits={"widestLevel": 1})
+    assert errors(reviewed(asked, limited, *two_racks())) == []
+    none = none_of("topology.volcano.sh/v1alpha1", "HyperNode")
+    assert errors(reviewed(asked, limited, none)) == ["limit-level"]
+
+
 def test_auto_on_a_broken_topology_is_no_way_round():
     cycle = hyper_node("rack-z", 1, "rack", children=["rack-z"])
     cluster = runtime(), queue(), *two_racks(), cycle, policy(limits={"widestLevel": "block"})

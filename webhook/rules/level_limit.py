@@ -30,7 +30,7 @@ LIMIT_LEVEL = Rule(
     "limit-level",
     "error",
     "runs-otherwise",
-    summary="The gang does not require a level at least as tight as a policy's widestLevel.",
+    summary="The job is not held to one domain at least as tight as a policy's widestLevel.",
     remedy="Set the annotation gangkeeper.dev/topology-required to that level or a tighter one.",
     is_limit=True,
 )

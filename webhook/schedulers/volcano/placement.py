@@ -48,6 +48,13 @@ def _why_ignored(context: Context) -> Objection:
     return _NO_FIELD if VOLCANO_1_12.is_ahead_of(context.cluster) else _NO_PLUGIN
 
 
+def _lacks_hyper_nodes(context: Context) -> str:
+    """Before 1.14, a gang with a hard tier waits for them instead."""
+    hyper_nodes = context.cluster[HYPER_NODE]
+    is_void = hyper_nodes.complete and not (hyper_nodes.objects or is_before_1_14(context.cluster))
+    return "Volcano ignores tiers, since there are no HyperNodes" if is_void else ""
+
+
 def requests_nothing(pod_set: PodSet) -> bool:
     """Such pods are left to the backfill action, which knows nothing of tiers."""
     return not any(pod_set.requests.values())
@@ -112,8 +119,8 @@ def as_placed(gang: Gang, context: Context, elsewhere: Sequence[str] = ()) -> Ga
         return _objection_to_tier(gang, wanted, elsewhere, context)
 
     topology = gang.topology
-    if is_ignored:
-        topology = replace(topology, ignored=_why_ignored(context).message)
+    if why := _why_ignored(context).message if is_ignored else _lacks_hyper_nodes(context):
+        topology = replace(topology, ignored=why)
     if to_preference:
         topology = replace(topology, support=replace(topology.support, preference_is_free=False))
     return replace(
