@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import busy_cluster, commands, live, policies, servers, tenants
+from benchmarks import busy_cluster, commands, live, policies, referents, servers, tenants
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -15,6 +15,7 @@ BENCHMARKS = {
         servers.dearest_review,
         policies.own_rules,
         tenants.flood,
+        referents.named_groups,
         live.live_cluster,
         commands.many_jobs,
         commands.one_file,

@@ -158,7 +158,7 @@ def _entry(obj: Json) -> Json:
     return {"request_put": {k: base64.b64encode(v.encode()).decode() for k, v in pair.items()}}
 
 
-def _store(plane: ControlPlane, stored: Iterable[Json]) -> None:
+def store(plane: ControlPlane, stored: Iterable[Json]) -> None:
     """Write to its etcd, since creating each pod and then its status would take ten minutes."""
     entries = map(_entry, stored)
     while batch := list(islice(entries, 64)):
@@ -171,7 +171,7 @@ def busy_cluster(directory: Path) -> Iterator[Figure]:
         plane.install(small_crds())
         plane.apiserver.kill()
         plane.start_apiserver("--watch-cache=false")  # It would only compete for memory.
-        _store(plane, busy(NODES, PODS))
+        store(plane, busy(NODES, PODS))
         access, file = f"--kubeconfig={plane.kubeconfig}", directory / "snapshot.yaml"
         listing = ("get", "pods", "-A", "-o", "json", f"--cache-dir={directory / 'kubectl'}")
         theirs = cost((program("kubectl"), access, *listing))
@@ -194,7 +194,7 @@ def busy_cluster(directory: Path) -> Iterator[Figure]:
 
 def _reporter(plane: ControlPlane, access: str) -> Figure:
     admitted, more = _admitted(), range(WAITING_GANGS - PODS // _WAITING_SHARE // _PODS_PER_JOB)
-    _store(plane, (obj for index in more for obj in _job(PODS + index, admitted, None)))
+    store(plane, (obj for index in more for obj in _job(PODS + index, admitted, None)))
     seconds, megabytes = cost((_GANGKEEPER, "report", "--once", access))
     events = plane.call("GET", "/api/v1/events?fieldSelector=source=gangkeeper").body["items"]
     detail = f"{len(events):,} Events, {seconds:.0f} s of CPU"

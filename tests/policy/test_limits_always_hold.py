@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from tests.engine.test_referents import held
 from tests.pairs import Pair, known_pairs
 from tests.support import (
     GPU,
@@ -17,11 +18,14 @@ from tests.support import (
     paths,
     pod_group,
     policy,
+    queue,
     reviewed,
     runtime,
     stage,
     train_job,
+    two_racks,
 )
+from tests.workloads.test_job import GROUP, template
 from tests.workloads.test_job import job as sweep
 from webhook.kube.patch import get, put, update
 from webhook.kube.quantity import MAX_LENGTH
@@ -184,6 +188,34 @@ def test_a_runtime_that_grows_under_a_job():
         user, version = rng.choice([TRAINER_USER, ""]), rng.choice([(2, 2), (2, 3)])
         seen = rng.choice([[small], [grown], []])  # The cache may be behind, or the runtime gone.
         assert_denied(owned_by(jobset, owner), limited, owner, *seen, user=user, version=version)
+
+
+def drawn_group(rng):
+    tier = {"mode": rng.choice(["hard", "soft"]), "highestTierAllowed": rng.randint(1, 2)}
+    stated = {"queue": rng.choice(["default", "other"]), "networkTopology": tier}
+    return pod_group(1, {GPU: 1}, **{k: v for k, v in stated.items() if rng.random() < 0.8})
+
+
+def test_a_job_and_its_group_in_any_order():
+    rng, seen = Random("groups and jobs"), 0
+    for _ in range(40):
+        match = rng.choice([{"minPods": 4}, {"minResources": {GPU: 32}}, {"kinds": ["Job"]}, {}])
+        limits = {"widestLevel": "rack", "queues": ["default"]}
+        limited = policy(match=match, limits=limits, **rng.choice(LENIENCES))
+        cluster, stored = (limited, queue(), queue("other"), *two_racks()), {}
+        for _ in range(12):
+            joining = sweep(rng.choice([1, 4]), template("volcano", {GROUP: "train"}))
+            obj = rng.choice([joining, drawn_group(rng)])
+            old = stored.pop(obj["kind"]) if obj["kind"] in stored else None
+            old = old if rng.random() < 0.7 else None  # Otherwise it is deleted first.
+            present = (*cluster, *stored.values(), *filter(None, [old]))
+            if kept := obj if held(obj, *present, old=old).allowed else old:
+                stored[kept["kind"]] = kept
+            if len(stored) == 2 and stored["Job"]["spec"]["parallelism"] == 4:
+                spec, seen = stored["PodGroup"]["spec"], seen + 1
+                assert spec.get("networkTopology") == {"mode": "hard", "highestTierAllowed": 1}
+                assert spec.get("queue", "default") == "default"
+    assert seen > 10
 
 
 def test_a_job_near_the_limits_on_size():

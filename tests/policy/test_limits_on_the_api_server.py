@@ -8,6 +8,8 @@ from tests.capacity.test_bounds import CLUSTER, many_groups
 from tests.live_cluster import eventually, rules_in
 from tests.pairs import FLAG, Pair
 from tests.schedulers.kai.builders import clique_set
+from tests.schedulers.kueue.builders import with_topology
+from tests.schedulers.kueue.test_configuration import configured
 from tests.server.test_scaling import pod_clique
 from tests.support import (
     GPU,
@@ -264,3 +266,12 @@ def test_a_jobset_of_many_jobs_cannot_take_a_domain_for_each(live_cluster, answe
     )
     answers(one)
     answers(many, "limit-level")
+
+
+def test_a_queue_label_that_kueue_is_set_to_pass_over_meets_no_limit(live_cluster, answers):
+    asked = Pair("PyTorchJob", "kueue").build(2)[0]
+    cluster = *with_topology(gpu=64), policy(limits={"queues": ["research"]})
+    live_cluster.hold(*cluster, configured("kubeflow.org/pytorchjob"))
+    answers(asked)
+    live_cluster.hold(*cluster, configured())
+    answers(asked, "limit-queue")

@@ -1,6 +1,6 @@
 """Listing one kind."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from webhook.cluster.config_maps import CONFIG_MAP
@@ -52,7 +52,6 @@ def list_kind(
     timeout: float = 60,
     known: Mapping[Ref, Json] | None = None,
     fields: str = "",
-    is_wanted: Callable[[Json], bool] = lambda _: True,
 ) -> Listing:
     """A cache passes its last copy as `known`, even an empty one, and gets `lean` objects."""
     restarts = 0
@@ -61,7 +60,7 @@ def list_kind(
         try:
             for page in client.pages(selection, timeout, fields):
                 listing = replace(listing, version=page["metadata"]["resourceVersion"])
-                for obj in filter(is_wanted, page["items"]):
+                for obj in page["items"]:
                     ref = ref_of(selection.kind, obj)
                     report = partial(listing.skipped.__setitem__, ref)
                     if part := kept(selection.kind, obj, report, whole=whole):

@@ -88,8 +88,8 @@ class LiveSource:
             if any(is_list_of_jobs(ref, environment.registry) for ref in doubts):
                 deadline += LIST_SECONDS
             LIVE_READS.inc(len(doubts))
-            before = environment
-            environment, failed = confirmed(self._client, environment, doubts, deadline)
+            before, names = environment, [ref.name for ref in result.relied]
+            environment, failed = confirmed(self._client, environment, doubts, deadline, names)
             failures |= failed
             if environment is before:
                 break
