@@ -125,6 +125,9 @@ def test_a_claim_cannot_make_a_job_large_without_the_limits_of_large_jobs():
     large = {"match": {"minResources": {GPU: 16}}, "limits": {"requiredLabels": ["cost-center"]}}
     assert errors(made(7, claiming(2), **large)) == []
     assert errors(made(8, claiming(2), **large)) == ["limit-labels"]
+    lacking_another = put(claiming(2), (*POD, "resourceClaims"), claims("gpus", "deleted"))
+    assert errors(made(7, lacking_another, **large)) == []
+    assert errors(made(8, lacking_another, **large)) == ["limit-labels"]
 
 
 JOINING = job(4, pods("volcano", {GROUP: "train"}))
@@ -226,3 +229,30 @@ def test_check_holds_a_group_and_a_claim_against_the_stored_jobs(tmp_path):
     assert checked(small(), claim_template(exactly(5))) == (1, 2)
     assert checked(confined, claim_template(exactly(4))) == (0, 0)
     assert checked(small(), put(JOINING, ("spec", "parallelism"), 2)) == (0, 0)
+    assert checked(claim_template(exactly(5)), naming) == (1, 1)
+    assert checked(claim_template(exactly(4))) == (0, 0)
+
+
+@pytest.mark.parametrize("spec", ["x", [], 3, None])
+def test_a_claim_of_any_shape_gets_a_verdict(spec):
+    old = claim_template(exactly(1))
+    cluster = claiming(2), old, device_class(), policy(limits=EIGHT)
+    assert errors(held({**old, "spec": spec}, *cluster, old=old)) in ([], ["limit-devices"])
+
+
+def test_a_group_of_kubernetes_that_is_no_gang_frees_no_job():
+    cluster = policy(limits={"widestLevel": "rack"}), put(levels(), ("metadata", "name"), "levels")
+    assert errors(held(native.group(None), *cluster)) == []
+    assert errors(held(native.group(None), job(4, native.joining()), *cluster)) == ["limit-level"]
+
+
+def test_the_many_jobs_of_one_jobset_are_measured_as_one():
+    owner = jobset(pods("volcano", {GROUP: "train"}), parallelism=1)
+
+    def child(index, size=1):
+        made = job(size, pods("volcano", {GROUP: "train"}, {"index": str(index)}))
+        return owned_by(put(made, ("metadata", "name"), f"j{index}"), owner)
+
+    cluster = owner, *map(child, range(600)), CONFINING, *VOLCANO
+    assert errors(held(small(), *cluster)) == []
+    assert errors(held(small(), *cluster, child(600, size=4))) == ["limit-level"]

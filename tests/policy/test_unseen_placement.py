@@ -25,6 +25,7 @@ from tests.support import (
     two_racks,
     warnings,
 )
+from tests.workloads.test_appwrapper import wrapper
 from tests.workloads.test_job import GROUP, job, template
 from webhook.kube.patch import put
 from webhook.schedulers.volcano.configuration import TOPOLOGY_PLUGIN
@@ -130,6 +131,13 @@ def on_volcano(replicas, pods, leader_gpus=0):
 )
 def test_the_jobs_of_a_jobset_cannot_each_take_a_domain(asked, is_denied):
     result = reviewed(asked, queue(), *two_racks(), policy(limits={"widestLevel": "block"}))
+    assert errors(result) == ["limit-level"] * is_denied
+
+
+@pytest.mark.parametrize(("replicas", "is_denied"), [(1, False), (2, True)])
+def test_a_wrapper_is_denied_for_a_component_that_no_level_can_confine(replicas, is_denied):
+    cluster = queue(), *two_racks(), policy(limits={"widestLevel": "block"})
+    result = reviewed(wrapper(on_volcano(replicas, 2)), *cluster)
     assert errors(result) == ["limit-level"] * is_denied
 
 

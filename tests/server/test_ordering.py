@@ -37,8 +37,8 @@ def plane(installed):
 def create(plane):
     created = []
 
-    def create(obj):
-        answer = plane.call("POST", plane.collection(obj), obj, USER)
+    def create(obj, user=USER):
+        answer = plane.call("POST", plane.collection(obj), obj, user)
         created.extend([obj] if answer.ok else [])
         return answer
 
@@ -104,6 +104,15 @@ def test_a_note_holds_back_only_what_belongs_with_it_and_only_until_it_expires(p
     assert create(joining("held")).body["code"] == 429
     note(left=json.dumps(written | {"until": time.time() - 1}))
     assert create(joining("held")).ok
+
+
+def test_one_tenants_unstored_requests_hold_up_no_other(plane, create):
+    written = {"namespace": "team-a", "writes": "jobs.batch/a", "reads": [], "user": USER}
+    notes = {f"n{i}": json.dumps(written | {"until": time.time() + 60}) for i in range(128)}
+    plane.call("PATCH", plane.path(NOTES), {"data": notes})
+    assert "have not been stored" in create(joining("mine")).body["message"]
+    assert create(joining("theirs"), "system:serviceaccount:team-a:other").ok
+    plane.call("PATCH", plane.path(NOTES), {"data": dict.fromkeys(notes)})
 
 
 def test_neither_a_dry_run_nor_a_job_that_names_nothing_is_noted(plane, create):

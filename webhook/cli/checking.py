@@ -29,6 +29,8 @@ from webhook.model.wording import printable
 from webhook.rules.values import STRUCTURE_INVALID
 from webhook.structs import Struct, replace
 
+_LABELS = ("metadata", "labels")
+
 
 class Checked(Struct, frozen=True):
     manifest: Manifest
@@ -172,7 +174,7 @@ def _admit(
             raise
         raise BadInput(f"the CRD {schemas.kind.resource} has an invalid schema: {error}") from None
     with suppress(Malformed):  # The review says what is wrong with it.
-        received = _as_labelled(request.about(received, None), environment, day)
+        received = _as_labelled(request.about(received, request.old_object), environment, day)
     if is_unseen:
         result = Result(obj, [])
     elif received is obj or received == obj:
@@ -194,9 +196,10 @@ def _as_labelled(request: Request, environment: Environment, day: date) -> Json:
         return obj
     context = context_of(request, environment, day)
     for pair in registry.pairs_by_kind.get(kind, ()):
-        obj = update(
-            obj, ("metadata", "labels"), pair.scheduler.default_labels(Field(obj), context)
-        )
+        labels = pair.scheduler.default_labels(Field(obj), context)
+        if old := request.old_object:  # An update adds none, and `kubectl apply` keeps them.
+            labels = {k: v for k, v in labels.items() if get(old, (*_LABELS, k)) == v}
+        obj = update(obj, _LABELS, labels)
     return obj
 
 

@@ -39,19 +39,20 @@ def with_stored_jobs(
     before: Environment,
     applied: Environment,
 ) -> list[Checked]:
-    """A claim is reported only if it has a finding, since no other rule reviews it."""
+    """A claim gets a result only under a limit, since no other rule reviews it."""
     if not needs_jobs(manifests, sender, before):
         return checked
     known = list(_known(manifests, sender.namespace, applied))
-    # The jobs among the manifests have been judged with the new claims and groups.
-    judged = {ref: None for _, ref in known if ref.kind in applied.registry.job_kinds}
-    others = applied.with_cluster(applied.cluster.with_objects(judged))
+    # A new job among the manifests has been judged with the new claims and groups.
+    jobs = (ref for _, ref in known if ref.kind in applied.registry.job_kinds)
+    new = {ref: None for ref in jobs if not before.cluster.get(ref)}
+    others = applied.with_cluster(applied.cluster.with_objects(new))
     results = {id(each.manifest): each for each in checked}
     for manifest, ref in known:
         if ref.kind.named_by and not is_excluded(ref.namespace, before.cluster):
             old = before.cluster.get(ref)
             own = results.get(id(manifest)) or Checked(manifest, ref, Result(manifest.obj, []))
             request = sender.about(manifest.obj, old.obj if old else None)
-            if (result := held_against_jobs(own.result, request, others, today())).findings:
-                results[id(manifest)] = replace(own, result=result)
+            result = held_against_jobs(own.result, request, others, today())
+            results[id(manifest)] = replace(own, result=result)
     return [results[id(each)] for each in manifests if id(each) in results]

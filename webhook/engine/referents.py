@@ -6,7 +6,7 @@ such job is measured with the new object in its place, and without it.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 
 import orjson
@@ -17,10 +17,9 @@ from webhook.contracts import Context, Registry, Subject
 from webhook.engine.admission import Result, measure
 from webhook.engine.environment import Environment, context_of
 from webhook.engine.judging import in_order, weigh
-from webhook.kube.fields import Field
-from webhook.kube.kinds import Kind, Ref, ref_of
-from webhook.kube.patch import update
-from webhook.kube.updates import is_being_deleted, is_same_spec
+from webhook.kube.fields import Field, Json
+from webhook.kube.kinds import Kind, Ref, controller_of, ref_of
+from webhook.kube.updates import is_being_deleted
 from webhook.model import annotations
 from webhook.model.finding import Finding, Problem
 from webhook.model.request import Request
@@ -34,7 +33,7 @@ from webhook.structs import replace
 _MOST_BYTES = 2**19  # Of the jobs that are measured, each with its template.
 _LEAST_BYTES = 1024  # Even the shortest job takes some time.
 _SPEC = ("spec",)
-_SIZES = dict.fromkeys(("minMember", "minResources"))  # A job's limits count its own pods.
+_SIZES = ("minMember", "minResources")  # A job's limits count its own pods.
 _OR_DELETE = "Give it another name, or delete the job first."
 
 
@@ -45,40 +44,53 @@ def held_against_jobs(
     kind, old = environment.registry.kind_of(own.object), request.old_object
     if not (kind and kind.named_by and environment.policies and own.allowed):
         return own
-    context, ref = (
-        context_of(request, environment, today),
-        ref_of(kind, own.object, request.namespace),
-    )
-    if old and is_same_spec(*(update(each, _SPEC, _SIZES) for each in (old, own.object))):
+    if old and _without(old.get("spec"), _SIZES) == _without(own.object.get("spec"), _SIZES):
         return own
+    ref = ref_of(kind, own.object, request.namespace)
+    context = context_of(request, environment, today)
     binding = binding_policies(kind, ref.namespace, context)
-    own = replace(own, unresolved=own.unresolved | context.cluster.unresolved)
+    unresolved = own.unresolved | context.cluster.unresolved
     if not binding:
-        return own
-    findings, unresolved, relied = list(own.findings), set(own.unresolved), {ref}
+        return replace(own, unresolved=unresolved)
     unresolved |= {Ref(each, ref.namespace, "") for each in environment.registry.job_kinds}
+    findings, relied = list(own.findings), frozenset([ref])
     jobs = dict(_jobs_that_name(ref, environment))
     if sum(jobs.values()) > _MOST_BYTES:
         findings, jobs = [*findings, *_too_many(binding, context)], {}
-    # An empty claim in its place shows what a job is over the limits by in any case.
-    without = {**own.object, "spec": {}} if kind in CLAIM_KINDS else old
-    before, after = (
-        environment.with_cluster(environment.cluster.with_objects({ref: each}))
-        for each in (without, own.object)
-    )
+    after = _with({ref: own.object}, environment)
+    before = _with({ref: _empty(ref) if kind in CLAIM_KINDS else old}, environment)
     for job in jobs:
         asked = request.about(job.obj, None)
         result = measure(asked, after, today)
-        unresolved |= result.unresolved - {ref}
-        relied |= result.relied
-        over = _over_limits(result, environment.registry)
-        if over and not (kind in CLAIM_KINDS and _had_devices(result.subject, asked, after, today)):
-            was = _over_limits(measure(asked, before, today), environment.registry)
-            worse = (f for key, f in over.items() if key not in was or f.excess > was[key].excess)
+        unresolved, relied = unresolved | (result.unresolved - {ref}), relied | result.relied
+        if not (kind in CLAIM_KINDS and _had_devices(result.subject, asked, after, today)):
+            worse = _made_worse(result, asked, before, after, today)
             findings += (_on_referent(each, job.ref, ref) for each in worse)
-    return replace(
-        own, findings=in_order(findings), unresolved=frozenset(unresolved), relied=frozenset(relied)
-    )
+    return replace(own, findings=in_order(findings), unresolved=unresolved, relied=relied)
+
+
+def _made_worse(
+    result: Result, asked: Request, before: Environment, after: Environment, today: date
+) -> list[Finding]:
+    """`result` is what the job gets `after` the change."""
+    claims = (ref for ref in result.relied if ref.kind in CLAIM_KINDS)
+    # With another claim missing it cannot be measured, and would seem no worse for any change.
+    if missing := {ref: _empty(ref) for ref in claims if not after.cluster.get(ref)}:
+        before, result = _with(missing, before), measure(asked, _with(missing, after), today)
+    if not (over := _over_limits(result, after.registry)):
+        return []
+    was = _over_limits(measure(asked, before, today), after.registry)
+    return [each for key, each in over.items() if key not in was or each.excess > was[key].excess]
+
+
+def _with(changes: Mapping[Ref, Json | None], environment: Environment) -> Environment:
+    return environment.with_cluster(environment.cluster.with_objects(changes))
+
+
+def _empty(claim: Ref) -> Json:
+    """In a claim's place, this shows what a job is over the limits by in any case."""
+    metadata = {"name": claim.name, "namespace": claim.namespace}
+    return {"apiVersion": claim.kind.api_version, "kind": claim.kind.name, "metadata": metadata}
 
 
 def _jobs_that_name(referent: Ref, environment: Environment) -> Iterator[tuple[Stored, int]]:
@@ -98,12 +110,27 @@ def _jobs_that_name(referent: Ref, environment: Environment) -> Iterator[tuple[S
         for each, text in near(kind for kind in kinds if kind not in registry.gang_kinds)
         if named.search(text)
     }
+    seen = set[object]()
     for job, text in near(registry.job_kinds):
         # Only the kinds that we keep have their pods in a template.
         used = [size for name, size in templates.items() if job.ref.kind.trim and name in text]
         has_ended = job.ref.kind.endings.of(job.obj) or is_being_deleted(job.obj)
-        if (used or named.search(text)) and not has_ended:
+        if (used or named.search(text)) and not has_ended and _likeness(job) not in seen:
+            seen.add(_likeness(job))
             yield job, max(len(text) + sum(used), _LEAST_BYTES)
+
+
+def _likeness(job: Stored) -> object:
+    """One stands for the Jobs of a JobSet's role, which differ only in what names their pods."""
+    if not (owner := job.read_if_sound(controller_of)):
+        return job.ref
+    spec = _without(job.obj["spec"], ("selector",))
+    spec["template"] = _without(spec.get("template"), ("metadata",))
+    return job.ref.kind, orjson.dumps([owner["uid"].value, spec])
+
+
+def _without(mapping: object, keys: tuple[str, ...]) -> Json:
+    return {k: v for k, v in mapping.items() if k not in keys} if isinstance(mapping, dict) else {}
 
 
 def _too_many(policies: list[Policy], context: Context) -> Iterator[Finding]:

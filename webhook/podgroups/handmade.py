@@ -49,8 +49,10 @@ def with_limits_on(
     if not group:
         return SchedulerView(gang, parts)
     classes = (*gang.priority_classes, *(at for at in [group["priorityClassName"]] if at.text()))
-    hint = f"Give {group.origin} that level, as with the annotation {TOPOLOGY_REQUIRED}."
-    level = OwnLevel(members.roles, gang.topology, gang.constraint.required, hint)
+    hint = f"Give the group that level, as with the annotation {TOPOLOGY_REQUIRED}."
+    level = OwnLevel(
+        members.roles, gang.topology, gang.constraint.required, f"the pods in {group.origin}", hint
+    )
     return SchedulerView(replace(gang, priority_classes=classes), (*parts, level))
 
 

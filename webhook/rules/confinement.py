@@ -18,6 +18,7 @@ class OwnLevel(Part, frozen=True):
     roles: tuple[Role, ...]
     topology: Topology
     required: Level | None
+    title: str  # What they are called in a finding.
     hint: str
 
 
@@ -28,6 +29,12 @@ class Apart(Part, frozen=True):
     sets: tuple[tuple[Role, ...], ...]
     why: Objection
     is_per_replica: bool = False  # It does so for each replica of a role, too.
+
+
+class Component(Part, frozen=True):
+    """A job inside the reviewed object, which will get its level only when it is made."""
+
+    subject: Subject
 
 
 def confining_level(group: Group) -> Level | None:

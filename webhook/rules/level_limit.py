@@ -15,6 +15,7 @@ from webhook.policy.consequences import is_enforced
 from webhook.policy.model import Limits
 from webhook.rules.confinement import (
     Apart,
+    Component,
     OwnLevel,
     beyond_one_domain,
     confining_level,
@@ -60,11 +61,11 @@ def _problems(subject: Subject, policy: str, limits: Limits, context: Context) -
         if not all(map(_is_spared, by_name(subject))):
             raise Unknown(reason)
         return
-    working = {name for each in subject.parts_of(Workload)[:1] for name in working_roles(each)}
-    scattered = _scattered(subject, working, limits)
-    if scattered and {each.scheduler for each in subject.gangs} <= scattered.keys():
-        yield next(iter(scattered.values()))  # No level would help, so none is asked for.
+    jobs = (subject, *(each.subject for each in subject.parts_of(Component)))
+    if hopeless := [problem for job in jobs for problem in _whatever_its_level(job, limits)]:
+        yield from hopeless
         return
+    working, scattered = _working(subject), _scattered(subject, limits)
     confining = [each for each in subject.gangs if _gang_too_wide(each, limits, context) == 0]
     confined = {s.name for gang in confining for group in gang.group.walk() for s in group.pod_sets}
     yield from _outside(subject, working, confined, limits, context)
@@ -83,14 +84,25 @@ def _problems(subject: Subject, policy: str, limits: Limits, context: Context) -
         yield next(iter(scattered.values()))
 
 
-def _scattered(subject: Subject, working: set[str], limits: Limits) -> dict[str, Problem]:
+def _working(subject: Subject) -> set[str]:
+    return {name for each in subject.parts_of(Workload)[:1] for name in working_roles(each)}
+
+
+def _whatever_its_level(subject: Subject, limits: Limits) -> list[Problem]:
+    scattered = _scattered(subject, limits)
+    is_by_all = all(each.scheduler in scattered for each in subject.gangs)
+    return list(scattered.values())[:1] if is_by_all else []
+
+
+def _scattered(subject: Subject, limits: Limits) -> dict[str, Problem]:
     """Return the schedulers that would put more than a lone working pod in another domain."""
     stated = {each.scheduler: each for each in stated_parts(subject) if isinstance(each, Apart)}
-    at, problems = subject.gangs[0].at, {}
+    problems = {}
     for name, apart in stated.items():
-        if (outside := beyond_one_domain(apart, subject.gangs[0], working)) > 1:
+        gang = subject.gangs[0]
+        if (outside := beyond_one_domain(apart, gang, _working(subject))) > 1:
             message = f"{apart.why.message}, and the job must stay in one {limits.widest_level}"
-            problems[name] = Problem(at, message, apart.why.hint, "several domains", outside)
+            problems[name] = Problem(gang.at, message, apart.why.hint, "several domains", outside)
     return problems
 
 
@@ -150,10 +162,10 @@ def _outside(
     unconfined = working - confined
     for part in stated_parts(subject):
         if isinstance(part, OwnLevel) and is_answered and pods_in(part.roles, unconfined) > 1:
-            topology, names = part.topology, listed(role.name for role in part.roles)
+            topology = part.topology
             excess = _levels_too_wide(part.required, topology, limits, context)
             if excess or (excess is None and (topology.known or not topology.defined_by)):
-                why = topology.ignored or f"the pods of {names} are not held to the level"
+                why = topology.ignored or f"{part.title} are not held to the level"
                 message = f"{why}, and {allowed}"
                 yield Problem(part.roles[0].at, message, part.hint, excess=excess or _UNCONFINED)
         elif isinstance(part, MayRegroup) and most_pods(list(subject.gangs)) > 1:

@@ -19,11 +19,11 @@ def binding_policies(kind: Kind, namespace: str, context: Context) -> list[Polic
         each
         for each in context.policies
         if each.limits.are_set
-        if binds(each, context) and may_cover(each, namespace, context.cluster)
+        if binds(each, kind, context) and may_cover(each, namespace, context.cluster)
     ]
 
 
-def _binds_through_claim(policy: Policy, context: Context) -> bool:
+def _binds_through_claim(policy: Policy, _: Kind, context: Context) -> bool:
     classes = context.cluster[DEVICE_CLASS]
     aliases = {each.extended_name for each in classes_in(classes).values()} - {""}
     is_in_rule = any("resources" in each.words for each in policy.limits.validations)
@@ -31,13 +31,14 @@ def _binds_through_claim(policy: Policy, context: Context) -> bool:
     return bool(is_counted) or binds_claims(policy.limits, classes)
 
 
-def _binds_through_group(policy: Policy, _: Context) -> bool:
+def _binds_through_group(policy: Policy, kind: Kind, context: Context) -> bool:
     """A policy that covers all of a namespace holds the group itself to what that states."""
     limits = policy.limits
     lists = (limits.queues, limits.priority_classes)
     is_stated = limits.widest_level or any(each is not None for each in lists)
+    may_be_spared = context.registry.handlers[kind.group, kind.name].may_be_no_gang
     return bool(
-        (is_stated and (policy.kinds or policy.is_chosen_by_users))
+        (is_stated and (policy.kinds or policy.is_chosen_by_users or may_be_spared))
         or policy.gang_match.queues
         or any(not each.words.isdisjoint(_OF_GROUP) for each in limits.validations)
     )

@@ -281,6 +281,7 @@ NATIVE = Scheduler(
             _read_group,
             _complete_group,
             order=1,
+            may_be_no_gang=True,
         ),
     ),
     checks=(pod_group_missing,),

@@ -27,7 +27,8 @@ _LONGEST_REQUEST = 35  # After 34 s, the API server gives up on a create or an u
 _PATIENCE = 2.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 1.0
 _MOST_NAMED = 4  # Beyond so many objects, a note says that it relies on all of their kinds.
-_MOST_OF_A_NAMESPACE = 128  # So that one tenant cannot fill the ConfigMap.
+_MOST_OF_A_TENANT = 128  # So that none can fill the ConfigMap.
+_TOO_MANY = "too many of your last requests have not been stored, as when a quota refuses them"
 _ANOTHER_FIRST = "a request about an object that belongs with this one is under way"
 
 
@@ -36,6 +37,7 @@ class Write(Struct, frozen=True):
 
     ref: Ref
     version: str  # The resourceVersion that it replaces. Empty for a new object.
+    user: str  # As a tenant's is named.
 
 
 class _Note(Struct, frozen=True):
@@ -43,6 +45,7 @@ class _Note(Struct, frozen=True):
     writes: str
     reads: frozenset[str]
     until: float
+    user: str = ""
 
     def is_read_by(self, other: "_Note") -> bool:
         """The API server itself orders two writes of one object."""
@@ -56,9 +59,10 @@ def _word(ref: Ref) -> str:
 
 
 def _note_of(write: Write, relied: Collection[Ref]) -> _Note:
-    reads = (ref if len(relied) <= _MOST_NAMED else replace(ref, name="") for ref in relied)
+    is_brief = len(relied) <= _MOST_NAMED
+    reads = frozenset(_word(ref if is_brief else replace(ref, name="")) for ref in relied)
     until = time.time() + _LONGEST_REQUEST
-    return _Note(write.ref.namespace, _word(write.ref), frozenset(map(_word, reads)), until)
+    return _Note(write.ref.namespace, _word(write.ref), reads, until, write.user)
 
 
 def _notes_in(config_map: Json | None) -> dict[str, _Note | None]:
@@ -74,9 +78,8 @@ def _notes_in(config_map: Json | None) -> dict[str, _Note | None]:
 class Order:
     def __init__(self, client: Client, config_map: Ref) -> None:
         self._client, self._config_map = client, config_map
-        self._patching = (
-            Semaphore()
-        )  # The API server starts again on each patch that another beats.
+        # The API server starts a patch again whenever another has come first.
+        self._patching = Semaphore()
 
     def settled(self, write: Write, relied: frozenset[Ref], review: Callable[[], Result]) -> Result:
         """Review once no request that is under way can overturn the verdict."""
@@ -99,8 +102,8 @@ class Order:
         if expired := [name for name, note in notes.items() if note is None]:
             self._patch(dict.fromkeys(expired))
         near = {name: n for name, n in notes.items() if n and n.namespace == own.namespace}
-        if len(near) > _MOST_OF_A_NAMESPACE:
-            raise Busy
+        if sum(each.user == own.user for each in near.values()) > _MOST_OF_A_TENANT:
+            raise Busy(_TOO_MANY)
         earlier = {name for name, n in near.items() if n.is_read_by(own) or own.is_read_by(n)}
         pause = _FIRST_PAUSE
         while earlier:

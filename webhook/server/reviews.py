@@ -28,7 +28,7 @@ from webhook.server.ordering import Write
 from webhook.server.replies import Reply, refusal
 from webhook.server.scaling import validate_scale
 from webhook.server.sources import NotReady, StateSource
-from webhook.server.turns import Busy, Turn, Turns, sender_of, tenant_of
+from webhook.server.turns import Busy, Turn, Turns, sender_of, tenant_of, tenant_user
 
 
 def _validate(request: Request, environment: Environment, today: date) -> Result:
@@ -100,7 +100,8 @@ def _write_of(route: str, call: Call, registry: Registry) -> Write | None:
     assert call.request
     obj, namespace = call.request.object, call.request.namespace
     kind = registry.kind_of(obj) if route == "/validate" and not call.is_dry_run else None
-    return Write(ref_of(kind, obj, namespace), call.version) if kind else None
+    user = _name(tenant_user(call.request.user))
+    return Write(ref_of(kind, obj, namespace), call.version, user) if kind else None
 
 
 def _record(route: str, call: Call, kind: Kind, result: Result, seconds: float) -> None:

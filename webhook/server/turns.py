@@ -68,13 +68,13 @@ def sender_of(body: bytes) -> Sender:
 
 
 def tenant_of(sender: Sender) -> tuple[str, str]:
-    """A tenant is a user in a namespace, so that a controller's work for one delays no other.
+    """A tenant is a user in a namespace, so that a controller's work for one delays no other."""
+    return tenant_user(sender.user_info.username), sender.namespace
 
-    Accounts cost nothing to make, so those of one namespace count as one user.
-    """
-    user = sender.user_info.username
-    is_account = user.startswith("system:serviceaccount:")
-    return user.rpartition(":")[0] if is_account else user, sender.namespace
+
+def tenant_user(user: str) -> str:
+    """Accounts cost nothing to make, so those of one namespace count as one user."""
+    return user.rpartition(":")[0] if user.startswith("system:serviceaccount:") else user
 
 
 class _Tenant(Struct):

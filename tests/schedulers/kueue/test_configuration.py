@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.pairs import Pair
+from tests.questions.builders import ask
 from tests.schedulers.kueue.builders import LABEL, local_queue, with_topology
 from tests.support import errors, finding, gangkeeper, make, policy, reviewed, warnings, write
 from tests.workloads.test_job import job, template
@@ -96,3 +97,11 @@ def test_check_knows_that_a_job_will_get_the_default_queue(tmp_path):
     assert checked(4, configured(), local_queue("default")) == (["queue-too-small"], [])
     assert checked(2, configured(), local_queue("default")) == ([], [])
     assert checked(4, local_queue("default")) == ([], [])
+    stored = job(4, template(restartPolicy="Never"))
+    assert checked(4, configured(), local_queue("default"), stored) == ([], [])
+
+
+def test_why_says_that_kueue_passes_a_suspended_job_over(tmp_path):
+    asked, cluster = queued("PyTorchJob")
+    state = [*cluster, configured(), put(asked, ("spec", "runPolicy", "suspend"), True)]
+    assert "lack PyTorchJob" in ask(tmp_path, state, "why", "pytorchjob/train", output="text")

@@ -80,7 +80,8 @@ def _for_limits(queued: QueuedPodSets, context: Context) -> Iterator[Part]:
         topology = (
             topology_for(request, queued.route, context) if request.labels else queued.topology
         )
-        yield OwnLevel((request.role,), topology, _constraint(request, topology).required, hint)
+        role, required = request.role, _constraint(request, topology).required
+        yield OwnLevel((role,), topology, required, f"the pods of {role.name}", hint)
 
 
 def _constraint(request: PodSetRequest, topology: Topology) -> Constraint:

@@ -14,7 +14,7 @@ from webhook.model.workload import (
     with_distinct_names,
 )
 from webhook.planning.gangs import admitted_role, plain_gang, workload_of
-from webhook.record.wrapped import gangs_once_made
+from webhook.record.wrapped import parts_once_made
 from webhook.rules.launch.reading import wrapped_parts
 from webhook.rules.values import Count
 from webhook.structs import Part, Struct, replace
@@ -128,7 +128,7 @@ def read_wrapper(obj: Field, context: Context) -> Workload:
     if context.queues_in_front(obj.value):
         return workload
     # Nothing denies a component for its fit or its queue, so the wrapper answers for those.
-    theirs = (gang for job in inner[:MOST_POD_SETS] for gang in gangs_once_made(job, context))
+    theirs = (part for job in inner[:MOST_POD_SETS] for part in parts_once_made(job, context))
     workload = replace(workload, parts=(*workload.parts, *theirs))
     if not is_all_read or not names - {*DEFAULT_SCHEDULER}:
         return workload
