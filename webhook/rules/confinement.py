@@ -1,5 +1,6 @@
 """Which of a job's pods a level would bind, and which its scheduler places apart from the rest."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from webhook.contracts import Context, Subject
@@ -62,14 +63,15 @@ def pods_in(roles: Iterable[Role], working: set[str]) -> int:
 
 def beyond_one_domain(apart: Apart, gang: Gang, working: set[str]) -> int:
     """Count the working pods that run together and are not in the largest of the sets."""
+    roles = {role.name: (index, role) for index, each in enumerate(apart.sets) for role in each}
     outside = 0
     for pod_sets in at_one_time([gang]):
-        running = working.intersection(each.name for each in pod_sets)
-        sizes = [(pods_in(roles, running), roles[0].replicas) for roles in apart.sets]
-        inside = (
-            pods // max(copies, 1) if apart.is_per_replica else pods for pods, copies in sizes
-        )
-        outside = max(outside, sum(pods for pods, _ in sizes) - max(inside, default=0))
+        running = [roles[s.name] for s in pod_sets if s.name in working and s.name in roles]
+        inside = Counter[int]()
+        for index, role in running:
+            inside[index] += role.most // max(role.replicas if apart.is_per_replica else 1, 1)
+        pods = sum(role.most for _, role in running)
+        outside = max(outside, pods - max(inside.values(), default=0))
     return outside
 
 
