@@ -20,6 +20,8 @@ from tests.support import (
     finding,
     gangkeeper,
     make,
+    none_of,
+    owned_by,
     pod_group,
     policy,
     queue,
@@ -31,7 +33,10 @@ from tests.support import (
     warnings,
     write,
 )
+from tests.workloads.test_job import job as batch_job
+from tests.workloads.test_job import template
 from webhook import Request, environment_of, review
+from webhook.kube.patch import put
 from webhook.server.scaling import validate_scale
 
 PAID = {"requiredLabels": ["cost-center"]}
@@ -66,6 +71,40 @@ def test_an_elastic_job_has_the_size_that_it_can_reach():
 def test_a_job_that_names_no_queue_is_in_its_schedulers_default_or_in_none():
     assert is_matched(volcano_job(), {"queues": ["default"]})
     assert not is_matched(pytorch_job(), {"queues": ["*"]})
+
+
+DEBUG = policy(match={"queues": ["debug*"]}, defaults={"maxRunTime": "30m"}, limits={"maxPods": 2})
+WORKFLOW = make("argoproj.io/v1alpha1", "Workflow", "w")
+
+
+def on_kai(pods, queue=None):
+    labels = queue and {"kai.scheduler/queue": queue}
+    return batch_job(pods, template("kai-scheduler"), labels=labels)
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [lambda n: owned_by(on_kai(n), WORKFLOW), lambda n: batch_job(n, template("yunikorn"))],
+)
+def test_a_queue_that_cannot_be_told_brings_the_limits_of_any_and_no_default(hidden):
+    cluster = DEBUG, none_of("v1", "ConfigMap")
+    assert "Name the queue" in finding(reviewed(hidden(4), *cluster), "limit-pods").hint
+    within = reviewed(hidden(2), *cluster)
+    assert (errors(within), "activeDeadlineSeconds" in str(within.object)) == ([], False)
+    timed = put(DEBUG, ("spec", "limits"), {"maxRunTime": "1h"})
+    assert "activeDeadlineSeconds" not in str(reviewed(hidden(2), timed, cluster[1]).object)
+
+
+def test_a_default_queue_settles_it():
+    cluster = DEBUG, policy("usual", defaults={"queue": "debug"}), none_of("v1", "ConfigMap")
+    result = reviewed(batch_job(2, template("yunikorn")), *cluster)
+    assert result.object["spec"]["template"]["spec"]["activeDeadlineSeconds"] == 1800
+
+
+def test_a_queue_that_the_job_or_a_reviewed_owner_names_can_be_told():
+    assert errors(reviewed(owned_by(on_kai(4, "prod"), WORKFLOW), DEBUG)) == []
+    owner = put(on_kai(4, "prod"), ("metadata", "name"), "owner")
+    assert errors(reviewed(owned_by(on_kai(4), owner), owner, DEBUG)) == []
 
 
 def test_devices_that_are_claimed_count_under_their_extended_name():

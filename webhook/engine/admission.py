@@ -151,7 +151,7 @@ def _complete_as_queued(under_way: _Review) -> tuple[_Review, Completion | None]
     if completion and may_write_queue and any(each.gang_match.queues for each in context.policies):
         queued = Field(completion.object)
         rematched = matched(context.about(queued), queued)
-        if rematched.policy.policies != context.policy.policies:
+        if rematched.policy != context.policy:
             under_way = replace(under_way, context=rematched)
             return under_way, _complete(under_way)
     return under_way, completion

@@ -131,6 +131,8 @@ def _finding(rule: Rule, problem: Problem, subject: Subject, context: Context) -
         message += f" (in {at.origin}, at {dotted(at.path)})"
         offender += f" {at.origin} {dotted(at.path)}"
     hint = f"Waived: {outcome.waived_for}" if outcome.waived_for else problem.hint or rule.remedy
+    if rule.is_limit and outcome.policy in context.policy.presumed:
+        hint = f"Name the queue on the job itself: until then it may be in any. {hint}"
     if severity == "error" and context.policy.expired:
         hint += consequences.expiry_note(rule.id, rule.is_limit, outcome.policy, context.policy)
     path = subject.link if at.origin else at.path

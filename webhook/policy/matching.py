@@ -28,6 +28,8 @@ class Coverage(Struct, frozen=True):
     waivers: tuple[tuple[Policy, Waiver], ...] = ()
     settings: Mapping[str, Setting] = EMPTY
     expired: tuple[tuple[Policy, Waiver], ...] = ()  # These would apply but for their date.
+    # These match by a queue that cannot be told. Their limits hold, but they write nothing.
+    presumed: frozenset[str] = frozenset()
 
     def setting(self, key: str, default: Any = None) -> Setting:
         return self.settings.get(key) or Setting(default)
@@ -52,14 +54,17 @@ class Coverage(Struct, frozen=True):
         """Widest first."""
         return tuple(self.value("topology.levels", ()))
 
-    def narrowed(self, is_kept: Callable[[Policy], bool]) -> "Coverage":
+    def narrowed(
+        self, is_kept: Callable[[Policy], bool], presumed: frozenset[str] = frozenset()
+    ) -> "Coverage":
         policies = tuple(filter(is_kept, self.policies))
         return Coverage(
             policies,
             tuple(filter(is_kept, self.undecided)),
             tuple(each for each in self.waivers if each[0] in policies),
-            _settings_of(policies),
+            _settings_of([each for each in policies if each.name not in presumed]),
             tuple(each for each in self.expired if each[0] in policies),
+            presumed,
         )
 
 

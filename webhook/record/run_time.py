@@ -19,6 +19,7 @@ def run_time_injection(workload: Workload, context: Context) -> Injection:
         seconds_in(each.limits.max_run_time)
         for each in coverage.policies
         if each.limits.max_run_time and is_enforced(LIMIT_RUN_TIME.id, each.name, coverage)
+        if each.name not in coverage.presumed
     )
     most = min(filter(None, limits), default=None)
     usual = min(filter(None, (coverage.value("defaults.maxRunTime"), most)), default=None)

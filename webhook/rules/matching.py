@@ -1,8 +1,10 @@
 """Policies that match by size or by queue, and so apply only once the gang has been read."""
 
 from webhook.capacity.budget import Budget
+from webhook.cluster.config_maps import CONFIG_MAP
 from webhook.contracts import Context, Doubted, Subject
 from webhook.kube.fields import Field, Malformed
+from webhook.kube.kinds import controller_of
 from webhook.kube.quantity import ZERO
 from webhook.kube.resources import Resources
 from webhook.model.gang import Gang
@@ -38,13 +40,28 @@ def matched(context: Context, obj: Field) -> Context:
             subject, reading
         )
         gangs = [_measured(each, subject, reading, has_amounts) for each in distinct_gangs(subject)]
+        is_hidden = _hides_queue(obj, subject, context)
     except Malformed:
         return context
 
-    def is_met(policy: Policy) -> bool:
+    def is_met(policy: Policy, gangs: list[_Measured]) -> bool:
         return not policy.gang_match or any(_meets(policy.gang_match, each) for each in gangs)
 
-    return replace(context, policy=coverage.narrowed(is_met))
+    possibly = [replace(each, queues=None) for each in gangs] if is_hidden else gangs
+    presumed = (p.name for p in coverage.policies if is_met(p, possibly) and not is_met(p, gangs))
+    narrowed = coverage.narrowed(lambda each: is_met(each, possibly), frozenset(presumed))
+    return replace(context, policy=narrowed)
+
+
+def _hides_queue(obj: Field, subject: Subject, context: Context) -> bool:
+    """Return whether an owner that is not reviewed, or unseen placement rules, choose the queue."""
+    owner = controller_of(obj)
+    if owner and context.registry.handler_for(owner.value):
+        return False  # The policies that cover that owner bind its child.
+    knows_rules = context.cluster[CONFIG_MAP].complete
+    return any(
+        ref.to_settle or (knows_rules and not ref.name) for ref in chosen_queues(subject.gangs)
+    )
 
 
 class _Measured(Struct, frozen=True):
@@ -60,7 +77,6 @@ def _measured(
 ) -> _Measured:
     """`gangs` are one gang, as each of its schedulers sees it."""
     refs = chosen_queues(gangs)
-    # A job that leaves its queue to unseen placement rules must not get each queue's run time.
     queues = {name for ref in refs for name in (ref.name, *ref.aliases) if name}
     if gangs[0].unknown_reason:
         return _Measured(None, None, queues or None)
