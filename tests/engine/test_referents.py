@@ -256,3 +256,10 @@ def test_the_many_jobs_of_one_jobset_are_measured_as_one():
     cluster = owner, *map(child, range(600)), CONFINING, *VOLCANO
     assert errors(held(small(), *cluster)) == []
     assert errors(held(small(), *cluster, child(600, size=4))) == ["limit-level"]
+
+
+def test_audit_lists_a_job_that_has_joined_another_jobs_group(tmp_path):
+    owner = put(train_job(1, {"limits": {GPU: "1"}}), ("metadata", "uid"), "1")
+    cluster = JOINING, owner, owned_by(small(), owner), runtime(), CONFINING, *VOLCANO
+    done = gangkeeper("audit", "--cluster", write(tmp_path / "state.yaml", *cluster))
+    assert (done.exit_code, done.stdout.count("[limit-level]")) == (1, 1)
