@@ -288,3 +288,18 @@ def test_auto_counts_whole_slices(racks, level):
     slices = podset(slice_required_topology=RACK, slice_size="2")
     result = judged(queued(4, "auto"), *pool("a", *racks), *queue_of(a=64), asking=slices)
     assert asked(result.object).get("node") == level
+
+
+@pytest.mark.parametrize(("cpu", "is_stuck"), [(48, True), (47, False)])
+def test_a_leader_goes_with_workers_that_kueue_takes_for_smaller_than_they_are(cpu, is_stuck):
+    limits = [{"type": "Container", "defaultRequest": {"cpu": "1"}}]
+    defaults = make(
+        "v1", "LimitRange", "defaults", {"namespace": "team-a"}, spec={"limits": limits}
+    )
+    workers = {"limits": {"cpu": str(cpu), GPU: "4"}}
+    cluster = led_by(sized(1), workers), defaults, *pool("a", 1, 2), *queue_of(a=64)
+    required, chosen = (
+        reviewed(queued(2, level, resources={}), *cluster) for level in ("block", "auto")
+    )
+    assert ("where 1 can run because of cpu" in str(required.findings)) == is_stuck
+    assert bool(asked(chosen.object)) != is_stuck

@@ -1,6 +1,7 @@
 """What Kueue does with a job when its queue and the nodes are idle."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations
 
 from webhook.capacity.demand import shape_of
 from webhook.capacity.proof import is_proved
@@ -221,6 +222,10 @@ class _Try(Struct, frozen=True):
                 return f"Kueue does not heed the {pin.real.spacing[0].rule} rule of {pin.name}"
             if not self.is_counted_right(pin) and pinning.overcounts(pin):
                 return f"Kueue could pin more pods of {pin.name} to one place than can run there"
+        for pin, other in permutations((each for each in pins if each.is_concurrent), 2):
+            is_off = any(each.counted.requests != each.real.requests for each in (pin, other))
+            if is_off and pin.flavor == other.flavor and pinning.overcounts_beside(pin, other):
+                return f"Kueue could pin more pods of {pin.name} beside {other.name} than can run"
         others = tuple(each for each in map(self.real, loose) if each.is_concurrent)
         for each in others:
             if pinning.is_exposed_to(shape_of(each), each.pods):

@@ -23,6 +23,7 @@ from webhook.schedulers.kueue.places import (
     Shares,
     admits,
     fewest_overcounted,
+    fewest_overcounted_beside,
     idle_places,
     less,
     totals_of,
@@ -158,15 +159,27 @@ class Pinning:
             for top in (
                 _tightest_first(domains, totals, workers.pods) if most >= workers.pods else ()
             ):
+                within = top
                 if leaders:
-                    seat = self._seat(leaders[0], workers, top, totals)
-                    if seat is None or totals[top] - seat[0] < workers.pods:
+                    if not (found := self._together(leaders[0], workers, top, totals)):
                         continue
-                    self._pin(leaders[0], {seat[1]: 1})
+                    within, seat = found
+                    self._pin(leaders[0], {seat: 1})
                     totals = self._totals(workers)
-                self._pin(workers, _on_leaves(workers, top, totals))
+                self._pin(workers, _on_leaves(workers, within, totals))
                 return ""
         return self._no_room(workers, leaders, most)
+
+    def _together(
+        self, leader: Pinned, workers: Pinned, top: Domain, totals: Shares
+    ) -> tuple[Domain, Domain] | None:
+        """Return the tightest domain in `top` that holds them all, and the leader's leaf in it."""
+        seat = self._seat(leader, workers, top, totals)
+        if seat is None or totals[top] - seat[0] < workers.pods:
+            return None
+        children = _tightest_first(top.children, totals, workers.pods)
+        inner = (self._together(leader, workers, each, totals) for each in children)
+        return next(filter(None, inner), (top, seat[1]))
 
     def _seat(
         self, leader: Pinned, workers: Pinned, top: Domain, totals: Shares
@@ -264,6 +277,13 @@ class Pinning:
         """Return whether some leaf runs fewer of the pods than Kueue could send it one day."""
         self._budget.spend_once((each.nodes, each.real), len(each.nodes.root.nodes) // 2)
         fewest = fewest_overcounted(each.nodes, each.counted, each.real)
+        return fewest is not None and fewest < each.pods
+
+    def overcounts_beside(self, each: Pinned, other: Pinned) -> bool:
+        """The same, on a node to which it has sent one pod of another pod set."""
+        shapes = (each.counted, each.real), (other.counted, other.real)
+        self._budget.spend_once((each.nodes, shapes), len(each.nodes.leaves) // 2)
+        fewest = fewest_overcounted_beside(each.nodes, *shapes)
         return fewest is not None and fewest < each.pods
 
     def is_exposed_to(self, shape: Shape, pods: int) -> bool:

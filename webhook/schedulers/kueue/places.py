@@ -119,3 +119,18 @@ def fewest_overcounted(nodes: FlavorNodes, counted: Shape, real: Shape) -> int |
         for domain, places in idle_places(nodes, counted).items()
     )
     return min((runs for places, runs in running if runs < places), default=None)
+
+
+@index(16)
+def fewest_overcounted_beside(
+    nodes: FlavorNodes, own: tuple[Shape, Shape], other: tuple[Shape, Shape]
+) -> int | None:
+    """The same beside one `other` pod. Each pair is a pod as Kueue counts it, and as it is."""
+    shared = idle_places(nodes, own[0]).keys() & idle_places(nodes, other[0]).keys()
+    rooms = (nodes.leaves[domain].room for domain in shared)
+    counts = (
+        [mine.count_in(less(room, theirs, 1)) for mine, theirs in zip(own, other, strict=True)]
+        for room in rooms
+        if other[0].count_in(room)
+    )
+    return min((runs for places, runs in counts if runs < places), default=None)
