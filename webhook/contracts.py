@@ -54,12 +54,15 @@ class Context(Struct, frozen=True):
     def queues_in_front(self, obj: Json | None) -> dict[str, str]:
         """Return, by label, the queues in which a scheduler in front will hold the object."""
         labels = Field(obj)["metadata", "labels"]
-        return {
-            each.queue_label: name
-            for each in self.registry.schedulers
-            if each.queue_label and (name := labels.text_at(each.queue_label))
-            if not each.passes_over(Field(obj), self)
-        }
+        passing = self.passing_over(Field(obj))
+        keys = (each.queue_label for each in self.registry.schedulers if each not in passing)
+        return {key: name for key in keys if key and (name := labels.text_at(key))}
+
+    def passing_over(self, job: Field) -> dict["Scheduler", str]:
+        """Return the schedulers whose queue label the job has in vain, each with the reason."""
+        labels, schedulers = job["metadata", "labels"], self.registry.schedulers
+        named = (s for s in schedulers if s.queue_label and labels.text_at(s.queue_label))
+        return {each: why for each in named if (why := each.passes_over(job, self))}
 
     def is_moved(self, obj: Field) -> bool:
         """Return whether the update takes the object from one such queue to another."""

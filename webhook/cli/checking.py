@@ -190,13 +190,14 @@ def _admit(
 
 def _as_labelled(request: Request, environment: Environment, day: date) -> Json:
     """Return the object as the schedulers' own webhooks hand it on."""
-    obj, registry = request.object, environment.registry
-    kind = registry.kind_of(obj)
-    if not (kind and environment.cluster[CONFIG_MAP].objects):
-        return obj
-    context = context_of(request, environment, day)
-    for pair in registry.pairs_by_kind.get(kind, ()):
-        labels = pair.scheduler.default_labels(Field(obj), context)
+    obj, kind = request.object, environment.registry.kind_of(request.object)
+    stored = {ref.name for ref in environment.cluster[CONFIG_MAP].objects}
+    for pair in environment.registry.pairs_by_kind.get(kind, ()) if kind and stored else ():
+        scheduler, config_maps = pair.scheduler, pair.scheduler.config_maps
+        is_unqueued = scheduler.queue_label and not get(obj, (*_LABELS, scheduler.queue_label))
+        if not (is_unqueued and config_maps and stored.intersection(config_maps.names)):
+            continue
+        labels = scheduler.default_labels(Field(obj), context_of(request, environment, day))
         if old := request.old_object:  # An update adds none, and `kubectl apply` keeps them.
             labels = {k: v for k, v in labels.items() if get(old, (*_LABELS, k)) == v}
         obj = update(obj, _LABELS, labels)

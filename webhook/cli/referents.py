@@ -24,10 +24,8 @@ def _known(
 
 def needs_jobs(manifests: Iterable[Manifest], sender: Request, environment: Environment) -> bool:
     """Return whether a verdict on one of the manifests can depend on the cluster's jobs."""
-    context, known = (
-        context_of(sender, environment, today()),
-        _known(manifests, sender.namespace, environment),
-    )
+    context = context_of(sender, environment, today())
+    known = _known(manifests, sender.namespace, environment)
     places = {(ref.kind, ref.namespace) for _, ref in known if ref.kind.named_by}
     return any(binding_policies(kind, namespace, context) for kind, namespace in places)
 

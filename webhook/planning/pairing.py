@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from webhook.contracts import Adapter, Context, Pair, Scheduler
+from webhook.contracts import Adapter, Context, Pair
 from webhook.kube.fields import Field
 from webhook.model.workload import Workload
 from webhook.structs import replace
 
 
 def paired(workload: Workload, context: Context) -> Workload:
-    pairings, pairs = {}, context.registry.pairs_by_kind.get(workload.kind, ())
-    pairs = [each for each in pairs if not _is_passed_over(workload, each.scheduler, context)]
+    known, passing = context.registry.pairs_by_kind, context.passing_over(workload.obj)
+    pairings, pairs = {}, [p for p in known.get(workload.kind, ()) if p.scheduler not in passing]
     if any(pair.scheduler.dispatches(workload.obj, context) for pair in pairs):
         workload = replace(workload, runs_elsewhere=True)
     for pair in pairs:
@@ -19,11 +19,6 @@ def paired(workload: Workload, context: Context) -> Workload:
         if pairing is not None:
             pairings[pair.scheduler.name] = pairing
     return replace(workload, pairings=pairings)
-
-
-def _is_passed_over(workload: Workload, scheduler: Scheduler, context: Context) -> bool:
-    is_queued = scheduler.queue_label and workload.metadata.label(scheduler.queue_label).text()
-    return bool(is_queued and scheduler.passes_over(workload.obj, context))
 
 
 def read_workload(adapter: Adapter, obj: Field, context: Context) -> Workload:

@@ -165,10 +165,9 @@ def _suspended(case: Case) -> Iterator[Reason]:
     is_queued = any(each.admits_upstream and each.name in names for each in schedulers)
     if kind.is_suspended(case.job.obj) and not is_queued:
         summary = f"{dotted(kind.suspend_path)} is true, and no queue is in charge of it"
-        context, job = case.context(case.present.empty), Field(case.job.obj)
-        labelled = (s for s in schedulers if get(job.value, ("metadata", "labels", s.queue_label)))
-        for scheduler, why in ((each, each.passes_over(job, context)) for each in labelled):
-            summary += f". It names a queue, but {scheduler.name} passes it over: {why}" * bool(why)
+        passing = case.context(case.present.empty).passing_over(Field(case.job.obj))
+        for scheduler, why in passing.items():
+            summary += f". It names a queue, but {scheduler.name} passes it over: {why}"
         yield reason(summary, Edit((case.job.ref,), kind.suspend_path, False))
 
 

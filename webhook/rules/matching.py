@@ -8,7 +8,7 @@ from webhook.kube.kinds import controller_of
 from webhook.kube.quantity import ZERO
 from webhook.kube.resources import Resources
 from webhook.model.gang import Gang
-from webhook.policy.model import GangMatch, Policy
+from webhook.policy.model import GangMatch
 from webhook.rules.limits import chosen_queues, most_pods
 from webhook.rules.measures import distinct_gangs, peak_with_devices
 from webhook.rules.policy_queues import matching
@@ -44,12 +44,16 @@ def matched(context: Context, obj: Field) -> Context:
     except Malformed:
         return context
 
-    def is_met(policy: Policy, gangs: list[_Measured]) -> bool:
-        return not policy.gang_match or any(_meets(policy.gang_match, each) for each in gangs)
+    def meeting(gangs: list[_Measured]) -> frozenset[str]:
+        policies = (*coverage.policies, *coverage.undecided)
+        met = (
+            p for p in policies if not p.gang_match or any(_meets(p.gang_match, g) for g in gangs)
+        )
+        return frozenset(each.name for each in met)
 
-    possibly = [replace(each, queues=None) for each in gangs] if is_hidden else gangs
-    presumed = (p.name for p in coverage.policies if is_met(p, possibly) and not is_met(p, gangs))
-    narrowed = coverage.narrowed(lambda each: is_met(each, possibly), frozenset(presumed))
+    certain = meeting(gangs)
+    possible = meeting([replace(each, queues=None) for each in gangs]) if is_hidden else certain
+    narrowed = coverage.narrowed(lambda each: each.name in possible, possible - certain)
     return replace(context, policy=narrowed)
 
 

@@ -48,10 +48,8 @@ def relied_on(context: Context) -> frozenset[Ref]:
     """Return what the review has read of a tenant's other objects, and a limit depends on."""
     if not context.policies:
         return frozenset()
-    read, parts = (
-        context.cluster.consulted | context.cluster.unresolved,
-        context.registry.scaled_parts,
-    )
+    read = context.cluster.consulted | context.cluster.unresolved
+    parts = context.registry.scaled_parts
     named = {ref.kind for ref in read if ref.kind.named_by}
     binding = {kind for kind in named if binding_policies(kind, context.namespace, context)}
     return frozenset(ref for ref in read if ref.kind in binding or ref.kind in parts)
