@@ -67,12 +67,28 @@ def test_plain_jobs_policies_and_the_systems_namespaces_do_not_wait(plane, creat
         ("jobset-system:jobset-controller-manager", job_of("Job")),
         ("kuberay-system:kuberay-operator", job_of("RayCluster")),
         ("volcano-system:volcano-controllers", pod_group()),
+        ("kuberay-system:kuberay-operator", pod_group(name="ray-tune-pg")),
+        ("lws-system:lws-controller-manager", pod_group(name="llm-0-5d8f7b9c64")),
         ("kai-scheduler:pod-grouper", KAI_GROUP),
         ("grove-system:grove-operator", POD_GANG),
     ],
 )
 def test_what_a_controller_makes_of_an_admitted_job_does_not_wait(create, account, child):
     assert not waits(create(child, ACCOUNT + account))
+
+
+def test_a_controller_waits_only_to_move_a_group_that_another_job_may_name(plane, store):
+    def moving(group, change, account="volcano-controllers"):
+        path, user = f"{plane.path(group)}?dryRun=All", f"{ACCOUNT}volcano-system:{account}"
+        return waits(plane.call("PATCH", path, change, user))
+
+    handmade = store(pod_group())
+    own = store(pod_group(name="podgroup-0b9c1c0e-5a52-4f0b-9d0c-2f6c1d3a7e41"))
+    urgent = {"spec": {"priorityClassName": "urgent"}}
+    assert (moving(handmade, urgent), moving(own, urgent)) == (True, False)
+    assert not moving(handmade, {"spec": {"minMember": 3}})
+    placed = {"metadata": {"annotations": {"placed": "rack-a"}}, "status": {"phase": "Running"}}
+    assert not moving(handmade, placed, "volcano-scheduler")
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -170,7 +170,6 @@ class Handler(Struct, frozen=True):
     order: int = 0
     scope: Scope = Scope()
     is_limited: bool = True  # False: it is no gang, so no limit binds it.
-    may_be_no_gang: bool = False  # The same holds for some objects of the kind.
 
 
 class Overrides(Struct, frozen=True):

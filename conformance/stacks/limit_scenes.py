@@ -96,8 +96,8 @@ def a_deleted_snapshot_gains_nothing(stage: Stage) -> None:
         assert change is _change_queue or not running(stage, job)
 
 
-def _confined_if_large(name: str, kind: str) -> Scenario:
-    draft = plain_draft(name, 2, kind)
+def _confined_if_large(name: str, kind: str, pods: int = 2) -> Scenario:
+    draft = plain_draft(name, pods, kind)
     draft.policy["match"]["minPods"] = 2
     draft.policy.update(topology={"required": "rack"}, limits={"widestLevel": "rack"})
     if kind == "JobSet":
@@ -106,7 +106,7 @@ def _confined_if_large(name: str, kind: str) -> Scenario:
 
 
 def a_group_that_comes_after_its_job_must_confine_it(stage: Stage) -> None:
-    """The policy covers the job and not the group. A controller's own group is never held up."""
+    """The policy covers the job and not the group. A controller's group passes for its own job."""
     joining, trained = _confined_if_large("late", "JobSet"), _confined_if_large("own", "TrainJob")
     stage.prepare([joining.cluster, trained.cluster])
     start(stage, trained.job, 2)
@@ -120,3 +120,17 @@ def a_group_that_comes_after_its_job_must_confine_it(stage: Stage) -> None:
     expect_pods(stage, joining.job, 2)
     nodes = {pod["spec"]["nodeName"] for pod in running(stage, joining.job)}
     assert nodes in ({"late-0", "late-1"}, {"late-2", "late-3"}), nodes
+
+
+def a_job_cannot_wait_for_the_group_of_a_smaller_one(stage: Stage) -> None:
+    """The small job's group has no level. It is let in once the large job is gone."""
+    for kind in ("TrainJob", "MPIJob", "PyTorchJob"):
+        small = _confined_if_large(kind.lower(), kind, 1)
+        joining = _confined_if_large(kind.lower(), "JobSet").job
+        stage.prepare([small.cluster])
+        start(stage, joining, 0)
+        start(stage, late := named(small.job, "late"), 0)
+        stage.bound_pods(quiet=4)
+        assert not running(stage, joining)
+        assert stage.plane.call("DELETE", stage.plane.path(joining), user=USER).ok
+        expect_pods(stage, late, small.pods)

@@ -171,4 +171,5 @@ WITH_TOPOLOGY = _stack(
     scenes.remedies_start_the_job,
     scenes.one_group_in_a_parent_queue_stops_all,
     limit_scenes.a_group_that_comes_after_its_job_must_confine_it,
+    limit_scenes.a_job_cannot_wait_for_the_group_of_a_smaller_one,
 )

@@ -362,6 +362,7 @@ webhooks:
     operations: [CREATE, UPDATE]
   matchConditions:
   # By who is asking, never by an owner or a name, which any user can write.
+  # A group that another job may name is sent when it gets its queue, priority and level.
   - name: not-from-a-skipped-controller
     expression: |-
       !(request.userInfo.username in [
@@ -386,6 +387,21 @@ webhooks:
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
+      || request.resource.group == "scheduling.volcano.sh"
+      && !request.name.matches("-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|^ray-.+-pg$|-[0-9]+-[4-9bcdf]{6,10}$")
+      && (oldObject == null
+        ? request.userInfo.username in [
+          "system:serviceaccount:jobset-system:jobset-controller",
+          "system:serviceaccount:jobset-system:jobset-controller-manager",
+          "system:serviceaccount:kube-system:job-controller",
+          "system:serviceaccount:kubeflow-system:jobset-controller",
+          "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+          "system:serviceaccount:kubeflow:jobset-controller-manager",
+          "system:serviceaccount:kubeflow:training-operator",
+          "system:serviceaccount:lws-system:lws-controller-manager",
+          "system:serviceaccount:mpi-operator:mpi-operator"
+        ]
+        : ["queue", "priorityClassName", "networkTopology"].exists(key, object.?spec[?key] != oldObject.?spec[?key]))
   # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
     expression: |-
@@ -570,6 +586,7 @@ webhooks:
   matchConditions:
   # By who is asking, never by an owner or a name, which any user can write.
   # What a controller makes of a cron job has no earlier verdict, so that is sent.
+  # So is a new group, which another job may have named.
   - name: not-from-a-skipped-controller
     expression: |-
       !(request.userInfo.username in [
@@ -598,6 +615,7 @@ webhooks:
         "leaderworkersets.leaderworkerset.x-k8s.io",
         "rayjobs.ray.io"
       ]
+      || oldObject == null && request.resource.resource + "." + request.resource.group == "podgroups.scheduling.k8s.io"
   - name: not-from-the-garbage-collector
     expression: |-
       oldObject == null

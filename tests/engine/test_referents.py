@@ -10,7 +10,6 @@ from tests.support import (
     GPU,
     REQUIRED,
     TODAY,
-    TRAINER_USER,
     errors,
     gangkeeper,
     owned_by,
@@ -197,13 +196,6 @@ def test_a_group_of_kubernetes_is_held_likewise():
 def test_a_group_that_its_job_was_over_the_limit_with_can_still_be_edited():
     cluster = JOINING, small(), CONFINING, *VOLCANO
     assert errors(held(small(queue="debug"), *cluster, old=small())) == []
-
-
-def test_an_owner_spares_a_group_nothing_unless_a_listed_controller_made_it():
-    owner = train_job(1, {"limits": {GPU: "1"}})
-    cluster = JOINING, owner, runtime(), CONFINING, *VOLCANO
-    assert errors(held(owned_by(small(), owner), *cluster)) == ["limit-level"]
-    assert errors(held(owned_by(small(), owner), *cluster, user=TRAINER_USER)) == []
 
 
 def test_jobs_are_listed_only_for_a_group_that_its_own_review_does_not_answer_for():

@@ -209,7 +209,8 @@ def test_a_job_and_its_group_in_any_order():
             old = stored.pop(obj["kind"]) if obj["kind"] in stored else None
             old = old if rng.random() < 0.7 else None  # Otherwise it is deleted first.
             present = (*cluster, *stored.values(), *filter(None, [old]))
-            if kept := obj if held(obj, *present, old=old).allowed else old:
+            user = rng.choice(["", TRAINER_USER]) if obj is not joining else ""
+            if kept := obj if held(obj, *present, old=old, user=user).allowed else old:
                 stored[kept["kind"]] = kept
             if len(stored) == 2 and stored["Job"]["spec"]["parallelism"] == 4:
                 spec, seen = stored["PodGroup"]["spec"], seen + 1

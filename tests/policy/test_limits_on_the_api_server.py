@@ -5,6 +5,7 @@ import pytest
 from sandbox.control_plane import USER
 from tests.capacity.builders import DRIVER, claim_template, claiming, device_class, exactly
 from tests.capacity.test_bounds import CLUSTER, many_groups
+from tests.engine.test_controllers_groups import UNREVIEWED
 from tests.live_cluster import eventually, rules_in
 from tests.pairs import FLAG, Pair
 from tests.schedulers.kai.builders import clique_set
@@ -33,6 +34,8 @@ from webhook.kube.patch import get, put, update
 FOUR_PODS = policy(limits={"maxPods": 4})
 UNLISTED = "system:serviceaccount:elsewhere:controller"
 CLAIM_CONTROLLER = "system:serviceaccount:kube-system:resource-claim-controller"
+MPI_OPERATOR = "system:serviceaccount:mpi-operator:mpi-operator"
+VOLCANO = "system:serviceaccount:volcano-system:volcano-controllers"
 GROUPS = ("spec", "workerGroupSpecs")
 POD = ("spec", "template", "spec")
 
@@ -257,6 +260,26 @@ def test_a_group_cannot_come_later_or_be_edited_to_free_its_job(live_cluster, an
     live_cluster.hold(*cluster, joining, confined)
     softened = put(live_cluster.stored(confined), ("spec", "networkTopology", "mode"), "soft")
     answers(softened, "limit-level")
+
+
+def test_a_controllers_group_for_one_job_frees_no_other(live_cluster, answers):
+    large = policy(match={"minPods": 4}, limits={"queues": ["default"], "priorityClasses": []})
+    joining = job(4, template("volcano", {GROUP: "train"}, restartPolicy="Never"))
+    owner, cluster = train_job(1), (large, queue(), queue("debug"), runtime(), *two_racks())
+    live_cluster.hold(*cluster, owner)
+    made = pod_group(1, owner=live_cluster.stored(owner), queue="debug")
+    for user in (TRAINER_USER, MPI_OPERATOR):
+        live_cluster.hold(*cluster, owner)
+        answers(made, user=user)
+        live_cluster.hold(*cluster, owner, joining)
+        answers(made, "limit-queue", user=user)
+    # Volcano's controller takes over a group that has the name of a Volcano Job.
+    live_cluster.hold(*cluster, joining, handmade := pod_group(1, {GPU: 1}))
+    taken = put(live_cluster.stored(handmade), ("spec", "priorityClassName"), "urgent")
+    answers(taken, "limit-priority-class", user=VOLCANO)
+    for name in UNREVIEWED:
+        other = job(4, template("volcano", {GROUP: name}, restartPolicy="Never"))
+        answers(put(other, ("metadata", "name"), "other"), "limit-group")
 
 
 def test_a_jobset_of_many_jobs_cannot_take_a_domain_for_each(live_cluster, answers):

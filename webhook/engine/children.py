@@ -12,6 +12,7 @@ from webhook.engine.owners import (
     Owner,
     admitted_over_limits,
     is_about_placement,
+    owner_of,
     read_owner,
     reviewed_controller,
 )
@@ -74,6 +75,13 @@ def as_child(verdict: Verdict, owner: Owner, context: Context) -> tuple[Finding,
         except Malformed:  # One of the two cannot be measured, so the owner answers for nothing.
             beyond = tuple(each for each in verdict.findings if rules[each.rule].is_limit)
     return in_order((*beyond, *unmeasured, *warnings))
+
+
+def is_made_by_owner(child: Subject, context: Context) -> bool:
+    """Return whether a job is what its owner's controller would make, and not just its child."""
+    handler = context.registry.handler_for(context.request.object)
+    owner = owner_of(handler, context) if handler else None
+    return bool(owner and answered_by_owner(child, read_owner(owner, context), context))
 
 
 def redirected(verdict: Verdict, handler: Handler, context: Context) -> tuple[Finding, ...]:

@@ -12,6 +12,7 @@ from webhook.model.gang import PodSet
 from webhook.model.workload import Workload
 from webhook.rules.labels import LIMIT_LABELS
 from webhook.rules.limits import by_name, chosen_queues, most_pods
+from webhook.rules.referents import LIMIT_GROUP
 from webhook.rules.run_time import LIMIT_RUN_TIME
 from webhook.rules.validations import LIMIT_VALIDATION
 
@@ -19,10 +20,10 @@ from webhook.rules.validations import LIMIT_VALIDATION
 def answered_by_owner(child: Subject, owner: Subject, context: Context) -> tuple[Rule, ...]:
     """A controller may add a container of its own, which only a validation could object to."""
     if context.is_by_controller or _has_only_pods_of(owner, child):
-        return LIMIT_LABELS, LIMIT_RUN_TIME, LIMIT_VALIDATION
+        return LIMIT_LABELS, LIMIT_RUN_TIME, LIMIT_GROUP, LIMIT_VALIDATION
     shares_an_image = not _images(*_pod_sets(child)).isdisjoint(_images(*_pod_sets(owner)))
     is_derived = shares_an_image and _could_make(owner, child)
-    return (LIMIT_LABELS, LIMIT_RUN_TIME) if is_derived else ()
+    return (LIMIT_LABELS, LIMIT_RUN_TIME, LIMIT_GROUP) if is_derived else ()
 
 
 def is_within(child: Subject, owner: Subject) -> bool:

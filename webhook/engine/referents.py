@@ -15,6 +15,7 @@ from webhook.cluster.dra import CLAIM_KINDS
 from webhook.cluster.state import Stored
 from webhook.contracts import Context, Registry, Subject
 from webhook.engine.admission import Result, measure
+from webhook.engine.children import is_made_by_owner
 from webhook.engine.environment import Environment, context_of
 from webhook.engine.judging import in_order, weigh
 from webhook.kube.fields import Field, Json
@@ -26,7 +27,7 @@ from webhook.model.request import Request
 from webhook.policy.matching import coverage_by
 from webhook.policy.model import Policy
 from webhook.rules.device_limits import most_claimed
-from webhook.rules.referents import binding_policies
+from webhook.rules.referents import answers_for_jobs, binding_policies
 from webhook.rules.unmeasured import unmeasurable
 from webhook.structs import replace
 
@@ -49,6 +50,8 @@ def held_against_jobs(
     ref = ref_of(kind, own.object, request.namespace)
     context = context_of(request, environment, today)
     binding = binding_policies(kind, ref.namespace, context)
+    if kind not in CLAIM_KINDS:
+        binding = [each for each in binding if not answers_for_jobs(own.subject, each, context)]
     unresolved = own.unresolved | context.cluster.unresolved
     if not binding:
         return replace(own, unresolved=unresolved)
@@ -59,11 +62,22 @@ def held_against_jobs(
         findings, jobs = [*findings, *_too_many(binding, context)], {}
     after = _with({ref: own.object}, environment)
     before = _with({ref: _empty(ref) if kind in CLAIM_KINDS else old}, environment)
-    for job in jobs:
-        asked = request.about(job.obj, None)
+    made_for = _owner_uid(Stored(ref, own.object)) if context.is_by_controller else ""
+    owners = {made_for, *map(_uid, jobs)} - {""} if made_for else set()
+    # A controller answers only for its own job, so the others are measured as nobody's.
+    sender = Request({}, namespace=ref.namespace) if context.is_by_controller else request
+    for job in (each for each in jobs if not made_for or _uid(each) != made_for):
+        asked = sender.about(job.obj, None)
         result = measure(asked, after, today)
         unresolved, relied = unresolved | (result.unresolved - {ref}), relied | result.relied
-        if not (kind in CLAIM_KINDS and _had_devices(result.subject, asked, after, today)):
+        if kind in CLAIM_KINDS:
+            is_spared = _had_devices(result.subject, asked, after, today)
+        else:  # Its owner was admitted with this group, or is measured here too.
+            is_child = _owner_uid(job) in owners
+            is_spared = is_child and is_made_by_owner(
+                result.subject, context_of(asked, after, today)
+            )
+        if not is_spared:
             worse = _made_worse(result, asked, before, after, today)
             findings += (_on_referent(each, job.ref, ref) for each in worse)
     return replace(own, findings=in_order(findings), unresolved=unresolved, relied=relied)
@@ -120,13 +134,22 @@ def _jobs_that_name(referent: Ref, environment: Environment) -> Iterator[tuple[S
             yield job, max(len(text) + sum(used), _LEAST_BYTES)
 
 
+def _uid(job: Stored) -> str:
+    return job.field["metadata", "uid"].text()
+
+
+def _owner_uid(stored: Stored) -> str:
+    owner = stored.read_if_sound(controller_of)
+    return str(owner["uid"].value) if owner else ""
+
+
 def _likeness(job: Stored) -> object:
     """One stands for the Jobs of a JobSet's role, which differ only in what names their pods."""
-    if not (owner := job.read_if_sound(controller_of)):
+    if not (owner := _owner_uid(job)):
         return job.ref
     spec = _without(job.obj["spec"], ("selector",))
     spec["template"] = _without(spec.get("template"), ("metadata",))
-    return job.ref.kind, orjson.dumps([owner["uid"].value, spec])
+    return job.ref.kind, orjson.dumps([owner, spec])
 
 
 def _without(mapping: object, keys: tuple[str, ...]) -> Json:

@@ -107,6 +107,8 @@ class Kind(Struct, frozen=True, eq=False):
     is_looked_up: bool = False  # It is not kept, and a review may read one of them by name.
     # The keys under which a job's pods name one, where it counts towards the job's limits.
     named_by: tuple[str, ...] = ()
+    # A regular expression for the names of those that controllers write with no review.
+    unreviewed_names: str = ""
     # The field that its scale subresource sets, where that changes the size of a gang.
     scale_path: Path = ()
     # Given an object, lists the counts that can set its size.

@@ -12,6 +12,7 @@ from webhook.policy.model import GangMatch
 from webhook.rules.limits import chosen_queues, most_pods
 from webhook.rules.measures import distinct_gangs, peak_with_devices
 from webhook.rules.policy_queues import matching
+from webhook.rules.referents import unreviewed_groups
 from webhook.rules.size import MOST_FIELDS, fields_in
 from webhook.structs import Struct, replace
 
@@ -58,7 +59,9 @@ def matched(context: Context, obj: Field) -> Context:
 
 
 def _hides_queue(obj: Field, subject: Subject, context: Context) -> bool:
-    """Return whether an owner that is not reviewed, or unseen placement rules, choose the queue."""
+    """Return whether an owner, a group or placement rules that we do not see choose the queue."""
+    if unreviewed_groups(subject):
+        return True
     owner = controller_of(obj)
     if owner and context.registry.handler_for(owner.value):
         return False  # The policies that cover that owner bind its child.

@@ -275,14 +275,7 @@ NATIVE = Scheduler(
     kinds=(WORKLOAD, POD_GROUP),
     handlers=(
         Handler(WORKLOAD, SpecSchema(_WORKLOAD_SPEC), _read_workload, order=1),
-        Handler(
-            POD_GROUP,
-            SpecSchema(_GROUP_SPEC),
-            _read_group,
-            _complete_group,
-            order=1,
-            may_be_no_gang=True,
-        ),
+        Handler(POD_GROUP, SpecSchema(_GROUP_SPEC), _read_group, _complete_group, order=1),
     ),
     checks=(pod_group_missing,),
     scheduler_names=frozenset(),

@@ -74,11 +74,17 @@ matchConditions:
 # By who is asking, never by an owner or a name, which any user can write.
 {{- if hasPrefix "workloads" .rules }}
 # What a controller makes of a cron job has no earlier verdict, so that is sent.
+{{- if eq .rules "workloadsValidated" }}
+# So is a new group, which another job may have named.
+{{- end }}
 - name: not-from-a-skipped-controller
   expression: |-
     !(request.userInfo.username in {{ include "gangkeeper.celList" .skipped | indent 4 | trim }})
     || oldObject == null
     && {{ $resource }} in {{ include "gangkeeper.celList" $kinds.madeUnreviewed | indent 4 | trim }}
+    {{- if eq .rules "workloadsValidated" }}
+    || oldObject == null && {{ $resource }} == "podgroups.scheduling.k8s.io"
+    {{- end }}
 - name: not-from-the-garbage-collector
   expression: |-
     oldObject == null
@@ -95,6 +101,8 @@ matchConditions:
 {{- else }}
 {{- if eq .rules "completed" }}
 # Kubeflow's operators would write back the totals that were released, so their groups are sent.
+{{- else if eq .rules "validated" }}
+# A group that another job may name is sent when it gets its queue, priority and level.
 {{- end }}
 - name: not-from-a-skipped-controller
   expression: |-
@@ -104,6 +112,12 @@ matchConditions:
     && request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.operators | indent 4 | trim }}
     && [object.metadata.?ownerReferences.orValue([])].exists(owners,
       size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
+    {{- else if eq .rules "validated" }}
+    || request.resource.group == "scheduling.volcano.sh"
+    && !request.name.matches({{ quote $kinds.unreviewedGroups }})
+    && (oldObject == null
+      ? request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.operators | indent 6 | trim }}
+      : ["queue", "priorityClassName", "networkTopology"].exists(key, object.?spec[?key] != oldObject.?spec[?key]))
     {{- end }}
 {{- end }}
 {{- if eq .rules "workloadsValidated" }}

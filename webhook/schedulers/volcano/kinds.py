@@ -14,6 +14,12 @@ MIN_MEMBER_ANNOTATION = "scheduling.volcano.sh/group-min-member"
 TOPOLOGY_MODE = "volcano.sh/network-topology-mode"
 
 _MARKS: Mask = {"networkTopology": {"properties": {"highestTierAllowed": {"default": True}}}}
+# Deployments and servers get their groups from these controllers, so they never wait for us.
+_UNREVIEWED_NAMES = (
+    "-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$",  # Volcano's own end in a UID.
+    "^ray-.+-pg$",  # KubeRay
+    "-[0-9]+-[4-9bcdf]{6,10}$",  # LeaderWorkerSet's end in an index and a hash.
+)
 
 POD_GROUP = Kind(
     "scheduling.volcano.sh",
@@ -24,6 +30,7 @@ POD_GROUP = Kind(
     version_marks=_MARKS,
     is_looked_up=True,
     named_by=GROUP_ANNOTATIONS,
+    unreviewed_names="|".join(_UNREVIEWED_NAMES),
     size_fields=min_member_field,
     endings=Endings(phases=("Completed",)),
     snapshot_spec=whole(

@@ -1,0 +1,169 @@
+"""The group that a controller makes for one job frees no other job, and never stops its own."""
+
+import pytest
+
+from tests.engine.test_referents import CONFINING, IN_BLOCK, JOINING, VOLCANO, held, small
+from tests.policy.builders import jobset
+from tests.schedulers import test_native as native
+from tests.schedulers.yunikorn.builders import levels
+from tests.support import (
+    GPU,
+    QUEUE_KEY,
+    TRAINER_USER,
+    errors,
+    owned_by,
+    pod_group,
+    policy,
+    reviewed,
+    runtime,
+    train_job,
+    warnings,
+)
+from tests.workloads.ray import builders as ray
+from tests.workloads.test_job import GROUP, job, template
+from webhook.kube.patch import put, update
+
+OPERATOR = "system:serviceaccount:mpi-operator:mpi-operator"
+UNLISTED = "system:serviceaccount:elsewhere:controller"
+ONE_GPU = {"limits": {GPU: "1"}}
+STRICT = {"widestLevel": "rack", "queues": ["default"]}
+UNREVIEWED = [
+    "podgroup-0b9c1c0e-5a52-4f0b-9d0c-2f6c1d3a7e41",
+    "train-0b9c1c0e-5a52-4f0b-9d0c-2f6c1d3a7e41",
+    "ray-tune-pg",
+    "llm-0-5d8f7b9c64",
+]
+
+
+def known_as(obj, uid, name=None):
+    return update(obj, ("metadata",), {"uid": uid, "name": name or obj["metadata"]["name"]})
+
+
+def family(owner, pods, gpus=8):
+    """Return a TrainJob with the JobSet and the Job that are made of it."""
+    pod = template("volcano", {GROUP: "train"}, gpus=gpus)
+    pod = put(pod, ("spec", "containers", 0, "image"), "train:1")
+    made = known_as(jobset(pod, owner, parallelism=pods), "2")
+    return known_as(owner, "1"), made, owned_by(known_as(job(pods, pod), "3", "train-node-0"), made)
+
+
+@pytest.mark.parametrize("user", [TRAINER_USER, OPERATOR, UNLISTED])
+@pytest.mark.parametrize("limited", [CONFINING, policy(limits={"widestLevel": "block"})])
+def test_it_is_held_against_another_job_that_names_it(user, limited):
+    owner = known_as(train_job(1, ONE_GPU), "1")
+    cluster = JOINING, owner, runtime(), limited, *VOLCANO
+    assert errors(held(owned_by(small(), owner), *cluster, user=user)) == ["limit-level"]
+    assert errors(held(owned_by(small(**IN_BLOCK), owner), *cluster, user=user)) == []
+
+
+@pytest.mark.parametrize("match", [{}, {"minPods": 2}, {"kinds": ["Job", "JobSet"]}])
+def test_a_policy_that_came_after_its_own_job_does_not_stop_it(match):
+    owner = reviewed(train_job(4, annotations={QUEUE_KEY: "debug"}), runtime(), *VOLCANO).object
+    jobs, limited = family(owner, 4), policy(match=match, limits=STRICT)
+    group = pod_group(4, owner=jobs[0], queue="debug")
+    assert errors(held(group, *jobs, runtime(), limited, *VOLCANO, user=TRAINER_USER)) == []
+
+
+def test_a_job_gains_nothing_by_naming_the_groups_owner_as_its_own():
+    owner = known_as(train_job(1, ONE_GPU), "1")
+    for forged in (owned_by(JOINING, owner), family(owner, 4)[1]):
+        cluster = forged, owner, runtime(), CONFINING, *VOLCANO
+        assert errors(held(small(owner=owner), *cluster, user=TRAINER_USER)) == ["limit-level"]
+
+
+def test_a_child_of_one_job_gains_nothing_in_the_group_of_another():
+    limited = policy(match={"minPods": 4}, limits={"queues": ["default"]})
+    large, made, _ = family(train_job(4, name="large"), 4)
+    maker = known_as(train_job(1, ONE_GPU), "9")
+    cluster = large, known_as(made, "2", "large"), maker, runtime(), limited, *VOLCANO
+    group = small(owner=maker, queue="debug")
+    assert errors(held(group, *cluster, user=TRAINER_USER)) == ["limit-queue"]
+
+
+def test_jobs_are_not_listed_for_one_that_is_within_its_namespaces_limits():
+    def lists_jobs(queue):
+        limited = policy(limits={"queues": ["default"]})
+        result = held(small(queue=queue), limited, *VOLCANO, user=OPERATOR)
+        return any(ref.kind.name == "JobSet" for ref in result.unresolved)
+
+    assert (lists_jobs("default"), lists_jobs("debug")) == (False, True)
+
+
+def test_an_exception_for_a_group_frees_no_job_that_it_does_not_cover():
+    excepted = [{"names": ["train"], "reason": "a deadline"}]
+    limited = policy(limits={"queues": ["default"]}, exceptions=excepted)
+    other = known_as(JOINING, "5", "other")
+    assert errors(held(small(queue="debug"), limited, *VOLCANO)) == []
+    assert errors(held(small(queue="debug"), other, limited, *VOLCANO)) == ["limit-queue"]
+
+
+def test_a_group_of_kubernetes_is_held_likewise():
+    cluster = policy(limits={"widestLevel": "rack"}), put(levels(), ("metadata", "name"), "levels")
+    owner, controller = (
+        known_as(job(1), "1", "one"),
+        "system:serviceaccount:kube-system:job-controller",
+    )
+    group = owned_by(native.group(1), owner)
+    assert errors(held(group, owner, *cluster, user=controller)) == []
+    joining = job(4, native.joining())
+    assert errors(held(group, owner, joining, *cluster, user=controller)) == ["limit-level"]
+
+
+def joining(name):
+    return job(4, template("volcano", {GROUP: name}))
+
+
+@pytest.mark.parametrize("name", UNREVIEWED)
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"limits": {"queues": ["default"]}},
+        {"limits": {"priorityClasses": []}},
+        {"match": {"minPods": 4}, "limits": {"widestLevel": "block"}},
+        {"match": {"queues": ["debug"]}, "limits": {"maxPods": 8}},
+        {"validations": [{"name": "r", "expression": "gang.queue != 'debug'"}]},
+    ],
+)
+def test_no_limit_rests_on_a_group_that_a_controller_could_write_unseen(name, spec):
+    for stored in ([], [small(name=name, **IN_BLOCK)]):
+        cluster = *stored, *VOLCANO
+        assert errors(reviewed(joining(name), policy(**spec), *cluster)) == ["limit-group"]
+        softened = reviewed(joining(name), policy(**spec, mode="warn"), *cluster)
+        assert "limit-group" in warnings(softened)
+
+
+@pytest.mark.parametrize("name", ["train", "ray-tune", "gpt-7-b", "run-2027-8", "tune-pg"])
+def test_the_names_that_people_choose_are_free(name):
+    assert errors(reviewed(joining(name), policy(limits=STRICT), *VOLCANO)) == []
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"limits": {"maxPods": 8}},
+        {"match": {"minPods": 8}, "limits": STRICT},
+        {"match": {"queues": ["debug"]}, "defaults": {"maxRunTime": "1h"}},
+    ],
+)
+def test_any_name_will_do_where_no_limit_depends_on_the_group(spec):
+    assert errors(reviewed(joining("ray-tune-pg"), policy(**spec), *VOLCANO)) == []
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"limits": {"queues": ["default"], "priorityClasses": []}},
+        {"match": {"queues": ["debug"]}, "limits": {"maxPods": 1, "priorityClasses": []}},
+    ],
+)
+@pytest.mark.parametrize("group", [[], [small(name="ray-train-pg")]])
+def test_the_submitter_of_an_unlisted_kuberay_may_join_its_jobs_group(spec, group):
+    owner = known_as(ray.job(ray.group()), "1")
+    requests = {"cpu": "500m", "memory": "200Mi"}
+    pod = ray.template(
+        {"cpu": "1", "memory": "1Gi"}, "volcano", {"annotations": {GROUP: "ray-train-pg"}}
+    )
+    submitter = job(1, put(pod, ("spec", "containers", 0, "resources", "requests"), requests))
+    cluster = owner, *group, ray.flag("volcano", **spec), *VOLCANO
+    assert errors(reviewed(owned_by(submitter, owner), *cluster, user=UNLISTED)) == []
+    assert errors(reviewed(submitter, *cluster, user=UNLISTED)) == ["limit-group"]
