@@ -31,8 +31,12 @@ def request(
     path: str,
     body: Any = None,
     headers: Mapping[str, str] | None = None,
+    source: str = "127.0.0.1",
 ) -> Answer:
-    connection = HTTPSConnection("127.0.0.1", port, timeout=60, context=_trusting(ca.read_text()))
+    context = _trusting(ca.read_text())
+    connection = HTTPSConnection(
+        "127.0.0.1", port, timeout=60, source_address=(source, 0), context=context
+    )
     try:
         payload = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         connection.request(

@@ -11,6 +11,8 @@ from sandbox.shipped import MANIFESTS, registrations, shipped
 from sandbox.webhook_process import Webhook, wait_until_called
 from webhook.kube.fields import Json
 
+# A replica takes 127.0.0.1 for its own pod, so the API server calls it from these.
+TUNNELS = ("127.0.0.2", "127.0.0.3", "127.0.0.4")
 _ACCOUNTS = "/api/v1/namespaces/gangkeeper-system/serviceaccounts"
 
 

@@ -1,15 +1,20 @@
 """A TCP relay on loopback: a Service in front of replicas, or a network that can go silent."""
 
 import asyncio
+import random
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 
 
 class Relay:
-    """Each new connection goes to the next of `targets`, which may be replaced at any time."""
+    """Each new connection goes to the next of `targets`, which may be replaced at any time.
 
-    def __init__(self, *targets: int) -> None:
-        self.targets = list(targets)
+    It comes from any one of `sources`, as through a cluster's tunnels.
+    """
+
+    def __init__(self, *targets: int, sources: Sequence[str] = ("127.0.0.1",)) -> None:
+        self.targets, self.sources = list(targets), sources
         self.connections = 0
         self._silent_below = 0
         self._writers: set[asyncio.StreamWriter] = set()
@@ -45,7 +50,9 @@ class Relay:
         self._writers.add(writer)
         with suppress(OSError):
             target = self.targets[number % len(self.targets)]
-            far_reader, far_writer = await asyncio.open_connection("127.0.0.1", target)
+            far_reader, far_writer = await asyncio.open_connection(
+                "127.0.0.1", target, local_addr=(random.choice(self.sources), 0)
+            )
             self._writers.add(far_writer)
             await asyncio.gather(
                 self._copy(reader, far_writer, number), self._copy(far_reader, writer, number)

@@ -24,6 +24,7 @@ from webhook.policy.schema import policy_crd
 from webhook.registry import BUILT_IN
 from webhook.reporter.rounds import whole_kinds
 from webhook.schedulers.volcano.kinds import POD_GROUP
+from webhook.server.probes import PROBE_NAME
 from webhook.structs import replace
 
 ROOT = Path(__file__).parent.parent
@@ -114,6 +115,7 @@ def _kinds() -> Json:
         "madeUnreviewed": sorted(
             e.kind.resource for e in others if e.scope.of_controllers == "skipped-on-update"
         ),
+        "probe": PROBE_NAME,
         "unreviewedGroups": POD_GROUP.unreviewed_names,
         "conditions": {e.kind.resource: e.scope.condition for e in others if e.scope.condition}
         | {kind.resource: _GROWS for kind in parts}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sandbox.control_plane import ControlPlane
-from sandbox.installation import Installation
+from sandbox.installation import TUNNELS, Installation
 from sandbox.programs import MissingProgram
 from sandbox.relay import Relay
 from sandbox.webhook_process import Webhook, register
@@ -120,7 +120,7 @@ def installed(tmp_path_factory):
     """Another API server, with the shipped manifests, a queue and a runtime. It gets restarted."""
     with (
         ControlPlane(tmp_path_factory.mktemp("installed")) as plane,
-        Relay() as service,
+        Relay(sources=TUNNELS) as service,
         Relay(plane.port) as network,
     ):
         plane.install(

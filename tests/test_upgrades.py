@@ -16,7 +16,7 @@ import yaml
 from sandbox.control_plane import USER, ControlPlane
 from sandbox.crds import small_crd
 from sandbox.helm import helm
-from sandbox.installation import Installation
+from sandbox.installation import TUNNELS, Installation
 from sandbox.processes import wait_for
 from sandbox.programs import program
 from sandbox.relay import Relay
@@ -172,7 +172,7 @@ def test_a_kind_that_is_added_through_the_values_alone_is_denied(cluster):
     def create(workers, *flags):
         return cluster.kubectl("create", "--filename=-", *flags, stdin=json.dumps(sweep(workers)))
 
-    with Relay() as service, Relay(cluster.port) as network:
+    with Relay(sources=TUNNELS) as service, Relay(cluster.port) as network:
         with Installation(cluster, service, network, by_helm=True).replica() as replica:
             service.targets = [replica.port]
             wait_for(lambda: "[limit-pods]" in create(5, "--dry-run=server").stderr, "a denial")

@@ -23,7 +23,7 @@ patches:
     - op: add
       path: /spec/template/spec/volumes/-
       value: {name: certs, secret: {secretName: gangkeeper-tls, defaultMode: 288}} # 0440
-# gangkeeper writes nothing in this mode, so it loses its Secret and its rights to write.
+# gangkeeper keeps no certificates in this mode, so it loses its Secret and its rights for that.
 - target: {name: gangkeeper-certs}
   patch: |
     $patch: delete

@@ -99,6 +99,8 @@ def a_deleted_snapshot_gains_nothing(stage: Stage) -> None:
 def _confined_if_large(name: str, kind: str, pods: int = 2) -> Scenario:
     draft = plain_draft(name, pods, kind)
     draft.policy["match"]["minPods"] = 2
+    if kind == "MPIJob":  # With its launcher, even the smallest has two pods.
+        draft.policy["match"]["minResources"] = {GPU: 16}
     draft.policy.update(topology={"required": "rack"}, limits={"widestLevel": "rack"})
     if kind == "JobSet":
         draft.worker["metadata"]["annotations"][GROUP_ANNOTATIONS[0]] = "late"

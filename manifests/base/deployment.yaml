@@ -63,6 +63,7 @@ spec:
         - --requests-config-map=gangkeeper-system/gangkeeper-requests
         - --bind=:8443
         - --shutdown-delay=10s
+        - --verify-callers
         - --controller-user=system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager
         - --controller-user=system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager
         - --controller-user=system:serviceaccount:grove-system:grove-operator

@@ -106,6 +106,11 @@ rules:
 - apiGroups: ["workload.codeflare.dev"]
   resources: [appwrappers]
   verbs: [get, list]
+# Only for the dry run that shows where the API servers call from.
+- apiGroups: [gangkeeper.dev]
+  resources: [gangkinds]
+  resourceNames: [callers.gangkeeper.dev]
+  verbs: [create, patch]
 - apiGroups: [scheduling.volcano.sh]
   resources: [podgroups]
   verbs: [list, watch, update]

@@ -481,7 +481,7 @@ webhooks:
       ])
   - name: our-own-or-generated
     expression: |-
-      request.resource.group == "gangkeeper.dev"
+      request.resource.group == "gangkeeper.dev" && !(request.dryRun && request.name == "callers.gangkeeper.dev")
       || request.userInfo.username in [
         "system:serviceaccount:grove-system:grove-operator",
         "system:serviceaccount:kai-scheduler:pod-grouper"
@@ -735,3 +735,25 @@ webhooks:
           !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
         || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
           !(key in ["suspend"]) && object[?"spec"][?key] != oldObject[?"spec"][?key])))
+# It gets only the replicas' own dry run, and answers with the address that it was called from.
+- name: caller.gangkeeper.dev
+  failurePolicy: Fail
+  timeoutSeconds: 5
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  matchPolicy: Equivalent
+  clientConfig:
+    service: {namespace: gangkeeper-system, name: gangkeeper, path: /caller, port: 443}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["kube-system","gangkeeper-system"]
+  rules:
+  - apiGroups: [gangkeeper.dev]
+    apiVersions: [v1alpha1]
+    resources: [gangkinds]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: is-a-probe
+    expression: request.dryRun && request.name == "callers.gangkeeper.dev"

@@ -32,6 +32,9 @@ reporter:
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}
+callers:
+  verify: true
+  trusted: []
 certManager: {enabled: false}
 extraArgs: []
 extraEnv: []

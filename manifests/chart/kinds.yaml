@@ -278,6 +278,7 @@ workloads: [appwrappers.workload.codeflare.dev, elasticjobs.elastic.pytorch.org,
   rayclusters.ray.io, rayjobs.ray.io, rayservices.ray.io, resourceclaims.resource.k8s.io, resourceclaimtemplates.resource.k8s.io,
   tfjobs.kubeflow.org, workloads.scheduling.k8s.io, xgboostjobs.kubeflow.org]
 madeUnreviewed: [jobs.batch.volcano.sh, leaderworkersets.leaderworkerset.x-k8s.io, rayjobs.ray.io]
+probe: callers.gangkeeper.dev
 unreviewedGroups: -[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|^ray-.+-pg$|-[0-9]+-[4-9bcdf]{6,10}$
 conditions:
   jobs.batch: |-

@@ -76,6 +76,11 @@ reporter:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}
 
+# The replicas review only for addresses that the API servers are seen to call from.
+callers:
+  verify: true  # false: any pod can ask for a review in any user's name, and read its findings.
+  trusted: []  # CIDRs that need no proof.
+
 certManager:
   enabled: false  # true: cert-manager issues the certificate and publishes the caBundle.
 

@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 import orjson
 from urllib3 import BaseHTTPResponse, HTTPHeaderDict, Retry, Timeout
 
-from webhook.kube.fields import Json
+from webhook.kube.fields import EMPTY, Json
 from webhook.kube.kinds import Kind, Ref
 from webhook.live.decoding import decode
 from webhook.live.errors import ApiError
@@ -92,6 +92,16 @@ class Client:
         path = f"{collection_path(ref.kind, ref.kind.versions[0], ref.namespace)}/{ref.name}"
         return self.request("PATCH", path, {}, timeout, changes)
 
+    def warnings_on_dry_run(self, kind: Kind, obj: Json, timeout: float) -> str:
+        """It is applied, since RBAC can limit that to one name, and not a plain create.
+
+        The connection is then closed, so that the next may lead to another API server.
+        """
+        path = f"{collection_path(kind, kind.versions[0])}/{obj['metadata']['name']}"
+        query = {"dryRun": "All", "fieldManager": "gangkeeper"}
+        headers = {"Content-Type": "application/apply-patch+yaml", "Connection": "close"}
+        return self._open("PATCH", path, query, timeout, obj, headers).headers.get("Warning", "")
+
     def pages(
         self, selection: Ref, timeout: float = _LIST_TIMEOUT, fields: str = ""
     ) -> Iterator[Json]:
@@ -153,6 +163,7 @@ class Client:
         query: Mapping[str, Any],
         timeout: float,
         body: Json | None = None,
+        own_headers: Mapping[str, str] = EMPTY,
         streams: bool = False,
     ) -> BaseHTTPResponse:
         try:
@@ -160,6 +171,7 @@ class Client:
             headers.update(_HEADERS)
             if method == "PATCH":
                 headers["Content-Type"] = "application/merge-patch+json"
+            headers.update(own_headers)
             response = self._pool.request(
                 method,
                 f"{self._access.settings.host}{path}?{urlencode(query)}",

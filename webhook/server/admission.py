@@ -90,7 +90,10 @@ def denial_of_excess(uid: str, why: str) -> bytes:
 
 
 def _with_status(uid: str, status: Json) -> bytes:
-    response = {"uid": uid, "allowed": False, "status": status}
+    return as_review({"uid": uid, "allowed": False, "status": status})
+
+
+def as_review(response: Json) -> bytes:
     return orjson.dumps(
         {"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": response}
     )
@@ -150,9 +153,7 @@ def answer(call: Call, result: Result | None) -> bytes:
             response["auditAnnotations"] = annotations
         if not result.allowed:
             response["status"] = _denial(result)
-    return orjson.dumps(
-        {"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": response}
-    )
+    return as_review(response)
 
 
 def _line(finding: Finding) -> str:

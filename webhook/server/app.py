@@ -7,6 +7,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
 
 from webhook.server.bodies import Bodies, Refused, discard_body
+from webhook.server.callers import Callers
+from webhook.server.options import PROBE_ROUTE
+from webhook.server.probes import answer_to_probe
 from webhook.server.replies import Reply, refusal
 from webhook.server.reviews import reply_to
 from webhook.server.sources import NO_STATE, StateSource
@@ -17,6 +20,7 @@ def flask_app(
     why_not_ready: Callable[[], str],
     source: StateSource = NO_STATE,
     needs_client_certificate: bool = False,
+    callers: Callers | None = None,
 ) -> Flask:
     app, bodies, turns = Flask("gangkeeper", static_folder=None), Bodies(), Turns()
 
@@ -27,7 +31,14 @@ def flask_app(
         # The handshake has verified any certificate that was shown.
         if needs_client_certificate and not environ["gunicorn.socket"].getpeercert():
             raise Refused(403, "a client certificate is required")
+        if callers:
+            callers.verify(environ["REMOTE_ADDR"])
         return _response(reply_to(route, bodies.read(environ), source, turns))
+
+    @app.post(PROBE_ROUTE)
+    def caller() -> Response:
+        environ = request.environ
+        return _response(Reply(200, answer_to_probe(bodies.read(environ), environ["REMOTE_ADDR"])))
 
     @app.get("/healthz")
     def healthz() -> str:
@@ -43,7 +54,10 @@ def flask_app(
 
     @app.errorhandler(Refused)
     def refused(error: Refused) -> Response:
-        return _after_unread_body(_response(refusal(error.status, str(error))))
+        response = _response(refusal(error.status, str(error)))
+        if error.status == 403:  # The API server shows its user the reason only if it is text.
+            response = Response(str(error), 403, content_type="text/plain")
+        return _after_unread_body(response)
 
     @app.errorhandler(HTTPException)
     def as_json(error: HTTPException) -> tuple[Response, int]:

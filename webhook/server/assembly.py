@@ -4,6 +4,7 @@ import gc
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from flask import Flask
 from prometheus_client import REGISTRY
@@ -15,6 +16,7 @@ from webhook.live.client import connect
 from webhook.live.reservations import Releaser
 from webhook.live.target import Target
 from webhook.server.app import flask_app
+from webhook.server.callers import Callers
 from webhook.server.cert_files import CertificateError
 from webhook.server.certificates import fill_directory
 from webhook.server.draining import Drain
@@ -22,6 +24,7 @@ from webhook.server.keeper import Keeper
 from webhook.server.metrics import CacheCollector
 from webhook.server.options import Options, Watching
 from webhook.server.ordering import Order
+from webhook.server.probes import probed_address
 from webhook.server.sources import FixedSource, LiveSource, StateSource
 from webhook.server.tls import ServedPair
 
@@ -58,7 +61,11 @@ def assemble(options: Options, drain: Drain) -> Flask:
         missing = ", ".join(filter(None, (waiting_for() for waiting_for in awaited)))
         return drain.why_not_ready() or (missing and f"waiting for {missing}")
 
-    app = flask_app(why_not_ready, source, options.client_ca is not None)
+    callers = None
+    if options.trusted_callers is not None and not options.client_ca:
+        # Each probe closes its connection, so they take none of those that reviews read with.
+        callers = Callers(partial(probed_address, connect(options.target)), options.trusted_callers)
+    app = flask_app(why_not_ready, source, options.client_ca is not None, callers)
     gc.freeze()  # The collector would stall reviews if it walked all the modules.
     return app
 

@@ -22,6 +22,9 @@ Info("gangkeeper_build", "The running version.").info({"version": __version__})
 REFUSALS = Counter(
     "gangkeeper_refused_requests", "Requests answered with an HTTP error, not a verdict.", ["code"]
 )
+UNVERIFIED_CALLS = Counter(
+    "gangkeeper_unverified_calls", "Calls that were let in because no probe can be answered."
+)
 LIVE_READS = Counter("gangkeeper_live_reads", "Objects that a review asked the API server for.")
 CERTIFICATE_EXPIRY = Gauge(
     "gangkeeper_certificate_expiry_timestamp_seconds", "When the served certificate expires."

@@ -1,6 +1,7 @@
 """What an operator can set on the server."""
 
 from datetime import timedelta
+from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:  # gunicorn's master reads this file, and is spared the engine
 
 # How long a client may be silent. Above Go's 90 s, we never close what it is about to use.
 PATIENCE_SECONDS = 120
+PROBE_ROUTE = "/caller"
+
+Network = IPv4Network | IPv6Network
 
 
 class Watching(Struct, frozen=True):
@@ -45,3 +49,4 @@ class Options(Struct, frozen=True):
     managing: Managing | None
     shutdown_delay: timedelta
     target: Target = Target()
+    trusted_callers: tuple[Network, ...] | None = None  # None: callers are not verified.

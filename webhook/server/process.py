@@ -19,7 +19,7 @@ from gunicorn.glogging import Logger
 from webhook.live.errors import ApiError
 from webhook.server.cert_files import CA, CertificateError
 from webhook.server.draining import Drain
-from webhook.server.options import PATIENCE_SECONDS, Options
+from webhook.server.options import PATIENCE_SECONDS, PROBE_ROUTE, Options
 from webhook.version import __version__
 
 _EXITING_SECONDS = 6  # After the delay: to finish the reviews under way, and to exit.
@@ -71,7 +71,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
             "logger_class": _Logger,
             "post_worker_init": lambda _worker: self._prepare_worker(),
-            "pre_request": lambda _worker, request: self._drain.before_request(request),
+            "pre_request": lambda _worker, request: self._before_request(request),
             "post_request": lambda _worker, _request: self._drain.after_request(),
             "on_exit": lambda _arbiter: self._on_exit(),
         }
@@ -88,6 +88,11 @@ class _Server(BaseApplication):  # type: ignore[misc]
         except (ApiError, CertificateError) as error:
             log.error("cannot start", cause=str(error))
             sys.exit(Arbiter.APP_LOAD_ERROR)
+
+    def _before_request(self, request: Any) -> None:
+        self._drain.before_request(request)
+        if request.path == PROBE_ROUTE:  # The next probe may then come through another tunnel.
+            request.force_close()
 
     def _prepare_worker(self) -> None:
         import gevent

@@ -40,13 +40,13 @@ One with very many keys counts as changed, since a loop over it would exceed CEL
 {{- end }}
 {{- end }}
 
-{{/* What all webhooks share. Takes root, path, rules (a key of kinds.yaml) and skipped (users). */}}
-{{- define "gangkeeper.webhook" -}}
+{{- define "gangkeeper.isProbe" -}}
+request.dryRun && request.name == {{ (include "gangkeeper.kinds" . | fromJson).probe | quote }}
+{{- end }}
+
+{{/* What all webhooks share. Takes root and path. */}}
+{{- define "gangkeeper.call" -}}
 {{- $namespace := include "gangkeeper.namespace" .root -}}
-{{- $kinds := include "gangkeeper.kinds" .root | fromJson -}}
-{{- $workloads := .root.Values.workloads -}}
-{{- $collectors := list "system:serviceaccount:kube-system:generic-garbage-collector" "system:kube-controller-manager" -}}
-{{- $resource := `request.resource.resource + "." + request.resource.group` -}}
 admissionReviewVersions: [v1]
 sideEffects: {{ eq .path "/validate" | ternary "NoneOnDryRun" "None" }}
 matchPolicy: Equivalent
@@ -57,6 +57,15 @@ namespaceSelector:
   - key: kubernetes.io/metadata.name
     operator: NotIn
     values: {{ concat (list "kube-system" $namespace) .root.Values.excludedNamespaces | uniq | toJson }}
+{{- end }}
+
+{{/* What the webhooks for reviews share. Takes root, path, rules (a key of kinds.yaml) and skipped (users). */}}
+{{- define "gangkeeper.webhook" -}}
+{{- $kinds := include "gangkeeper.kinds" .root | fromJson -}}
+{{- $workloads := .root.Values.workloads -}}
+{{- $collectors := list "system:serviceaccount:kube-system:generic-garbage-collector" "system:kube-controller-manager" -}}
+{{- $resource := `request.resource.resource + "." + request.resource.group` -}}
+{{ include "gangkeeper.call" . }}
 rules:
 {{- range $rule := get $kinds .rules }}
 {{- $kept := list }}
@@ -128,7 +137,7 @@ matchConditions:
 {{- if eq .rules "failOpen" }}
 - name: our-own-or-generated
   expression: |-
-    request.resource.group == "gangkeeper.dev"
+    request.resource.group == "gangkeeper.dev" && !({{ include "gangkeeper.isProbe" .root }})
     || request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.generators | indent 4 | trim }}
 {{- end }}
 # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.

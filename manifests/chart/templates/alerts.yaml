@@ -31,6 +31,11 @@ spec:
       expr: sum(increase(gangkeeper_refused_requests_total{code="500"}[15m])) > 0
       labels: {severity: warning}
       annotations: {summary: A review failed. The log has its uid and a traceback.}
+    - alert: GangkeeperCallersUnverified
+      expr: sum(increase(gangkeeper_unverified_calls_total[30m])) > 0
+      for: 45m
+      labels: {severity: warning}
+      annotations: {summary: "Callers cannot be verified, so any pod can ask for a review."}
     - alert: GangkeeperSlow
       expr: histogram_quantile(0.99, sum by (le) (rate(gangkeeper_review_duration_seconds_bucket[10m]))) > 1
       for: 15m

@@ -51,6 +51,12 @@ spec:
         - --requests-config-map={{ include "gangkeeper.namespace" . }}/gangkeeper-requests
         - --bind=:8443
         - --shutdown-delay=10s
+        {{- if .Values.callers.verify }}
+        - --verify-callers
+        {{- range .Values.callers.trusted }}
+        - {{ print "--trusted-caller=" . | quote }}
+        {{- end }}
+        {{- end }}
         {{- if not .Values.releaseReservations }}
         - --no-release-reservations
         {{- end }}

@@ -36,6 +36,13 @@ rules:
   resources: [{{ join ", " .resources }}]
   verbs: [get, list]
 {{- end }}
+{{- if .Values.callers.verify }}
+# Only for the dry run that shows where the API servers call from.
+- apiGroups: [gangkeeper.dev]
+  resources: [gangkinds]
+  resourceNames: [{{ $kinds.probe }}]
+  verbs: [create, patch]
+{{- end }}
 {{- if .Values.releaseReservations }}
 - apiGroups: [scheduling.volcano.sh]
   resources: [podgroups]

@@ -46,3 +46,18 @@ webhooks:
   failurePolicy: {{ $ofWorkloads }}
   timeoutSeconds: 10
   {{- include "gangkeeper.webhook" (dict "root" . "path" "/validate" "rules" "workloadsValidated" "skipped" $allButTrainer) | nindent 2 }}
+{{- if .Values.callers.verify }}
+# It gets only the replicas' own dry run, and answers with the address that it was called from.
+- name: caller.gangkeeper.dev
+  failurePolicy: {{ .Values.failurePolicy }}
+  timeoutSeconds: 5
+  {{- include "gangkeeper.call" (dict "root" . "path" "/caller") | nindent 2 }}
+  rules:
+  - apiGroups: [gangkeeper.dev]
+    apiVersions: [v1alpha1]
+    resources: [gangkinds]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: is-a-probe
+    expression: {{ include "gangkeeper.isProbe" . }}
+{{- end }}

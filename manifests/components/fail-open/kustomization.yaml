@@ -10,3 +10,4 @@ patches:
   patch: |
     - {op: replace, path: /webhooks/0/failurePolicy, value: Ignore}
     - {op: replace, path: /webhooks/2/failurePolicy, value: Ignore}
+    - {op: replace, path: /webhooks/3/failurePolicy, value: Ignore}

@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from datetime import timedelta
+from ipaddress import ip_network
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,14 @@ from webhook.cli.durations import Duration
 from webhook.cli.exits import BadInput
 from webhook.cli.options import StateOptions, bind_option, option, state_options
 from webhook.server.cert_files import CertificateError, is_empty, server_context
-from webhook.server.options import Managing, Options, Watching
+from webhook.server.options import Managing, Network, Options, Watching
 from webhook.structs import replace
 
 if TYPE_CHECKING:
     from webhook.engine.environment import Environment
 
 _NAME = r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?"
+_OWN_POD = ip_network("127.0.0.1"), ip_network("::1")  # kubectl port-forward comes from there.
 
 
 def _check_name(_: click.Context, __: click.Parameter, name: str) -> str:
@@ -97,6 +99,18 @@ def _parse_place(_: click.Context, __: click.Parameter, text: str | None) -> lis
     "such as a job and its claim.",
 )
 @option(
+    "--verify-callers",
+    is_flag=True,
+    help="Review only for addresses that the cluster's API servers are seen to call from.",
+)
+@option(
+    "--trusted-caller",
+    metavar="CIDR",
+    multiple=True,
+    type=ip_network,
+    help="With --verify-callers: also review for these addresses. Repeatable.",
+)
+@option(
     "--shutdown-delay",
     type=Duration(least_seconds=0),
     help="How long to go on serving after SIGTERM. Default: 5s with --live, else 0s.",
@@ -117,6 +131,8 @@ def serve(
     watch_timeout: timedelta,
     release_reservations: bool,
     requests_config_map: list[str] | None,
+    verify_callers: bool,
+    trusted_caller: tuple[Network, ...],
     shutdown_delay: timedelta | None,
     log_level: str,
 ) -> None:
@@ -160,8 +176,9 @@ def serve(
         clean_up()
         raise BadInput(error) from None
     logs.configure_logs(log_level)
+    trusted = (*_OWN_POD, *trusted_caller) if verify_callers else None
     process.run(
-        Options(source, directory, client_ca, managing, shutdown_delay, state.target),
+        Options(source, directory, client_ca, managing, shutdown_delay, state.target, trusted),
         listener,
         clean_up,
     )
