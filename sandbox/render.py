@@ -106,6 +106,7 @@ def _kinds() -> Json:
         "lookedUp": _rules({*looked_up} - jobs, versioned=False),
         "jobs": _rules(jobs, versioned=False),
         "completed": _rules(each.kind for each in gangs if each.complete),
+        "released": _rules([POD_GROUP]),
         "validated": _rules(each.kind for each in gangs),
         # Our own kinds, and the groups that KAI and Grove generate, which nothing completes.
         "failOpen": _rules(each.kind for each in core if not each.complete),

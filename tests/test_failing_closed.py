@@ -7,6 +7,7 @@ from sandbox.control_plane import USER
 from sandbox.processes import Process
 from sandbox.programs import program
 from tests.pairs import Pair
+from tests.policy.builders import pytorch_job
 from tests.support import make, pod_group, policy
 from webhook.kube.patch import put, update
 from webhook.registry import BUILT_IN
@@ -69,6 +70,7 @@ def test_plain_jobs_policies_and_the_systems_namespaces_do_not_wait(plane, creat
         ("volcano-system:volcano-controllers", pod_group()),
         ("kuberay-system:kuberay-operator", pod_group(name="ray-tune-pg")),
         ("lws-system:lws-controller-manager", pod_group(name="llm-0-5d8f7b9c64")),
+        ("kubeflow:training-operator", pod_group(owner=pytorch_job(), minResources={"cpu": "2"})),
         ("kai-scheduler:pod-grouper", KAI_GROUP),
         ("grove-system:grove-operator", POD_GANG),
     ],

@@ -12,7 +12,6 @@ from webhook.model import annotations
 from webhook.policy.schema import policy_schema
 from webhook.registry import BUILT_IN
 from webhook.server.app import flask_app
-from webhook.server.reviews import STEPS
 
 PINNED = ROOT / "tests/data/interface.txt"
 # Under these, the keys are the user's own.
@@ -92,10 +91,10 @@ def python_names():
 
 
 def interface():
-    routes = {each.rule for each in flask_app(str).url_map.iter_rules()}
+    routes = flask_app(str).url_map.iter_rules()
     return {
         *commands(main, "gangkeeper"),
-        *(f"route {'POST' if route in STEPS else 'GET'} {route}" for route in routes),
+        *(f"route {'POST' if 'POST' in each.methods else 'GET'} {each.rule}" for each in routes),
         *(f"rule {rule}" for rule in BUILT_IN.rules),
         *(f"annotation {key}" for key in annotations.ALL),
         *schema_keys(policy_schema(), "policy "),

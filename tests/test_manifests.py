@@ -90,7 +90,7 @@ def test_the_kinds_that_failed_open_in_0_2_can_still_be_told_to():
     objects = by_name(helm_template("--set=workloads.failurePolicy=Ignore")).values()
     registered = (hook for obj in objects for hook in obj.get("webhooks", ()))
     closed = [hook["name"] for hook in registered if hook["failurePolicy"] == "Fail"]
-    assert closed == ["mutate.gangkeeper.dev", "validate.gangkeeper.dev"]
+    assert closed == ["mutate.gangkeeper.dev", "validate.gangkeeper.dev", "caller.gangkeeper.dev"]
 
 
 def test_every_template_that_reads_values_fills_them_first():
@@ -204,6 +204,7 @@ def test_rights_are_to_read_apart_from_our_own_objects_reservations_and_events(r
     rules = [rule for each in objects for rule in each.get("rules", ())]
     writing = [rule for rule in rules if not set(rule["verbs"]) <= {"get", "list", "watch"}]
     assert [(rule["resources"], rule.get("resourceNames"), rule["verbs"]) for rule in writing] == [
+        (["gangkinds"], ["callers.gangkeeper.dev"], ["create", "patch"]),
         *([(["podgroups"], None, ["list", "watch", "update"])] if releases else []),
         (
             ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],

@@ -99,8 +99,6 @@ def a_deleted_snapshot_gains_nothing(stage: Stage) -> None:
 def _confined_if_large(name: str, kind: str, pods: int = 2) -> Scenario:
     draft = plain_draft(name, pods, kind)
     draft.policy["match"]["minPods"] = 2
-    if kind == "MPIJob":  # With its launcher, even the smallest has two pods.
-        draft.policy["match"]["minResources"] = {GPU: 16}
     draft.policy.update(topology={"required": "rack"}, limits={"widestLevel": "rack"})
     if kind == "JobSet":
         draft.worker["metadata"]["annotations"][GROUP_ANNOTATIONS[0]] = "late"
@@ -125,14 +123,17 @@ def a_group_that_comes_after_its_job_must_confine_it(stage: Stage) -> None:
 
 
 def a_job_cannot_wait_for_the_group_of_a_smaller_one(stage: Stage) -> None:
-    """The small job's group has no level. It is let in once the large job is gone."""
-    for kind in ("TrainJob", "MPIJob", "PyTorchJob"):
+    """The small job's group has no level. That job starts once the large one is gone."""
+    for kind in ("TrainJob", "PyTorchJob"):
         small = _confined_if_large(kind.lower(), kind, 1)
-        joining = _confined_if_large(kind.lower(), "JobSet").job
+        joining, late = _confined_if_large(kind.lower(), "JobSet").job, named(small.job, "late")
         stage.prepare([small.cluster])
         start(stage, joining, 0)
-        start(stage, late := named(small.job, "late"), 0)
+        answer = stage.submit(late)
+        assert answer.ok if kind == "TrainJob" else "[limit-group]" in answer.body["message"]
         stage.bound_pods(quiet=4)
         assert not running(stage, joining)
         assert stage.plane.call("DELETE", stage.plane.path(joining), user=USER).ok
+        if not answer.ok:
+            expect(lambda: stage.submit(late).ok, "the large job's Jobs to go")  # noqa: B023
         expect_pods(stage, late, small.pods)

@@ -40,7 +40,6 @@ webhooks:
     operations: [CREATE, UPDATE]
   matchConditions:
   # By who is asking, never by an owner or a name, which any user can write.
-  # Kubeflow's operators would write back the totals that were released, so their groups are sent.
   - name: not-from-a-skipped-controller
     expression: |-
       !(request.userInfo.username in [
@@ -65,20 +64,6 @@ webhooks:
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
-      || request.resource.group == "scheduling.volcano.sh" && has(object.spec.minResources)
-      && request.userInfo.username in [
-        "system:serviceaccount:jobset-system:jobset-controller",
-        "system:serviceaccount:jobset-system:jobset-controller-manager",
-        "system:serviceaccount:kube-system:job-controller",
-        "system:serviceaccount:kubeflow-system:jobset-controller",
-        "system:serviceaccount:kubeflow-system:jobset-controller-manager",
-        "system:serviceaccount:kubeflow:jobset-controller-manager",
-        "system:serviceaccount:kubeflow:training-operator",
-        "system:serviceaccount:lws-system:lws-controller-manager",
-        "system:serviceaccount:mpi-operator:mpi-operator"
-      ]
-      && [object.metadata.?ownerReferences.orValue([])].exists(owners,
-        size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
   # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
     expression: |-
@@ -314,6 +299,71 @@ webhooks:
           !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
         || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
           !(key in ["suspend"]) && object[?"spec"][?key] != oldObject[?"spec"][?key])))
+# Kubeflow's operators would write back the totals that were released. Training Operator does not
+# try again after a failure, so this must never refuse.
+- name: mutate-fail-open.gangkeeper.dev
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+  reinvocationPolicy: IfNeeded
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  matchPolicy: Equivalent
+  clientConfig:
+    service: {namespace: gangkeeper-system, name: gangkeeper, path: /mutate, port: 443}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["kube-system","gangkeeper-system"]
+  rules:
+  - apiGroups: [scheduling.volcano.sh]
+    apiVersions: [v1beta1]
+    resources: [podgroups]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  # By who is asking, never by an owner or a name, which any user can write.
+  - name: has-totals-from-a-kubeflow-operator
+    expression: |-
+      has(object.spec.minResources)
+      && request.userInfo.username in [
+        "system:serviceaccount:jobset-system:jobset-controller",
+        "system:serviceaccount:jobset-system:jobset-controller-manager",
+        "system:serviceaccount:kube-system:job-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller",
+        "system:serviceaccount:kubeflow-system:jobset-controller-manager",
+        "system:serviceaccount:kubeflow:jobset-controller-manager",
+        "system:serviceaccount:kubeflow:training-operator",
+        "system:serviceaccount:lws-system:lws-controller-manager",
+        "system:serviceaccount:mpi-operator:mpi-operator"
+      ]
+      && [object.metadata.?ownerReferences.orValue([])].exists(owners,
+        size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
+  # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
+  - name: not-being-deleted
+    expression: |-
+      oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+      || size(object.metadata.?finalizers.orValue([])) > 0 && object.?spec != oldObject.?spec
+  # Status, finalizers and suspension are never our business. Trainer's PodGroups always are.
+  - name: changes-something-we-read
+    expression: |-
+      oldObject == null
+      || object.metadata.?labels != oldObject.metadata.?labels
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && [object, oldObject].exists(each, size(each.metadata.?annotations.orValue({})) > 1000
+        || each.metadata.?annotations.orValue({}).exists(key,
+          key != "kubectl.kubernetes.io/last-applied-configuration"
+          && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+      || request.resource.resource == "podgroups"
+      && request.userInfo.username in [
+        "system:serviceaccount:kubeflow-system:kubeflow-trainer-controller-manager",
+        "system:serviceaccount:kubeflow:kubeflow-trainer-controller-manager"
+      ]
+      || (
+        [object, oldObject].exists(each, size(each) > 1000 || each.exists(key,
+          !(key in ["metadata","status","spec"]) && object[?key] != oldObject[?key]))
+        || [object, oldObject].exists(each, size(each[?"spec"].orValue({})) > 1000 || each[?"spec"].orValue({}).exists(key,
+          !(key in ["suspend"]) && object[?"spec"][?key] != oldObject[?"spec"][?key])))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -363,6 +413,7 @@ webhooks:
   matchConditions:
   # By who is asking, never by an owner or a name, which any user can write.
   # A group that another job may name is sent when it gets its queue, priority and level.
+  # For a Kubeflow job's, that job was held against the others.
   - name: not-from-a-skipped-controller
     expression: |-
       !(request.userInfo.username in [
@@ -401,7 +452,16 @@ webhooks:
           "system:serviceaccount:lws-system:lws-controller-manager",
           "system:serviceaccount:mpi-operator:mpi-operator"
         ]
-        : ["queue", "priorityClassName", "networkTopology"].exists(key, object.?spec[?key] != oldObject.?spec[?key]))
+        && ![object.metadata.?ownerReferences.orValue([])].exists(owners,
+          size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
+        : request.userInfo.username in [
+          "system:serviceaccount:kai-scheduler:scheduler",
+          "system:serviceaccount:kueue-system:kueue-controller-manager",
+          "system:serviceaccount:openshift-kueue-operator:kueue-controller-manager",
+          "system:serviceaccount:volcano-system:volcano-controllers",
+          "system:serviceaccount:volcano-system:volcano-scheduler"
+        ]
+        && ["queue", "priorityClassName", "networkTopology"].exists(key, object.?spec[?key] != oldObject.?spec[?key]))
   # A group that a finalizer holds is still scheduled, so an edit to its spec is reviewed.
   - name: not-being-deleted
     expression: |-

@@ -165,6 +165,10 @@ completed:
 - group: trainer.kubeflow.org
   resources: [clustertrainingruntimes, trainingruntimes, trainjobs]
   versions: [v1alpha1]
+released:
+- group: scheduling.volcano.sh
+  resources: [podgroups]
+  versions: [v1beta1]
 validated:
 - group: grove.io
   resources: [podcliquesets]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.engine.test_referents import CONFINING, IN_BLOCK, JOINING, VOLCANO, held, small
-from tests.policy.builders import jobset
+from tests.policy.builders import jobset, pytorch_job, resized
 from tests.schedulers import test_native as native
 from tests.schedulers.yunikorn.builders import levels
 from tests.support import (
@@ -23,7 +23,7 @@ from tests.workloads.ray import builders as ray
 from tests.workloads.test_job import GROUP, job, template
 from webhook.kube.patch import put, update
 
-OPERATOR = "system:serviceaccount:mpi-operator:mpi-operator"
+OPERATOR = "system:serviceaccount:lws-system:lws-controller-manager"
 UNLISTED = "system:serviceaccount:elsewhere:controller"
 ONE_GPU = {"limits": {GPU: "1"}}
 STRICT = {"widestLevel": "rack", "queues": ["default"]}
@@ -167,3 +167,55 @@ def test_the_submitter_of_an_unlisted_kuberay_may_join_its_jobs_group(spec, grou
     cluster = owner, *group, ray.flag("volcano", **spec), *VOLCANO
     assert errors(reviewed(owned_by(submitter, owner), *cluster, user=UNLISTED)) == []
     assert errors(reviewed(submitter, *cluster, user=UNLISTED)) == ["limit-group"]
+
+
+def on_volcano(**scheduling):
+    return pytorch_job(1, pod=template("volcano"), run={"schedulingPolicy": scheduling})
+
+
+def lists_jobs_for(obj, *cluster, old=None):
+    return any(not ref.name for ref in held(obj, *cluster, old=old).unresolved)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"limits": {"widestLevel": "block"}, "topology": {"required": "block"}},
+        {"match": {"minPods": 4}, "limits": {"queues": ["default"]}},
+        {"match": {"queues": ["debug"]}, "limits": {"maxPods": 2}},
+    ],
+)
+@pytest.mark.parametrize("namesake", [on_volcano(queue="debug"), pytorch_job(1)])
+def test_a_kubeflow_job_answers_for_its_group_in_either_order(spec, namesake):
+    cluster, over = (policy(**spec), *VOLCANO), {"limit-group", "limit-pods"}
+    for result in (held(namesake, JOINING, *cluster), held(JOINING, namesake, *cluster)):
+        assert {"limit-group"} <= set(errors(result)) <= over
+    assert errors(held(known_as(namesake, "1", "other"), JOINING, *cluster)) == []
+    ended = {**namesake, "status": {"conditions": [{"type": "Succeeded", "status": "True"}]}}
+    assert errors(held(JOINING, ended, *cluster)) == []
+
+
+def test_a_kubeflow_job_that_gets_no_volcano_group_may_have_any_name():
+    limited = {"match": {"minPods": 4}, "limits": {"queues": ["default"]}}
+    cluster = policy(**limited), policy("flags", operators={"TFJob": "none"}), *VOLCANO
+    assert errors(held(JOINING, pytorch_job(1), *cluster)) == []
+    assert not lists_jobs_for(pytorch_job(1), *cluster)
+    assert not lists_jobs_for(pytorch_job(1), policy(**limited))
+
+
+def test_a_kubeflow_job_may_join_a_group_of_its_own_name():
+    own = pytorch_job(4, pod=template("volcano", {GROUP: "train"}))
+    cluster = policy(match={"minPods": 4}, limits={"priorityClasses": []}), small(), *VOLCANO
+    assert errors(held(own, *cluster)) == errors(held(small(), own, *cluster, old=None)) == []
+    assert errors(held(resized(own, 5), own, *cluster, old=own)) == []
+    urgent = put(own, ("spec", "runPolicy"), {"schedulingPolicy": {"priorityClass": "urgent"}})
+    assert "limit-priority-class" in errors(held(urgent, *cluster))
+
+
+def test_jobs_are_listed_for_a_kubeflow_job_only_if_its_group_could_free_one():
+    excepted = [{"names": ["train"], "reason": "a deadline"}]
+    cluster = policy(limits={"queues": ["default"]}, exceptions=excepted), *VOLCANO
+    within, moved = on_volcano(queue="default"), on_volcano(queue="debug")
+    assert not lists_jobs_for(within, *cluster)
+    other = known_as(JOINING, "5", "other")
+    assert errors(held(moved, other, within, *cluster, old=within)) == ["limit-group"]

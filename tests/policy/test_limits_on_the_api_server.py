@@ -8,6 +8,7 @@ from tests.capacity.test_bounds import CLUSTER, many_groups
 from tests.engine.test_controllers_groups import UNREVIEWED
 from tests.live_cluster import eventually, rules_in
 from tests.pairs import FLAG, Pair
+from tests.policy.builders import pytorch_job
 from tests.schedulers.kai.builders import clique_set
 from tests.schedulers.kueue.builders import with_topology
 from tests.schedulers.kueue.test_configuration import configured
@@ -34,7 +35,7 @@ from webhook.kube.patch import get, put, update
 FOUR_PODS = policy(limits={"maxPods": 4})
 UNLISTED = "system:serviceaccount:elsewhere:controller"
 CLAIM_CONTROLLER = "system:serviceaccount:kube-system:resource-claim-controller"
-MPI_OPERATOR = "system:serviceaccount:mpi-operator:mpi-operator"
+LWS = "system:serviceaccount:lws-system:lws-controller-manager"
 VOLCANO = "system:serviceaccount:volcano-system:volcano-controllers"
 GROUPS = ("spec", "workerGroupSpecs")
 POD = ("spec", "template", "spec")
@@ -268,7 +269,7 @@ def test_a_controllers_group_for_one_job_frees_no_other(live_cluster, answers):
     owner, cluster = train_job(1), (large, queue(), queue("debug"), runtime(), *two_racks())
     live_cluster.hold(*cluster, owner)
     made = pod_group(1, owner=live_cluster.stored(owner), queue="debug")
-    for user in (TRAINER_USER, MPI_OPERATOR):
+    for user in (TRAINER_USER, LWS):
         live_cluster.hold(*cluster, owner)
         answers(made, user=user)
         live_cluster.hold(*cluster, owner, joining)
@@ -280,6 +281,18 @@ def test_a_controllers_group_for_one_job_frees_no_other(live_cluster, answers):
     for name in UNREVIEWED:
         other = job(4, template("volcano", {GROUP: name}, restartPolicy="Never"))
         answers(put(other, ("metadata", "name"), "other"), "limit-group")
+
+
+def test_a_kubeflow_job_and_a_job_that_names_its_group_exclude_each_other(live_cluster, answers):
+    large = policy(match={"minPods": 4}, limits={"queues": ["default"]})
+    joining = job(4, template("volcano", {GROUP: "train"}, restartPolicy="Never"))
+    namesake, cluster = pytorch_job(1), (large, queue(), *two_racks())
+    live_cluster.hold(*cluster)
+    answers(namesake)
+    answers(joining)
+    for first, second in ((joining, namesake), (namesake, joining)):
+        live_cluster.hold(*cluster, first)
+        answers(second, "limit-group")
 
 
 def test_a_jobset_of_many_jobs_cannot_take_a_domain_for_each(live_cluster, answers):

@@ -26,7 +26,7 @@ def needs_jobs(manifests: Iterable[Manifest], sender: Request, environment: Envi
     """Return whether a verdict on one of the manifests can depend on the cluster's jobs."""
     context = context_of(sender, environment, today())
     known = _known(manifests, sender.namespace, environment)
-    places = {(ref.kind, ref.namespace) for _, ref in known if ref.kind.named_by}
+    places = {(ref.kind, ref.namespace) for _, ref in known if ref.kind.is_referent}
     return any(binding_policies(kind, namespace, context) for kind, namespace in places)
 
 
@@ -47,7 +47,7 @@ def with_stored_jobs(
     others = applied.with_cluster(applied.cluster.with_objects(new))
     results = {id(each.manifest): each for each in checked}
     for manifest, ref in known:
-        if ref.kind.named_by and not is_excluded(ref.namespace, before.cluster):
+        if ref.kind.is_referent and not is_excluded(ref.namespace, before.cluster):
             old = before.cluster.get(ref)
             own = results.get(id(manifest)) or Checked(manifest, ref, Result(manifest.obj, []))
             request = sender.about(manifest.obj, old.obj if old else None)

@@ -10,9 +10,9 @@ from webhook.contracts import Context, Subject
 from webhook.model.finding import Rule
 from webhook.model.gang import PodSet
 from webhook.model.workload import Workload
+from webhook.rules.group_names import LIMIT_GROUP
 from webhook.rules.labels import LIMIT_LABELS
 from webhook.rules.limits import by_name, chosen_queues, most_pods
-from webhook.rules.referents import LIMIT_GROUP
 from webhook.rules.run_time import LIMIT_RUN_TIME
 from webhook.rules.validations import LIMIT_VALIDATION
 

@@ -1,7 +1,8 @@
 """Holding a claim or a group against the stored jobs that name it.
 
 Either can be made after the job, or deleted and made again, and a group can be edited. So each
-such job is measured with the new object in its place, and without it.
+such job is measured with the new object in its place, and without it. A Kubeflow job is held
+against them in the place of its group, which has its name.
 """
 
 import re
@@ -20,6 +21,7 @@ from webhook.engine.environment import Environment, context_of
 from webhook.engine.judging import in_order, weigh
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Kind, Ref, controller_of, ref_of
+from webhook.kube.patch import get
 from webhook.kube.updates import is_being_deleted
 from webhook.model import annotations
 from webhook.model.finding import Finding, Problem
@@ -27,7 +29,7 @@ from webhook.model.request import Request
 from webhook.policy.matching import coverage_by
 from webhook.policy.model import Policy
 from webhook.rules.device_limits import most_claimed
-from webhook.rules.referents import answers_for_jobs, binding_policies
+from webhook.rules.referents import answers_for_jobs, binding_policies, written_group
 from webhook.rules.unmeasured import unmeasurable
 from webhook.structs import replace
 
@@ -43,44 +45,56 @@ def held_against_jobs(
 ) -> Result:
     """Add to an object's `own` result the limits that it would take a stored job over."""
     kind, old = environment.registry.kind_of(own.object), request.old_object
-    if not (kind and kind.named_by and environment.policies and own.allowed):
+    if not (kind and kind.is_referent and environment.policies and own.allowed):
         return own
-    if old and _without(old.get("spec"), _SIZES) == _without(own.object.get("spec"), _SIZES):
+    if kind.group_writer and own.is_passed_over:
+        return own
+    if old and _deciding_part(kind, old) == _deciding_part(kind, own.object):
         return own
     ref = ref_of(kind, own.object, request.namespace)
     context = context_of(request, environment, today)
-    binding = binding_policies(kind, ref.namespace, context)
-    if kind not in CLAIM_KINDS:
-        binding = [each for each in binding if not answers_for_jobs(own.subject, each, context)]
+    binding = [
+        each
+        for each in binding_policies(kind, ref.namespace, context)
+        if kind in CLAIM_KINDS or not answers_for_jobs(kind, own.subject, each, context)
+    ]
     unresolved = own.unresolved | context.cluster.unresolved
     if not binding:
         return replace(own, unresolved=unresolved)
     unresolved |= {Ref(each, ref.namespace, "") for each in environment.registry.job_kinds}
-    findings, relied = list(own.findings), frozenset([ref])
-    jobs = dict(_jobs_that_name(ref, environment))
+    findings, relied = list(own.findings), own.relied | {ref}
+    group = written_group(kind, context) if kind.group_writer else None
+    jobs = dict(_jobs_that_name(replace(ref, kind=group or kind), environment))
     if sum(jobs.values()) > _MOST_BYTES:
         findings, jobs = [*findings, *_too_many(binding, context)], {}
     after = _with({ref: own.object}, environment)
-    before = _with({ref: _empty(ref) if kind in CLAIM_KINDS else old}, environment)
+    before = _with(
+        {ref: _empty(ref) if kind in CLAIM_KINDS else None if group else old}, environment
+    )
     made_for = _owner_uid(Stored(ref, own.object)) if context.is_by_controller else ""
     owners = {made_for, *map(_uid, jobs)} - {""} if made_for else set()
     # A controller answers only for its own job, so the others are measured as nobody's.
     sender = Request({}, namespace=ref.namespace) if context.is_by_controller else request
-    for job in (each for each in jobs if not made_for or _uid(each) != made_for):
+    for job in jobs:
+        if job.ref == ref or (made_for and _uid(job) == made_for):
+            continue
         asked = sender.about(job.obj, None)
         result = measure(asked, after, today)
         unresolved, relied = unresolved | (result.unresolved - {ref}), relied | result.relied
-        if kind in CLAIM_KINDS:
-            is_spared = _had_devices(result.subject, asked, after, today)
-        else:  # Its owner was admitted with this group, or is measured here too.
-            is_child = _owner_uid(job) in owners
-            is_spared = is_child and is_made_by_owner(
-                result.subject, context_of(asked, after, today)
-            )
-        if not is_spared:
+        of_job = context_of(asked, after, today)
+        if kind in CLAIM_KINDS and _had_devices(result.subject, of_job):
+            continue
+        # Its owner was admitted with this group, or is measured here too.
+        if not (_owner_uid(job) in owners and is_made_by_owner(result.subject, of_job)):
             worse = _made_worse(result, asked, before, after, today)
             findings += (_on_referent(each, job.ref, ref) for each in worse)
     return replace(own, findings=in_order(findings), unresolved=unresolved, relied=relied)
+
+
+def _deciding_part(kind: Kind, obj: Json) -> object:
+    """An MPIJob's group can take its queue from an annotation."""
+    annotations = get(obj, ("metadata", "annotations")) if kind.group_writer else None
+    return _without(obj.get("spec"), _SIZES), annotations
 
 
 def _made_worse(
@@ -165,9 +179,9 @@ def _too_many(policies: list[Policy], context: Context) -> Iterator[Finding]:
         yield from weigh(found, Subject(), replace(context, policy=coverage))[:1]
 
 
-def _had_devices(job: Subject, asked: Request, environment: Environment, today: date) -> bool:
+def _had_devices(job: Subject, context: Context) -> bool:
     """By its submitter's exception, or before the policy. Only a record that we wrote says so."""
-    context = context_of(asked, environment, today)
+    asked = context.request
     text = Field(asked.object)["metadata", "annotations"].text_at(annotations.DEVICES)
     kind = context.registry.kind_of(asked.object)
     has_record = any(each.kind is kind and each.keeps_record for each in context.registry.adapters)

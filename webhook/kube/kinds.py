@@ -109,6 +109,8 @@ class Kind(Struct, frozen=True, eq=False):
     named_by: tuple[str, ...] = ()
     # A regular expression for the names of those that controllers write with no review.
     unreviewed_names: str = ""
+    # The operator that can give this job a group of the same name, which must not be refused.
+    group_writer: str = ""
     # The field that its scale subresource sets, where that changes the size of a gang.
     scale_path: Path = ()
     # Given an object, lists the counts that can set its size.
@@ -121,6 +123,11 @@ class Kind(Struct, frozen=True, eq=False):
     children: tuple[tuple[str, str], ...] = ()
     # What a snapshot keeps of the `spec` of a gang. The rest may hold commands and secrets.
     snapshot_spec: Mask | Callable[[Any], Any] | None = None
+
+    @property
+    def is_referent(self) -> bool:
+        """Return whether one of these can change what the limits make of another job."""
+        return bool(self.named_by or self.group_writer)
 
     def __repr__(self) -> str:
         return f"{self.name}.{self.group}" if self.group else self.name

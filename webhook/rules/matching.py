@@ -9,10 +9,10 @@ from webhook.kube.quantity import ZERO
 from webhook.kube.resources import Resources
 from webhook.model.gang import Gang
 from webhook.policy.model import GangMatch
+from webhook.rules.group_names import unreviewed_groups
 from webhook.rules.limits import chosen_queues, most_pods
 from webhook.rules.measures import distinct_gangs, peak_with_devices
 from webhook.rules.policy_queues import matching
-from webhook.rules.referents import unreviewed_groups
 from webhook.rules.size import MOST_FIELDS, fields_in
 from webhook.structs import Struct, replace
 
@@ -60,7 +60,8 @@ def matched(context: Context, obj: Field) -> Context:
 
 def _hides_queue(obj: Field, subject: Subject, context: Context) -> bool:
     """Return whether an owner, a group or placement rules that we do not see choose the queue."""
-    if unreviewed_groups(subject):
+    by_queue = (each.gang_match.queues for each in context.policy.policies)
+    if any(by_queue) and any(unreviewed_groups(subject, context)):
         return True
     owner = controller_of(obj)
     if owner and context.registry.handler_for(owner.value):

@@ -1,20 +1,15 @@
 """Referents: the claims and groups that a job's pods name, and that count towards its limits."""
 
-import re
-from collections.abc import Iterator
-
 from webhook.cluster.dra import CLAIM_KINDS, DEVICE_CLASS, classes_in
-from webhook.contracts import Context, Subject, check
-from webhook.kube.fields import Field
+from webhook.contracts import Context, Subject
 from webhook.kube.kinds import Kind, Ref
-from webhook.model.finding import Problem, Rule
-from webhook.model.wording import quoted
 from webhook.policy.matching import may_cover
 from webhook.policy.model import Policy
 from webhook.rules.device_limits import binds_claims
 from webhook.rules.level_limit import LIMIT_LEVEL
-from webhook.rules.limits import LIMIT_PRIORITY_CLASS, LIMIT_QUEUE, over_limits, stated_parts
-from webhook.rules.pod_groups import NamedGroup
+from webhook.rules.limits import LIMIT_PRIORITY_CLASS, LIMIT_QUEUE, over_limits
+from webhook.rules.operators import stated_scheduler
+from webhook.structs import replace
 
 _OF_GROUP = ("queue", "requiredLevel", "priorityClass")  # The fields of `gang` that a group sets.
 _STATED_BY_GROUP = (LIMIT_QUEUE, LIMIT_LEVEL, LIMIT_PRIORITY_CLASS)
@@ -22,6 +17,8 @@ _STATED_BY_GROUP = (LIMIT_QUEUE, LIMIT_LEVEL, LIMIT_PRIORITY_CLASS)
 
 def binding_policies(kind: Kind, namespace: str, context: Context) -> list[Policy]:
     """Return the policies whose limits an object of this kind can take a stored job over."""
+    if kind.group_writer and not written_group(kind, context):
+        return []
     return [
         each
         for each in context.policies
@@ -29,7 +26,7 @@ def binding_policies(kind: Kind, namespace: str, context: Context) -> list[Polic
         if (
             _binds_through_claim(each, context)
             if kind in CLAIM_KINDS
-            else _binds_through_group(each)
+            else binds_through_group(each)
         )
         if may_cover(each, namespace, context.cluster)
     ]
@@ -43,7 +40,7 @@ def _binds_through_claim(policy: Policy, context: Context) -> bool:
     return bool(is_counted) or binds_claims(policy.limits, classes)
 
 
-def _binds_through_group(policy: Policy) -> bool:
+def binds_through_group(policy: Policy) -> bool:
     limits = policy.limits
     lists = (limits.queues, limits.priority_classes)
     is_stated = limits.widest_level or any(each is not None for each in lists)
@@ -54,43 +51,35 @@ def _has_rule_on_group(policy: Policy) -> bool:
     return any(not each.words.isdisjoint(_OF_GROUP) for each in policy.limits.validations)
 
 
-def answers_for_jobs(group: Subject, policy: Policy, context: Context) -> bool:
-    """A group that is within limits which bind a whole namespace can take no job over them."""
-    if policy.kinds or policy.is_chosen_by_users or _has_rule_on_group(policy):
+def written_group(job: Kind, context: Context) -> Kind | None:
+    """Return the kind of group that this job's operator may write, and that other jobs can join."""
+    registry = context.registry
+    others = (each for each in registry.job_kinds if each.group_writer == job.group_writer)
+    flag = stated_scheduler((job, *others), context)
+    groups = (
+        kind
+        for scheduler in registry.schedulers
+        if flag in ("", scheduler.name)
+        for kind in scheduler.kinds
+        if kind.unreviewed_names and any(context.cluster[each].objects for each in scheduler.kinds)
+    )
+    return next(groups, None)
+
+
+def answers_for_jobs(kind: Kind, group: Subject, policy: Policy, context: Context) -> bool:
+    """A group that is within limits which bind a whole namespace can take no job over them.
+
+    A job stands for the group that it will get, which has no level.
+    """
+    if kind.group_writer:
+        written = written_group(kind, context)
+        names = [each.name for each in context.registry.schedulers if written in each.kinds]
+        gangs = () if policy.limits.widest_level else group.gangs
+        group = replace(group, gangs=tuple(each for each in gangs if each.scheduler in names))
+    if not group.gangs or policy.kinds or policy.is_chosen_by_users or _has_rule_on_group(policy):
         return False
     over = (each.policy for rule, each in over_limits(group, context) if rule in _STATED_BY_GROUP)
-    return bool(group.gangs) and policy in context.policy.policies and policy.name not in over
-
-
-def unreviewed_groups(subject: Subject) -> list[Field]:
-    """Return the names of those of the job's groups that a controller could write unseen."""
-    groups = (each for each in stated_parts(subject) if isinstance(each, NamedGroup))
-    return [
-        each.name
-        for each in groups
-        if each.kind.unreviewed_names and re.search(each.kind.unreviewed_names, each.name.text())
-    ]
-
-
-LIMIT_GROUP = Rule(
-    "limit-group",
-    "error",
-    "runs-otherwise",
-    summary="A limit depends on the job's group, whose name is of a form that controllers use.",
-    remedy="Write a PodGroup with another name, and let the pods join that.",
-    is_limit=True,
-)
-
-
-@check(LIMIT_GROUP, Subject)
-def limit_group(subject: Subject, context: Context) -> Iterator[Problem]:
-    for policy in filter(_binds_through_group, context.policy.policies):
-        for name in unreviewed_groups(subject) if policy.limits.are_set else ():
-            message = (
-                f"a controller can write a group named {quoted(name.value)} with no review, "
-                "so the job's queue, priority and level cannot be held to the limits"
-            )
-            yield Problem(name, message, offender=name.text(), policy=policy.name)
+    return policy in context.policy.policies and policy.name not in over
 
 
 def relied_on(context: Context) -> frozenset[Ref]:
@@ -99,7 +88,7 @@ def relied_on(context: Context) -> frozenset[Ref]:
         return frozenset()
     read = context.cluster.consulted | context.cluster.unresolved
     parts = context.registry.scaled_parts
-    named = {ref.kind for ref in read if ref.kind.named_by}
+    named = {ref.kind for ref in read if ref.kind.is_referent}
     if context.is_by_controller:  # What it makes is in the group of a job that was judged with it.
         named.intersection_update(CLAIM_KINDS)
     binding = {kind for kind in named if binding_policies(kind, context.namespace, context)}

@@ -26,7 +26,7 @@ from webhook.structs import Struct, replace
 _LONGEST_REQUEST = 35  # After 34 s, the API server gives up on a create or an update.
 _PATIENCE = 2.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 1.0
-_MOST_NAMED = 4  # Beyond so many objects, a note says that it relies on all of their kinds.
+_MOST_NAMED = 10  # Beyond so many objects, a note says that it relies on all of their kinds.
 _MOST_OF_A_TENANT = 128  # So that none can fill the ConfigMap.
 _TOO_MANY = "too many of your last requests have not been stored, as when a quota refuses them"
 _ANOTHER_FIRST = "a request about an object that belongs with this one is under way"

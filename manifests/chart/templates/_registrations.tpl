@@ -40,6 +40,11 @@ One with very many keys counts as changed, since a loop over it would exceed CEL
 {{- end }}
 {{- end }}
 
+{{- define "gangkeeper.isKubeflows" -}}
+[object.metadata.?ownerReferences.orValue([])].exists(owners,
+  size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
+{{- end }}
+
 {{- define "gangkeeper.isProbe" -}}
 request.dryRun && request.name == {{ (include "gangkeeper.kinds" . | fromJson).probe | quote }}
 {{- end }}
@@ -107,26 +112,28 @@ matchConditions:
     || object.spec.?completionMode == optional.of("Indexed")
     {{- end }}
 {{- end }}
+{{- else if eq .rules "released" }}
+- name: has-totals-from-a-kubeflow-operator
+  expression: |-
+    has(object.spec.minResources)
+    && request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.operators | indent 4 | trim }}
+    && {{ include "gangkeeper.isKubeflows" . | indent 4 | trim }}
 {{- else }}
-{{- if eq .rules "completed" }}
-# Kubeflow's operators would write back the totals that were released, so their groups are sent.
-{{- else if eq .rules "validated" }}
+{{- if eq .rules "validated" }}
 # A group that another job may name is sent when it gets its queue, priority and level.
+# For a Kubeflow job's, that job was held against the others.
 {{- end }}
 - name: not-from-a-skipped-controller
   expression: |-
     !(request.userInfo.username in {{ include "gangkeeper.celList" (concat .skipped $collectors) | indent 4 | trim }})
-    {{- if eq .rules "completed" }}
-    || request.resource.group == "scheduling.volcano.sh" && has(object.spec.minResources)
-    && request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.operators | indent 4 | trim }}
-    && [object.metadata.?ownerReferences.orValue([])].exists(owners,
-      size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
-    {{- else if eq .rules "validated" }}
+    {{- if eq .rules "validated" }}
     || request.resource.group == "scheduling.volcano.sh"
     && !request.name.matches({{ quote $kinds.unreviewedGroups }})
     && (oldObject == null
       ? request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.operators | indent 6 | trim }}
-      : ["queue", "priorityClassName", "networkTopology"].exists(key, object.?spec[?key] != oldObject.?spec[?key]))
+      && !{{ include "gangkeeper.isKubeflows" . | indent 6 | trim }}
+      : request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.skipped | indent 6 | trim }}
+      && ["queue", "priorityClassName", "networkTopology"].exists(key, object.?spec[?key] != oldObject.?spec[?key]))
     {{- end }}
 {{- end }}
 {{- if eq .rules "workloadsValidated" }}

@@ -26,6 +26,13 @@ webhooks:
   timeoutSeconds: 10
   reinvocationPolicy: IfNeeded
   {{- include "gangkeeper.webhook" (dict "root" . "path" "/mutate" "rules" "workloadsCompleted" "skipped" $controllers) | nindent 2 }}
+# Kubeflow's operators would write back the totals that were released. Training Operator does not
+# try again after a failure, so this must never refuse.
+- name: mutate-fail-open.gangkeeper.dev
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+  reinvocationPolicy: IfNeeded
+  {{- include "gangkeeper.webhook" (dict "root" . "path" "/mutate" "rules" "released") | nindent 2 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from webhook.contracts import Context
 from webhook.kube.kinds import Kind
 from webhook.model.workload import OwnPairing
-from webhook.planning.operators import stated_scheduler
+from webhook.rules.operators import stated_scheduler
 from webhook.structs import replace
 
 

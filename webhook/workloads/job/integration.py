@@ -8,7 +8,7 @@ from webhook.model.gang import read_metadata
 from webhook.model.wiring import Wiring
 from webhook.model.workload import EACH_ROLE, Workload, read_role, runs_elsewhere
 from webhook.planning.gangs import workload_of
-from webhook.planning.operators import stated_scheduler
+from webhook.rules.operators import stated_scheduler
 from webhook.rules.values import Count
 from webhook.schemas import vocabulary as v
 from webhook.structs import replace

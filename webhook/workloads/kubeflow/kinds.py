@@ -35,6 +35,8 @@ def _kind(
         f"{name.lower()}s",
         namespaced=True,
         is_looked_up=True,  # As the owner of a PodGroup whose totals may have to be released.
+        # It logs a failure to write the group, and then does not try again.
+        group_writer="Training Operator",
         scale_path=("spec", specs_key, WORKER, "replicas") if has_scale else (),
         size_fields=partial(_size_fields, specs_key),
         suspend_path=("spec", "runPolicy", "suspend"),
@@ -53,6 +55,7 @@ def _kind(
 MPI_JOB = replace(
     _kind("MPIJob", "mpiReplicaSpecs", "v2beta1", "v1", restart=""),  # Its retries are limited.
     children=(("Job", "{}-launcher"),),
+    group_writer="MPI Operator",
 )
 PYTORCH_JOB = _kind("PyTorchJob", "pytorchReplicaSpecs", "v1", has_scale=True, restart="OnFailure")
 TF_JOB = _kind("TFJob", "tfReplicaSpecs", "v1")

@@ -4,7 +4,7 @@ from webhook.contracts import Context
 from webhook.kube.fields import ABSENT, Field
 from webhook.model.workload import Bound, Role, Wait, Workload, read_role, runs_elsewhere
 from webhook.planning.gangs import workload_of
-from webhook.planning.operators import scheduler_name_for, stated_scheduler
+from webhook.rules.operators import scheduler_name_for, stated_scheduler
 from webhook.rules.priority import PriorityClassName
 from webhook.rules.values import Count
 from webhook.structs import Part, replace

@@ -2,7 +2,7 @@
 
 from webhook.contracts import Context
 from webhook.kube.kinds import Kind
-from webhook.planning.operators import scheduler_name_for, stated_scheduler
+from webhook.rules.operators import scheduler_name_for, stated_scheduler
 from webhook.structs import replace
 from webhook.workloads.ray.kinds import GANG_LABEL, RAY_KINDS
 from webhook.workloads.ray.reading import Ray
