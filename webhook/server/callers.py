@@ -12,6 +12,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import gevent
 import structlog
+from gevent.event import Event
 from gevent.lock import Semaphore
 
 from webhook.live.errors import ApiError
@@ -25,10 +26,10 @@ Address = IPv4Address | IPv6Address
 Probe = Callable[[float], str]  # It takes the seconds that it may last.
 
 _PROOF_SECONDS = 600  # A tunnel's pod can end, and its address can then go to a tenant's.
-_GRACE_SECONDS = 3000  # For a proof that a search had no time to renew.
 _UNTIL_NEXT_TRY = 30  # Where no probe can be answered.
-_SEARCH_SECONDS = 4
-_REST_SECONDS = 1  # After a search that found nothing, so that strangers cannot cause a flood.
+_HOLD_NEW, _HOLD_KNOWN = 7, 2  # Seconds for a call. The API server waits 10 s for the review.
+_PROBE_SECONDS, _SEARCH_SECONDS = 6, 60
+_REST_SECONDS = 1  # After a search in vain, so that strangers cannot cause a flood of probes.
 _AT_ONCE = 8
 _MOST_LOST = 16
 # A search is complete after so many repeats for each address that it has seen, and for one more.
@@ -39,11 +40,16 @@ log = structlog.get_logger()
 
 
 class _Search(Struct):
-    began: float
+    wanted: dict[Address, Event] = field(default_factory=dict)  # Until each is seen.
     seen: set[Address] = field(default_factory=set)
     repeats: int = 0  # Since the last new address.
     lost: list[str] = field(default_factory=list)  # The reasons, since the last answer.
     obstacle: str = ""
+
+    def note(self, address: Address) -> None:
+        self.repeats = self.repeats + 1 if address in self.seen else 0
+        self.seen.add(address)
+        self.lost.clear()
 
     @property
     def is_complete(self) -> bool:
@@ -51,7 +57,8 @@ class _Search(Struct):
 
     @property
     def is_over(self) -> bool:
-        return self.is_complete or bool(self.obstacle) or len(self.lost) >= _MOST_LOST
+        has_failed = self.obstacle or len(self.lost) >= _MOST_LOST
+        return bool(has_failed or self.is_complete or not self.wanted)
 
 
 @lru_cache(1024)
@@ -67,69 +74,67 @@ class Callers:
         self._proved_until: dict[Address, float] = {}
         self._unverified_until = 0.0
         self._searching = Semaphore()
-        self._fruitless: _Search | None = None  # The last search that did not find its address.
-        self._rest_until = 0.0
+        self._next: _Search | None = None  # One that is under way may be older than a tunnel.
 
     def verify(self, remote: str) -> None:
         """Raise `Refused` unless the call is to be reviewed."""
-        address, arrived = _address(remote), time.monotonic()
-        if self._is_proved(address) or any(address in each for each in self._trusted):
+        address, now = _address(remote), time.monotonic()
+        if self._proved_until.get(address, 0) > now or any(address in n for n in self._trusted):
             return
-        with self._searching:
-            search = self._search_since(arrived, address)
-        if search and not search.obstacle:
-            self._refuse_unless_once_proved(address, search)
-        elif not self._is_proved(address):
+        search = self._search_for(address) if now > self._unverified_until else None
+        # An old proof stands until a complete search overturns it, even with no API server to ask.
+        if address in self._proved_until:
+            return
+        if search is None or search.obstacle:  # To refuse an API server would stop every job.
             UNVERIFIED_CALLS.inc()
-
-    def _is_proved(self, address: Address) -> bool:
-        return self._proved_until.get(address, 0) > time.monotonic()
-
-    def _search_since(self, arrived: float, address: Address) -> _Search | None:
-        """Return the search that failed to find it. Calls that wait together share one."""
-        if self._is_proved(address) or time.monotonic() < self._unverified_until:
-            return None
-        if self._fruitless and self._fruitless.began > arrived:
-            return self._fruitless
-        gevent.sleep(max(self._rest_until - time.monotonic(), 0))
-        search = _Search(time.monotonic())
-        probers = [gevent.spawn(self._probe_for, address, search) for _ in range(_AT_ONCE)]
-        gevent.joinall(probers, _SEARCH_SECONDS, count=1)
-        if address in search.seen:
-            return None
-        if search.obstacle:
-            # To refuse what may be the API server would stop every job.
-            log.error("cannot verify callers", cause=search.obstacle)
-            self._unverified_until = time.monotonic() + _UNTIL_NEXT_TRY
-        self._fruitless, self._rest_until = search, time.monotonic() + _REST_SECONDS
-        return search
-
-    def _probe_for(self, wanted: Address, search: _Search) -> None:
-        deadline = search.began + _SEARCH_SECONDS
-        while not (search.is_over or wanted in search.seen or time.monotonic() >= deadline):
-            try:
-                address = _address(self._probe(_SEARCH_SECONDS))
-            except ApiError as error:
-                search.lost.append(str(error))
-            except CannotProbe as error:
-                search.obstacle = str(error)
-            else:
-                search.repeats = search.repeats + 1 if address in search.seen else 0
-                search.seen.add(address)
-                search.lost.clear()
-                self._proved_until[address] = time.monotonic() + _PROOF_SECONDS
-
-    def _refuse_unless_once_proved(self, address: Address, search: _Search) -> None:
-        """A replica that cannot reach the API server goes on answering those that it knew."""
-        if search.is_complete:
-            self._proved_until.pop(address, None)
+        elif search.is_complete:
             raise Refused(
                 403,
                 f"no API server was seen to call from {address}. If one does, add that address "
                 "to the chart's callers.trusted, or pass --trusted-caller",
             )
-        until = self._proved_until.get(address)
-        if until is None or (search.seen and time.monotonic() > until + _GRACE_SECONDS):
-            why = search.lost[-1] if search.lost else "the probes took too long"
-            log.warning("cannot tell whether a caller is an API server", cause=why)
+        else:
             raise Refused(503, f"it cannot be told yet whether {address} is an API server")
+
+    def _search_for(self, address: Address) -> _Search:
+        """Calls that wait together share a search, which goes on after they have given up."""
+        if self._next is None:
+            self._next = _Search()
+            gevent.spawn(self._run, self._next)
+        search, is_known = self._next, address in self._proved_until
+        search.wanted.setdefault(address, Event()).wait(_HOLD_KNOWN if is_known else _HOLD_NEW)
+        return search
+
+    def _run(self, search: _Search) -> None:
+        with self._searching:
+            self._next = None
+            probers = [gevent.spawn(self._keep_probing, search) for _ in range(_AT_ONCE)]
+            gevent.joinall(probers, _SEARCH_SECONDS, count=1)
+            self._conclude(search)
+            missed, search.wanted = search.wanted, {}
+            for waiting in missed.values():
+                waiting.set()
+            gevent.sleep(_REST_SECONDS if missed else 0)
+
+    def _keep_probing(self, search: _Search) -> None:
+        while not search.is_over:
+            try:
+                address = _address(self._probe(_PROBE_SECONDS))
+            except ApiError as error:
+                search.lost.append(str(error))
+            except CannotProbe as error:
+                search.obstacle = str(error)
+            else:
+                search.note(address)
+                self._proved_until[address] = time.monotonic() + _PROOF_SECONDS
+                for each in filter(None, (search, self._next)):
+                    each.wanted.pop(address, Event()).set()
+
+    def _conclude(self, search: _Search) -> None:
+        if search.obstacle:
+            log.error("cannot verify callers", cause=search.obstacle)
+            self._unverified_until = time.monotonic() + _UNTIL_NEXT_TRY
+        elif search.is_complete:
+            self._proved_until = {each: self._proved_until[each] for each in search.seen}
+        elif search.wanted and search.lost:
+            log.warning("probes are lost", cause=search.lost[-1])
