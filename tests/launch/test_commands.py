@@ -183,7 +183,7 @@ def test_check_knows_no_more_of_a_runtime_than_the_webhook_keeps():
     job = put(train_job(), ("spec", "trainer", "numProcPerNode"), 16)
     assert "hunter2" not in json.dumps(kept)
     assert findings(job, kept) == findings(job, whole)
-    assert rules(job, kept) == ["cluster-dns-missing", *PROCESSES, "shared-memory-missing"]
+    assert rules(job, kept) == ["cluster-dns-missing", *NODES, *PROCESSES, "shared-memory-missing"]
 
 
 def test_a_train_job_from_a_snapshot_is_not_taken_to_have_no_command():

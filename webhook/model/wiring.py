@@ -45,6 +45,8 @@ class Wiring(Part, frozen=True, kw_only=True):
     # The job's own command, args and env, for a role and a container of another object.
     program: Field = ABSENT
     program_in: tuple[str, str] = ("", "")
+    # That container's outline. The job's command and args each replace it, and its env is merged.
+    inherited: Field = ABSENT
 
     def volumes_of(self, role: Role) -> set[str]:
         return {*self.volumes.get(role.name, ()), *self.volumes.get(EACH_ROLE, ())}

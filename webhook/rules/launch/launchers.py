@@ -3,12 +3,39 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from webhook.rules.launch.shell import UNKNOWN, Command
+from webhook.model.wiring import NODES_VARIABLE, PROCESSES_VARIABLE
+from webhook.rules.launch.shell import UNKNOWN, Command, commands_of
 from webhook.structs import Struct
 
 TORCHRUN, MPIRUN, VLLM, SGLANG = "torchrun", "mpirun", "vLLM", "SGLang"
 PROGRAMS = r"torchrun|mpirun|mpiexec|vllm|sglang|python[0-9.]*"
 MENTION = r"torchrun|torch\.distributed|mpirun|mpiexec|vllm|sglang"  # Nothing else is parsed.
+INVOCATIONS = {
+    TORCHRUN: ("torchrun",),
+    MPIRUN: ("mpirun",),
+    VLLM: ("vllm", "serve"),
+    SGLANG: ("sglang", "serve"),
+}
+MOST_COMMANDS = 16
+
+# The rules read nothing of a launcher but what is named here, since an outline keeps no more.
+VARIABLES = {"nnodes": NODES_VARIABLE, "nproc-per-node": PROCESSES_VARIABLE}
+RANKS = ("np", "n", "c")
+PARALLEL_SIZES = (
+    ("tensor-parallel-size", "tp-size", "tp"),
+    ("pipeline-parallel-size", "pp-size", "pp"),
+)
+MEETING_PLACE = ("master-addr", "master-port", "rdzv-endpoint", "rdzv-id")
+MEETING_HOST = ("master-addr", "rdzv-endpoint", "dist-init-addr", "nccl-init-addr")
+HOSTFILES, OPERATORS_HOSTFILE = ("hostfile", "machinefile"), "/etc/mpi/hostfile"
+SIZE_OPTIONS = frozenset((*VARIABLES, *RANKS, "node-rank")).union(*PARALLEL_SIZES)
+PLACE_OPTIONS = frozenset((*MEETING_PLACE, *MEETING_HOST, *HOSTFILES, "map-by", "standalone"))
+
+# A container that mentions one of these may have more than its pod's spec shows.
+OTHER_SLOTS = "(?i)oversubscribe|rmaps|mapby|(default|orte|prte)_hostfile|set_default_slots"
+OTHER_GPUS, OTHER_PODS = "NVIDIA_VISIBLE_DEV", "RAY_ADDRESS"
+OTHER_MEMORY = "NCCL_SHM_DISABLE|remount"
+EXCUSES = (OTHER_SLOTS, OTHER_GPUS, OTHER_PODS, OTHER_MEMORY)
 
 _MODULES = {
     "torch.distributed.run": TORCHRUN,
@@ -52,7 +79,12 @@ class Launcher(Struct, frozen=True):
     environment: Mapping[str, str]
 
 
-def read_launcher(command: Command) -> Launcher | None:
+def launchers_of(argv: Sequence[str], variables: Sequence[tuple[str, str]]) -> tuple[Launcher, ...]:
+    commands = commands_of(argv, variables, PROGRAMS)
+    return tuple(filter(None, map(_read_launcher, commands[:MOST_COMMANDS])))
+
+
+def _read_launcher(command: Command) -> Launcher | None:
     name, words = _launcher_of(command.words)
     if not name:
         return None

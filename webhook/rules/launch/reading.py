@@ -4,22 +4,21 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from webhook.kube.fields import Field
+from webhook.kube.fields import ABSENT, Field
 from webhook.kube.pod_fields import is_abridged
 from webhook.kube.pods import Container, Pod
 from webhook.kube.quantity import NANO
 from webhook.kube.resources import Resources
 from webhook.model.wiring import UNKNOWN_WIRING, Wiring
 from webhook.model.workload import Role, Workload
-from webhook.rules.launch.launchers import MENTION, PROGRAMS, Launcher, read_launcher
-from webhook.rules.launch.shell import UNKNOWN, commands_of
+from webhook.rules.launch.launchers import MENTION, MOST_COMMANDS, Launcher, launchers_of
+from webhook.rules.launch.shell import UNKNOWN
 from webhook.structs import Part, Struct, replace
 
 # The size of an object does not count these lists, so they have bounds of their own.
 _LISTS = ("args", "command", "env", "envFrom", "volumeMounts")
 MOST_ITEMS = 8192
-_MOST_CHARACTERS = 32_768
-_MOST_COMMANDS = 16
+MOST_CHARACTERS = 32_768
 
 
 class Program(Struct, frozen=True):
@@ -28,20 +27,27 @@ class Program(Struct, frozen=True):
     role: Role
     container: Container
     at: Field  # It has the command, the args and the env.
+    inherited: Field = ABSENT  # The outline of what runs where `at` leaves those out.
     launchers: tuple[Launcher, ...] = ()
 
     @property
     def command_at(self) -> Field:
-        return self.at["args"] or self.at["command"]
+        places = (at[key] for at in (self.at, self.inherited) for key in ("args", "command"))
+        return next(filter(None, places), self.at["command"])
 
     @property
     def is_left_to_image(self) -> bool:
         return not self.command_at
 
+    @property
+    def is_privileged(self) -> bool:
+        written = _written_containers(self.role.pod)
+        own = (each for each in written if each.text_at("name") == self.container.name)
+        return any(each["securityContext", "privileged"].flag() for each in own)
+
     def mentions(self, pattern: str) -> bool:
         """Return whether its command, or the name of one of its variables, has this in it."""
-        names = (each.text_at("name") for each in self.at["env"].each())
-        texts = (*names, *self.at["command"].texts(), *self.at["args"].texts())
+        texts = (text_of(self.at), *self.inherited["mentions"].texts())
         return bool(re.search(pattern, " ".join(texts)))
 
 
@@ -74,36 +80,39 @@ class Launch(Part, frozen=True, dict=True):
 
     @cached_property
     def programs(self) -> list[Program]:
-        programs, characters, commands = [], _MOST_CHARACTERS, _MOST_COMMANDS
+        programs, characters, commands = [], MOST_CHARACTERS, MOST_COMMANDS
         for role in self.whole_roles:
             for container in (each for each in role.pod.containers if each.at and not each.is_init):
-                at, launchers = self._source(role, container), tuple[Launcher, ...]()
-                argv = _argv(at)
+                program = self._program(role, container)
+                argv = _argv(program)
                 if argv and re.search(MENTION, text := " ".join(argv)):
                     characters, commands = characters - len(text), commands - 1
-                    launchers = self._launchers(at, argv) if min(characters, commands) >= 0 else ()
-                programs.append(Program(role, container, at, launchers))
+                    if min(characters, commands) >= 0:
+                        program = replace(program, launchers=launchers_of(argv, self._env(program)))
+                programs.append(program)
         return programs
 
     @property
     def pods(self) -> int:
         return sum(role.pods for role in self.workload.roles)
 
-    def _source(self, role: Role, container: Container) -> Field:
-        """The webhook keeps no command of a runtime, so `check` reads none either."""
+    def _program(self, role: Role, container: Container) -> Program:
+        """The webhook keeps only one outline of a runtime, so `check` reads no more either."""
         if (role.name, container.name) == self.wiring.program_in:
-            return self.wiring.program
+            return Program(role, container, self.wiring.program, self.wiring.inherited)
         at = container.at
-        return Field(None, at.path, at.origin) if at.origin else at
+        return Program(role, container, Field(None, at.path, at.origin) if at.origin else at)
 
-    def _launchers(self, at: Field, argv: list[str]) -> tuple[Launcher, ...]:
-        given = [(name, s.text if s else UNKNOWN) for name, s in self.wiring.variables.items()]
-        own = [
-            (each.text_at("name"), UNKNOWN if each["valueFrom"] else each.text_at("value"))
-            for each in at["env"].each()
+    def _env(self, program: Program) -> list[tuple[str, str]]:
+        """A job's variable takes the place of the inherited one, so that later ones see it."""
+        given = {name: s.text if s else UNKNOWN for name, s in self.wiring.variables.items()}
+        own, inherited = variables_of(program.at), dict(variables_of(program.inherited))
+        newer = dict(own) | given
+        return [
+            *((name, newer.get(name, value)) for name, value in inherited.items()),
+            *((name, value) for name, value in own if name not in inherited),
+            *given.items(),
         ]
-        commands = commands_of(argv, [*own, *given], PROGRAMS)
-        return tuple(filter(None, map(read_launcher, commands[:_MOST_COMMANDS])))
 
 
 def launch_of(workload: Workload) -> Launch:
@@ -136,8 +145,24 @@ def _items_in(container: Field) -> int:
     return sum([len(items) for key in keys if type(items := fields.get(key)) is list])
 
 
-def _argv(at: Field) -> list[str]:
-    command, args = at["command"].texts(), at["args"].texts()
+def variables_of(container: Field) -> list[tuple[str, str]]:
+    return [
+        (each.text_at("name"), UNKNOWN if each["valueFrom"] else each.text_at("value"))
+        for each in container["env"].each()
+    ]
+
+
+def text_of(container: Field) -> str:
+    """Return the names of its variables, its command and its args."""
+    names = (each.text_at("name") for each in container["env"].each())
+    return " ".join((*names, *container["command"].texts(), *container["args"].texts()))
+
+
+def _argv(program: Program) -> list[str]:
+    at, inherited = program.at, program.inherited
+    if not (at["command"] or at["args"]):
+        return [*inherited["whole"].texts()]
+    command, args = ((at[key] or inherited[key]).texts() for key in ("command", "args"))
     if not command and args and args[0].startswith("-") and "vllm-openai" in at.text_at("image"):
         command = ("vllm", "serve")  # The entrypoint of vLLM's own image.
     return [*command, *args]

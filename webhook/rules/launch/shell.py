@@ -9,6 +9,7 @@ from itertools import takewhile
 from webhook.structs import Struct
 
 UNKNOWN = "\0"  # It stands in a word for whatever only the running container knows.
+REFERENCE = r"(?<!\$)\$\((\w+)\)"  # The kubelet expands these.
 
 _SHELLS = ("sh", "bash", "dash", "ash", "zsh")
 _WRAPPERS = ("exec", "env", "nohup", "time", "command")
@@ -97,6 +98,12 @@ def _script_index(words: Sequence[str]) -> int | None:
     return None
 
 
+def awaits_script(words: Sequence[str]) -> bool:
+    """Return whether this is a shell that will run the next word."""
+    is_shell = bool(words) and words[0].rpartition("/")[2] in _SHELLS
+    return is_shell and _script_index([*words, UNKNOWN]) == len(words)
+
+
 class _Shell:
     def __init__(self, programs: str) -> None:
         self.values: dict[str, str] = {}
@@ -115,7 +122,7 @@ class _Shell:
         return self._spend(self.values.get(match[1].strip("{}")) or UNKNOWN)
 
     def as_kubelet(self, text: str) -> str:
-        return re.sub(r"(?<!\$)\$\((\w+)\)", self._value, text) if "$(" in text else text
+        return re.sub(REFERENCE, self._value, text) if "$(" in text else text
 
     def _expanded(self, word: str) -> str:
         return re.sub(r"\$(\w+|\{\w+\}|)", self._value, word) if "$" in word else word

@@ -5,22 +5,28 @@ from math import prod
 
 from webhook.contracts import Context, check
 from webhook.model.finding import Problem, Rule
-from webhook.model.wiring import NODES_VARIABLE, PROCESSES_VARIABLE, Given
+from webhook.model.wiring import NODES_VARIABLE, Given
 from webhook.model.wording import counted
-from webhook.rules.launch.launchers import MPIRUN, SGLANG, TORCHRUN, VLLM, Launcher, number_in
+from webhook.rules.launch.launchers import (
+    HOSTFILES,
+    MEETING_HOST,
+    MEETING_PLACE,
+    MPIRUN,
+    OPERATORS_HOSTFILE,
+    OTHER_GPUS,
+    OTHER_PODS,
+    OTHER_SLOTS,
+    PARALLEL_SIZES,
+    RANKS,
+    SGLANG,
+    TORCHRUN,
+    VARIABLES,
+    VLLM,
+    Launcher,
+    number_in,
+)
 from webhook.rules.launch.reading import Launch, Program, gpus_in, gpus_of
 from webhook.rules.launch.shell import UNKNOWN
-
-_VARIABLES = {"nnodes": NODES_VARIABLE, "nproc-per-node": PROCESSES_VARIABLE}
-_MEETING_PLACE = ("master-addr", "master-port", "rdzv-endpoint", "rdzv-id")
-_MEETING_HOST = ("master-addr", "rdzv-endpoint", "dist-init-addr", "nccl-init-addr")
-_PARALLEL_SIZES = (
-    ("tensor-parallel-size", "tp-size", "tp"),
-    ("pipeline-parallel-size", "pp-size", "pp"),
-)
-# With any of these, the operator's hostfile may not be what limits mpirun.
-_OTHER_SLOTS = "(?i)oversubscribe|rmaps|mapby|(default|orte|prte)_hostfile|set_default_slots"
-_OPERATORS_HOSTFILE = "/etc/mpi/hostfile"
 
 
 def _launchers(launch: Launch) -> Iterator[tuple[Program, Launcher]]:
@@ -37,7 +43,7 @@ def _launchers(launch: Launch) -> Iterator[tuple[Program, Launcher]]:
 def _setting(option: str, program: Program, launcher: Launcher, launch: Launch) -> Given | None:
     if option in launcher.options:
         return Given(launcher.options[option], program.command_at, f"--{option}")
-    name = _VARIABLES[option]
+    name = VARIABLES[option]
     if launcher.name != TORCHRUN or name not in launcher.environment:
         return None
     text, given = launcher.environment[name], launch.wiring.variables.get(name)
@@ -90,7 +96,7 @@ def _joins_others(launcher: Launcher, launch: Launch) -> bool:
     if launch.pods == 1 and number_in(launcher.options.get("node-rank", "")) is not None:
         return True
     name = launch.workload.obj["metadata", "name"].text()
-    hosts = (launcher.options[key] for key in _MEETING_HOST if key in launcher.options)
+    hosts = (launcher.options[key] for key in MEETING_HOST if key in launcher.options)
     return any(UNKNOWN not in host.partition(":")[0] and name not in host for host in hosts)
 
 
@@ -98,7 +104,7 @@ def _all_pods_meet(launcher: Launcher, nodes: int, launch: Launch) -> bool:
     """Pods may also work alone, or in several groups that each compute where to meet."""
     if launcher.name != TORCHRUN:
         return False
-    places = [launcher.options[key] for key in _MEETING_PLACE if key in launcher.options]
+    places = [launcher.options[key] for key in MEETING_PLACE if key in launcher.options]
     if NODES_VARIABLE in launch.wiring.variables and not places:
         return True
     is_fixed = NODES_VARIABLE in launch.wiring.variables or UNKNOWN not in "".join(places)
@@ -137,8 +143,8 @@ def processes_above_gpus(launch: Launch, _: Context) -> Iterator[Problem]:
 def _sees_more_gpus(program: Program) -> bool:
     return (
         bool(program.role.pod.setting("resourceClaims"))
-        or program.container.at["securityContext", "privileged"].flag()
-        or program.mentions("NVIDIA_VISIBLE_DEV")
+        or program.is_privileged
+        or program.mentions(OTHER_GPUS)
     )
 
 
@@ -166,11 +172,11 @@ def ranks_above_slots(launch: Launch, _: Context) -> Iterator[Problem]:
         if program.role.name != hostfile.role:
             continue
         options = launcher.options
-        flag = next((key for key in ("np", "n", "c") if key in options), "")
+        flag = next((key for key in RANKS if key in options), "")
         ranks = number_in(options[flag]) if launcher.name == MPIRUN and flag else None
-        files = {options[key] for key in ("hostfile", "machinefile") if key in options}
-        is_bound = files <= {_OPERATORS_HOSTFILE} and UNKNOWN not in options.get("map-by", "")
-        if ranks and ranks > slots > 0 and is_bound and not program.mentions(_OTHER_SLOTS):
+        files = {options[key] for key in HOSTFILES if key in options}
+        is_bound = files <= {OPERATORS_HOSTFILE} and UNKNOWN not in options.get("map-by", "")
+        if ranks and ranks > slots > 0 and is_bound and not program.mentions(OTHER_SLOTS):
             message = (
                 f"mpirun -{flag} asks for {ranks} ranks, and the hostfile has "
                 f"{counted(slots, 'slot')}: {counted(hostfile.hosts, 'host')} with {hostfile.slots}"
@@ -194,11 +200,11 @@ def parallelism_above_gpus(launch: Launch, _: Context) -> Iterator[Problem]:
     for program, launcher in _launchers(launch):
         if launcher.name not in (VLLM, SGLANG) or _sees_more_gpus(program):
             continue
-        if _joins_others(launcher, launch) or program.mentions("RAY_ADDRESS"):
+        if _joins_others(launcher, launch) or program.mentions(OTHER_PODS):
             continue
         sizes = {
             names[0]: number_in(launcher.options[name]) or 1
-            for names in _PARALLEL_SIZES
+            for names in PARALLEL_SIZES
             for name in names
             if name in launcher.options
         }

@@ -9,6 +9,7 @@ from webhook.kube.kinds import Ref
 from webhook.model.finding import Problem, Rule
 from webhook.model.wording import listed, quoted
 from webhook.model.workload import Role
+from webhook.rules.launch.launchers import OTHER_MEMORY
 from webhook.rules.launch.reading import Launch, Program, gpus_of, mounts_of
 from webhook.rules.launch.sizes import runs_one_process
 
@@ -50,7 +51,7 @@ def _lacks_shared_memory(program: Program, launch: Launch) -> bool:
     mounts = mounts_of(pod)
     if (name, "/dev/shm") in mounts or (name, "/dev") in mounts:
         return False
-    return not (program.mentions("NCCL_SHM_DISABLE|remount") or runs_one_process(program, launch))
+    return not (program.mentions(OTHER_MEMORY) or runs_one_process(program, launch))
 
 
 CLUSTER_DNS_MISSING = Rule(

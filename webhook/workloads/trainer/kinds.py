@@ -15,6 +15,7 @@ from webhook.kube.kinds import (
 )
 from webhook.kube.pod_fields import trim_runtime_pod
 from webhook.model.request import Settings
+from webhook.workloads.trainer.program import kept_of_program
 
 GROUP = "trainer.kubeflow.org"
 
@@ -33,7 +34,7 @@ _JOBSET: Mask = {
         },
     },
 }
-_trim_runtime = keeping(spec={"mlPolicy": True, "podGroupPolicy": True, "template": _JOBSET})
+_runtime_fields = keeping(spec={"mlPolicy": True, "podGroupPolicy": True, "template": _JOBSET})
 _job_fields = keeping(
     ("uid", "labels", "annotations", "creationTimestamp", "deletionTimestamp"),
     spec={
@@ -49,6 +50,10 @@ _job_fields = keeping(
     },
     status={"conditions": {"type": True, "status": True}},
 )
+
+
+def _trim_runtime(obj: Json) -> Json:
+    return _runtime_fields(obj) | kept_of_program(obj)
 
 
 def _trim_job(obj: Json) -> Json:

@@ -10,6 +10,7 @@ from webhook.kube.selectors import ANY_NODE
 from webhook.model.gang import NO_METADATA, read_metadata
 from webhook.model.workload import Role, Workload, read_role, runs_elsewhere
 from webhook.planning.gangs import admitted_role
+from webhook.rules.launch.outline import unread
 from webhook.rules.values import Count, ResourceList
 from webhook.structs import Part, replace
 from webhook.workloads.jobset.reading import JobSet, in_jobset, made_claims
@@ -28,6 +29,7 @@ from webhook.workloads.trainer.overrides import (
     overridden,
     read_overrides,
 )
+from webhook.workloads.trainer.program import read_program
 from webhook.workloads.trainer.runtime import (
     NODE,
     STEP_LABEL,
@@ -98,7 +100,11 @@ def read_train_job(obj: Field, context: Context, *, with_ours: bool = True) -> W
     # Where no pod gets them, Trainer must still be able to decode them.
     unused = [] if resized else [ResourceList(block[key]) for key in ("requests", "limits")]
     merged = Merged(job, kind, overrides, tuple(resized))
-    return _as_jobset(job, runtime, merged, *_counts(trainer, runtime), *unused)
+    program = stored.read(read_program) if stored else ABSENT
+    if job.keeps_template and context.request.old_object is not None:
+        # The job runs the command that its runtime once had, and no digest says if that changed.
+        program = replace(program, value=unread(program.mapping()))
+    return _as_jobset(job, runtime, program, merged, *_counts(trainer, runtime), *unused)
 
 
 def roles_in(version: Version, job: Workload, context: Context) -> tuple[Role, ...]:
@@ -157,12 +163,13 @@ def read_template(obj: Field, context: Context) -> Workload:
         child_metadata=runtime.child_metadata,
         is_template=True,
     )
-    return _as_jobset(template, runtime, *_counts(ABSENT, runtime))
+    return _as_jobset(template, runtime, ABSENT, *_counts(ABSENT, runtime))
 
 
-def _as_jobset(workload: Workload, runtime: Runtime, *parts: Part) -> Workload:
+def _as_jobset(workload: Workload, runtime: Runtime, program: Field, *parts: Part) -> Workload:
     """Add the runtime, and the JobSet that Trainer will make of the two."""
-    jobset, wiring = JobSet(workload, workload.child_metadata), trainer_wiring(workload, runtime)
+    jobset = JobSet(workload, workload.child_metadata)
+    wiring = trainer_wiring(workload, runtime, program)
     return replace(workload, parts=(*parts, runtime, jobset, wiring))
 
 

@@ -15,7 +15,7 @@ _VOLUMES = {
 }
 
 
-def trainer_wiring(job: Workload, runtime: Runtime) -> Wiring:
+def trainer_wiring(job: Workload, runtime: Runtime, inherited: Field) -> Wiring:
     plain, policy = jobset_wiring(runtime.jobset, job.roles), runtime.ml_policy
     trainer = ABSENT if job.is_template else job.obj["spec", "trainer"]
     added = [name for key, names in _VOLUMES.items() if policy[key] for name in names]
@@ -30,6 +30,7 @@ def trainer_wiring(job: Workload, runtime: Runtime) -> Wiring:
         hostfile=_hostfile(job, trainer, runtime) if policy["mpi"] else None,
         program=trainer,
         program_in=(role.name if role else "", NODE),
+        inherited=inherited,
     )
 
 
