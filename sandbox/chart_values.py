@@ -8,6 +8,9 @@ from webhook.policy.schema import policy_schema
 
 # Mappings that are passed on whole. Any key is allowed, and one that the user removed stays away.
 _PASSED_ON = {("resources",), ("nodeSelector",), ("podSecurityContext",)}
+_BYTE = "(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
+_IPV4 = rf"({_BYTE}\.){{3}}{_BYTE}(/(3[0-2]|[12]?[0-9]))?"
+_CIDR = f"^({_IPV4}|[0-9a-fA-F]*:[0-9a-fA-F:]+(/[0-9]+)?)$"
 _TYPES = {bool: "boolean", int: "integer", str: "string", list: "array", dict: "object"}
 
 
@@ -20,6 +23,7 @@ def _narrower() -> dict[Path, Json]:
         ("failurePolicy",): {"enum": ["Fail", "Ignore"]},
         ("workloads", "failurePolicy"): {"enum": ["", "Fail", "Ignore"]},
         ("reporter", "interval"): {"pattern": "^[1-9][0-9]{0,4}[smh]$"},
+        ("callers", "trusted"): {"items": {"type": "string", "pattern": _CIDR}},
         ("replicas",): {"minimum": 1},
         ("policies",): {"additionalProperties": policy | or_removed},
         ("kinds",): {"items": gang_kind_schema()["properties"]["spec"]},

@@ -27,7 +27,7 @@ class Network:
         self.probes += 1
         if isinstance(way := self._random.choice(self.ways), Exception):
             raise way
-        return way
+        return (way, True) if isinstance(way, str) else way
 
     def clock(self):
         self.now += 1e-6
@@ -56,6 +56,29 @@ def test_every_tunnel_is_found_though_as_many_probes_are_lost(network, count, br
     network.ways = [*tunnels, *[LOST] * (count * broken)]
     assert {network.status(each) for each in tunnels} == {200}
     assert network.status(TENANT) == 403
+
+
+def test_an_address_that_only_this_replica_sees_is_found_among_many_replicas(network):
+    for each in range(100):
+        own = [f"10.1.{each}.1", "10.0.0.2", "10.0.0.3"]
+        network.ways = [*own, *[(f"10.0.0.{1 + number % 3}", False) for number in range(15)]]
+        assert network.status(own[0]) == 200
+
+
+def test_a_replica_that_no_probe_reaches_gives_up(network):
+    network.ways = [("10.0.0.1", False)]
+    assert (network.status(TENANT), network.status("10.0.0.1")) == (503, 200)
+
+
+def test_an_api_server_that_is_shutting_down_keeps_its_proof(network, monkeypatch):
+    monkeypatch.setattr(module, "_FIRST_RENEWAL", 0)
+    network.ways = ["10.0.0.1", "10.0.0.2"]
+    renewing = gevent.spawn(network.callers.keep_renewing)
+    while network.probes < 36:
+        gevent.sleep(0)
+    renewing.kill()
+    network.ways = ["10.0.0.2"]
+    assert (network.status(TENANT), network.status("10.0.0.1")) == (403, 200)
 
 
 def test_a_proof_spares_probes_for_ten_minutes(network):

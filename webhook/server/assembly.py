@@ -65,6 +65,7 @@ def assemble(options: Options, drain: Drain) -> Flask:
     if options.trusted_callers is not None and not options.client_ca:
         # Each probe closes its connection, so they take none of those that reviews read with.
         callers = Callers(partial(probed_address, connect(options.target)), options.trusted_callers)
+        threading.Thread(target=callers.keep_renewing, daemon=True).start()
     app = flask_app(why_not_ready, source, options.client_ca is not None, callers)
     gc.freeze()  # The collector would stall reviews if it walked all the modules.
     return app

@@ -23,18 +23,21 @@ from webhook.server.probes import CannotProbe
 from webhook.structs import Struct, field
 
 Address = IPv4Address | IPv6Address
-Probe = Callable[[float], str]  # It takes the seconds that it may last.
+Probe = Callable[[float], tuple[str, bool]]  # It takes the seconds that it may last.
 
 _PROOF_SECONDS = 600  # A tunnel's pod can end, and its address can then go to a tenant's.
+_FIRST_RENEWAL, _BETWEEN_RENEWALS = 30, 240
 _UNTIL_NEXT_TRY = 30  # Where no probe can be answered.
 _HOLD_NEW, _HOLD_KNOWN = 7, 2  # Seconds for a call. The API server waits 10 s for the review.
 _PROBE_SECONDS, _SEARCH_SECONDS = 6, 60
 _REST_SECONDS = 1  # After a search in vain, so that strangers cannot cause a flood of probes.
 _AT_ONCE = 8
-_MOST_LOST = 16
+_MOST_LOST, _MOST_ELSEWHERE = 16, 256  # In a row. A replica that is not ready gets no probe.
+# NAT can give each replica another address for one API server, so only its own answers count.
 # A search is complete after so many repeats for each address that it has seen, and for one more.
 # Among equally likely addresses, it then misses one in fewer than 1 of 100,000 searches.
 _REPEATS = 12
+_NOBODY = IPv4Address(0)
 
 log = structlog.get_logger()
 
@@ -44,12 +47,15 @@ class _Search(Struct):
     seen: set[Address] = field(default_factory=set)
     repeats: int = 0  # Since the last new address.
     lost: list[str] = field(default_factory=list)  # The reasons, since the last answer.
+    elsewhere: int = 0  # Probes that other replicas answered, since this one did.
     obstacle: str = ""
 
-    def note(self, address: Address) -> None:
-        self.repeats = self.repeats + 1 if address in self.seen else 0
-        self.seen.add(address)
+    def note(self, address: Address, is_own: bool) -> None:
         self.lost.clear()
+        self.elsewhere = 0 if is_own else self.elsewhere + 1
+        if is_own:
+            self.repeats = self.repeats + 1 if address in self.seen else 0
+            self.seen.add(address)
 
     @property
     def is_complete(self) -> bool:
@@ -57,8 +63,8 @@ class _Search(Struct):
 
     @property
     def is_over(self) -> bool:
-        has_failed = self.obstacle or len(self.lost) >= _MOST_LOST
-        return bool(has_failed or self.is_complete or not self.wanted)
+        is_in_vain = len(self.lost) >= _MOST_LOST or self.elsewhere >= _MOST_ELSEWHERE
+        return bool(is_in_vain or self.obstacle or self.is_complete or not self.wanted)
 
 
 @lru_cache(1024)
@@ -96,6 +102,13 @@ class Callers:
         else:
             raise Refused(503, f"it cannot be told yet whether {address} is an API server")
 
+    def keep_renewing(self) -> None:
+        """An API server that is shutting down still calls, and no probe reaches it by then."""
+        gevent.sleep(_FIRST_RENEWAL)
+        while True:
+            self._search_for(_NOBODY)
+            gevent.sleep(_BETWEEN_RENEWALS)
+
     def _search_for(self, address: Address) -> _Search:
         """Calls that wait together share a search, which goes on after they have given up."""
         if self._next is None:
@@ -119,13 +132,13 @@ class Callers:
     def _keep_probing(self, search: _Search) -> None:
         while not search.is_over:
             try:
-                address = _address(self._probe(_PROBE_SECONDS))
+                remote, is_own = self._probe(_PROBE_SECONDS)
             except ApiError as error:
                 search.lost.append(str(error))
             except CannotProbe as error:
                 search.obstacle = str(error)
             else:
-                search.note(address)
+                search.note(address := _address(remote), is_own)
                 self._proved_until[address] = time.monotonic() + _PROOF_SECONDS
                 for each in filter(None, (search, self._next)):
                     each.wanted.pop(address, Event()).set()
@@ -135,6 +148,9 @@ class Callers:
             log.error("cannot verify callers", cause=search.obstacle)
             self._unverified_until = time.monotonic() + _UNTIL_NEXT_TRY
         elif search.is_complete:
-            self._proved_until = {each: self._proved_until[each] for each in search.seen}
+            now = time.monotonic()
+            self._proved_until = {
+                a: until for a, until in self._proved_until.items() if until > now
+            }
         elif search.wanted and search.lost:
             log.warning("probes are lost", cause=search.lost[-1])

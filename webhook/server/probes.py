@@ -5,6 +5,7 @@ address that the call came from, in a warning that the API server passes back to
 """
 
 import re
+from uuid import uuid4
 
 from webhook.definitions.schema import GANG_KIND
 from webhook.live.client import Client
@@ -26,7 +27,8 @@ _PROBE = {
         "roles": [{"template": "spec.template"}],
     },
 }
-_ANSWER = "gangkeeper was called from "
+_REPLICA = uuid4().hex
+_ANSWER = re.compile(r'replica (\w+) was called from ([^"]+)')
 _NO_ROUTE = "could not find the requested resource"  # How the API server reports a replica's 404.
 
 
@@ -34,20 +36,20 @@ class CannotProbe(Exception):
     """The installation lets no probe through, so asking again would not help."""
 
 
-def probed_address(client: Client, seconds: float) -> str:
-    """Raise `ApiError` if the probe was only lost on its way."""
+def probed_address(client: Client, seconds: float) -> tuple[str, bool]:
+    """Also return whether this replica answered. Raise `ApiError` if the probe was only lost."""
     try:
         warnings = client.warnings_on_dry_run(GANG_KIND, _PROBE, seconds)
     except ApiError as error:
         if (400 <= error.status < 500 and error.status != 429) or _NO_ROUTE in str(error):
             raise CannotProbe(str(error)) from None
         raise
-    if not (answer := re.search(f'{_ANSWER}([^"]+)', warnings)):
+    if not (answer := _ANSWER.search(warnings)):
         raise CannotProbe("the API server did not get an answer from caller.gangkeeper.dev")
-    return answer[1]
+    return answer[2], answer[1] == _REPLICA
 
 
 def answer_to_probe(body: bytes, address: str) -> bytes:
     """Anyone may ask this, since it tells a caller nothing but its own address."""
-    response = {"uid": sender_of(body).uid, "allowed": True, "warnings": [_ANSWER + address]}
-    return as_review(response)
+    answer = f"replica {_REPLICA} was called from {address}"
+    return as_review({"uid": sender_of(body).uid, "allowed": True, "warnings": [answer]})

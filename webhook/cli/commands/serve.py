@@ -37,6 +37,13 @@ def _parse_place(_: click.Context, __: click.Parameter, text: str | None) -> lis
     return text.split("/") if text else None
 
 
+def _parse_networks(_: click.Context, __: click.Parameter, texts: list[str]) -> list[Network]:
+    try:
+        return [ip_network(each, strict=False) for each in texts]
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 @click.command()
 @state_options
 @bind_option("127.0.0.1:8443", "Where to listen.")
@@ -107,7 +114,7 @@ def _parse_place(_: click.Context, __: click.Parameter, text: str | None) -> lis
     "--trusted-caller",
     metavar="CIDR",
     multiple=True,
-    type=ip_network,
+    callback=_parse_networks,
     help="With --verify-callers: also review for these addresses. Repeatable.",
 )
 @option(
@@ -132,7 +139,7 @@ def serve(
     release_reservations: bool,
     requests_config_map: list[str] | None,
     verify_callers: bool,
-    trusted_caller: tuple[Network, ...],
+    trusted_caller: list[Network],
     shutdown_delay: timedelta | None,
     log_level: str,
 ) -> None:
