@@ -166,7 +166,7 @@ spec:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}
-        args: [report, "--bind=:8080", "--interval=60s"]
+        args: [report, "--bind=127.0.0.1:8080", "--interval=60s"]
         ports:
         - {name: metrics, containerPort: 8080}
         resources:

@@ -29,6 +29,7 @@ releaseReservations: true
 reporter:
   enabled: true
   interval: 60s
+  exposeMetrics: false
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}

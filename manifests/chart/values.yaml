@@ -39,7 +39,7 @@ controllers:
   generators:
   - system:serviceaccount:grove-system:grove-operator
   - system:serviceaccount:kai-scheduler:pod-grouper
-  # Never sent to gangkeeper.
+  # Sent only when they take over a Volcano group that a person wrote.
   skipped:
   - system:serviceaccount:kai-scheduler:scheduler
   - system:serviceaccount:kueue-system:kueue-controller-manager
@@ -72,6 +72,8 @@ releaseReservations: true
 reporter:
   enabled: true
   interval: 60s
+  # The metrics name every team's queues, and any pod that reaches them can read them.
+  exposeMetrics: false  # serviceMonitor.enabled exposes them too.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}

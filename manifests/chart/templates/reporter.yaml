@@ -61,7 +61,8 @@ spec:
       containers:
       - name: reporter
         {{- include "gangkeeper.containerSettings" . | nindent 8 }}
-        args: [report, "--bind=:8080", "--interval={{ .Values.reporter.interval }}"]
+        {{- $host := or .Values.reporter.exposeMetrics .Values.serviceMonitor.enabled | ternary "" "127.0.0.1" }}
+        args: [report, "--bind={{ $host }}:8080", "--interval={{ .Values.reporter.interval }}"]
         ports:
         - {name: metrics, containerPort: 8080}
         resources:

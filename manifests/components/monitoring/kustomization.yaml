@@ -4,3 +4,8 @@ kind: Component
 resources:
 - service-monitor.yaml
 - alerts.yaml
+patches:
+- target: {kind: Deployment, name: gangkeeper-reporter}
+  patch: |
+    - {op: test, path: /spec/template/spec/containers/0/args/1, value: "--bind=127.0.0.1:8080"}
+    - {op: replace, path: /spec/template/spec/containers/0/args/1, value: "--bind=:8080"}
