@@ -93,3 +93,23 @@ def test_a_policy_that_fits_its_cluster_gets_no_warning():
     )
     result = reviewed(written, *CLUSTER)
     assert (errors(result), warnings(result)) == ([], [])
+
+
+def test_a_limit_that_rests_on_a_configuration_which_cannot_be_found():
+    limited, cluster = (
+        policy(limits={"queues": ["research"]}),
+        (queue("research"), none_of("v1", "ConfigMap")),
+    )
+    said = finding(reviewed(limited, *cluster), "policy-reference-missing").message
+    assert "volcano-system/volcano-scheduler-configmap" in said
+    elsewhere = make("v1", "ConfigMap", "volcano-scheduler-configmap", {"namespace": "ops"})
+    where = policy("where", volcano={"namespace": "ops"})
+    assert warnings(reviewed(limited, *cluster, elsewhere, where)) == []
+    assert warnings(reviewed(policy(limits={"maxPods": 4}), *cluster)) == []
+
+
+def test_the_pools_of_another_policy_count():
+    pool = {"name": "tpu", "labels": {"pool": "tpu"}, "allocatable": {"google.com/tpu": 4}}
+    limited = policy(limits={"maxResources": {"google.com/tpu": 8}})
+    assert warnings(reviewed(limited, *CLUSTER)) == ["policy-reference-missing"]
+    assert warnings(reviewed(limited, *CLUSTER, policy("pools", nodePools=[pool]))) == []

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
+from webhook.cluster.config_maps import CONFIG_MAP
 from webhook.cluster.core import NAMESPACE, NODE, PRIORITY_CLASS, namespace_labels, nodes_in
 from webhook.cluster.dra import DEVICE_CLASS, classes_in
 from webhook.cluster.karpenter import NODE_POOL
@@ -13,7 +14,9 @@ from webhook.kube.selectors import matches
 from webhook.model.finding import Problem, Rule
 from webhook.model.wording import listed, near_miss, quoted, suggestion
 from webhook.policy.durations import seconds_in
+from webhook.policy.loading import load_policies
 from webhook.policy.model import Policy, level_word
+from webhook.policy.schema import GANG_POLICY
 from webhook.policy.validation import NONE
 from webhook.rules.policy_queues import matching, missing_queues, queue_names
 from webhook.structs import Part
@@ -123,6 +126,32 @@ def policy_reference_missing(sound: SoundPolicy, context: Context) -> Iterator[P
         yield from _missing("DeviceClass", [Field(name, at.path)], classes)
     yield from _namespaces(sound, context)
     yield from _on_nodes(sound, context)
+    yield from _configurations(sound, context)
+
+
+def _all_policies(sound: SoundPolicy, context: Context) -> list[Policy]:
+    """The context has none, since no policy may relax the checks on a policy."""
+    stored = context.cluster[GANG_POLICY].objects.values()
+    others = load_policies(stored, context.registry.rules)
+    return [sound.policy, *(each for each in others if each.name != sound.policy.name)]
+
+
+def _configurations(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
+    """Whether these limits hold depends on how a scheduler is set up."""
+    limits, cluster = sound.spec["limits"], context.cluster
+    at = limits["widestLevel"] or limits["queues"] or limits["maxRunTime"]
+    for scheduler in context.registry.schedulers if at and cluster[CONFIG_MAP].complete else ():
+        maps, kinds = scheduler.config_maps, (k for k in scheduler.kinds if k is not CONFIG_MAP)
+        if not (maps and any(cluster[kind].objects for kind in kinds)):
+            continue
+        stated = (each.settings.get(maps.setting) for each in _all_policies(sound, context))
+        homes = [*filter(None, stated)] or maps.usual_namespaces
+        if not any(cluster.state.get(ref) for home in homes for ref in maps.refs(home)):
+            message = (
+                f"there is no ConfigMap {homes[0]}/{maps.names[0]}, so it is taken on trust that "
+                f"{scheduler.name} is set up to enforce this"
+            )
+            yield Problem(at, message, f"If it is elsewhere, set {maps.setting}.", scheduler.name)
 
 
 def _missing(noun: str, named: list[Field], known: Collection[str] | None) -> Iterator[Problem]:
@@ -171,7 +200,7 @@ def _on_nodes(sound: SoundPolicy, context: Context) -> Iterator[Problem]:
         return
     pools = [
         pool
-        for each in (sound.policy, *context.policies)
+        for each in _all_policies(sound, context)
         for pool in each.settings.get("nodePools", ())
     ]
     labels = {key for node in nodes for key in node.labels}

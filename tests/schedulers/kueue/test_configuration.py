@@ -7,7 +7,18 @@ import pytest
 from tests.pairs import Pair
 from tests.questions.builders import ask
 from tests.schedulers.kueue.builders import LABEL, local_queue, with_topology
-from tests.support import errors, finding, gangkeeper, make, policy, reviewed, warnings, write
+from tests.support import (
+    errors,
+    finding,
+    gangkeeper,
+    make,
+    none_of,
+    policy,
+    queue,
+    reviewed,
+    warnings,
+    write,
+)
 from tests.workloads.test_job import job, template
 from webhook.kube.patch import put
 
@@ -105,3 +116,16 @@ def test_why_says_that_kueue_passes_a_suspended_job_over(tmp_path):
     asked, cluster = queued("PyTorchJob")
     state = [*cluster, configured(), put(asked, ("spec", "runPolicy", "suspend"), True)]
     assert "lack PyTorchJob" in ask(tmp_path, state, "why", "pytorchjob/train", output="text")
+
+
+def test_where_kueue_is_not_installed_its_label_meets_no_limit():
+    asked = put(job(4, template("volcano")), ("metadata", "labels"), {LABEL: "research"})
+    cluster = queue(), policy(limits={"queues": ["research"]})
+    known = (
+        none_of("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
+        none_of("v1", "ConfigMap"),
+    )
+    result = reviewed(asked, *cluster, *known)
+    assert errors(result) == ["limit-queue"]
+    assert "not installed" in finding(result, "gang-not-formed").message
+    assert "gang-not-formed" not in warnings(reviewed(asked, *cluster, known[0]))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from webhook.cluster.config_maps import ConfigMaps, read_yaml
+from webhook.cluster.config_maps import CONFIG_MAP, ConfigMaps, read_yaml
 from webhook.cluster.core import NAMESPACE, namespace_labels
+from webhook.cluster.crds import CRD, served_versions
+from webhook.cluster.state import Lookups
 from webhook.contracts import Context, check
 from webhook.definitions.model import DefinedKind
 from webhook.kube.fields import Field
@@ -13,7 +15,13 @@ from webhook.model.finding import Effect, Problem
 from webhook.model.wording import quoted
 from webhook.model.workload import Workload
 from webhook.rules.structure import GANG_NOT_FORMED
-from webhook.schedulers.kueue.kinds import DEFAULT_QUEUE, LOCAL_QUEUE, NAME, QUEUE_LABEL
+from webhook.schedulers.kueue.kinds import (
+    CLUSTER_QUEUE,
+    DEFAULT_QUEUE,
+    LOCAL_QUEUE,
+    NAME,
+    QUEUE_LABEL,
+)
 from webhook.structs import Struct
 
 CONFIG_MAPS = ConfigMaps(("kueue-manager-config",), ("kueue-system",), "kueue.namespace")
@@ -46,8 +54,17 @@ def _configuration_of(context: Context) -> _Configuration | None:
     return stored.read(_read) if stored else None
 
 
+def _is_absent(cluster: Lookups) -> bool:
+    """Only a live cluster and its snapshot know all of the CRDs and the ConfigMaps that we read."""
+    is_known = cluster[CRD].complete and cluster[CONFIG_MAP].complete
+    has_queues = cluster[LOCAL_QUEUE].complete or cluster[LOCAL_QUEUE].objects
+    return is_known and not has_queues and not served_versions(CLUSTER_QUEUE.resource, cluster)
+
+
 def passes_over(job: Field, context: Context) -> str:
     """Say why Kueue will not manage the job, whatever its label. Nothing, if that is not known."""
+    if _is_absent(context.cluster):
+        return "it is not installed"
     known, kind = _configuration_of(context), context.registry.kind_of(job.value)
     if not (known and kind):
         return ""
@@ -84,5 +101,5 @@ def not_managed(workload: Workload, context: Context) -> Iterator[Problem]:
         if workload.kind.is_suspended(workload.obj.value):
             effect, outcome = "never-starts", "nothing will resume it"
         message = f"Kueue does not manage the job, since {why}, so {outcome}"
-        hint = "Ask an operator to change Kueue's configuration, or use a kind that it manages."
+        hint = "Ask an operator to set Kueue up for it, or use a kind that Kueue manages."
         yield Problem(at, message, hint, certain=False, effect=effect)
