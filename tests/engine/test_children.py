@@ -4,6 +4,7 @@ import pytest
 
 from tests.capacity.builders import DRIVER, claim_template, claims, device_class, exactly
 from tests.pairs import FLAG, Pair
+from tests.policy import builders
 from tests.schedulers.kai.builders import kai_runtime
 from tests.support import (
     GPU,
@@ -27,6 +28,7 @@ from tests.support import (
     warnings,
     write,
 )
+from tests.workloads import test_job
 from tests.workloads.ray.builders import group, ray
 from tests.workloads.test_job import GROUP, MODE, TIER, job, template
 from webhook import Request, environment_of
@@ -332,3 +334,26 @@ def test_an_edited_runtime_moves_no_pod_group_to_a_queue_that_is_not_allowed():
 
     assert denials(owner, was) == denials(owner, None) == ["limit-queue"]
     assert denials(owner, moved) == denials(older, None) == []
+
+
+@pytest.mark.parametrize(
+    ("spec", "within", "rule"),
+    [
+        ({"limits": {"maxRunTime": "1h"}}, {"activeDeadlineSeconds": 3600}, "limit-run-time"),
+        (
+            {"validations": [{"name": "r", "expression": "'pool' in gang.roles[0].nodeSelector"}]},
+            {"nodeSelector": {"pool": "batch"}},
+            "limit-validation",
+        ),
+    ],
+)
+def test_a_look_alike_child_keeps_its_owners_deadline_and_node_selector(spec, within, rule):
+    owner = builders.jobset(builders.template(schedulerName="volcano", **within), parallelism=2)
+    cluster = owner, policy(**spec), queue()
+
+    def child(**pod):
+        made = test_job.job(2, builders.template(schedulerName="volcano", **pod))
+        return owned_by(put(made, ("metadata", "name"), "train-node-0"), owner)
+
+    assert errors(reviewed(child(**within), *cluster)) == []
+    assert errors(reviewed(child(), *cluster)) == [rule]

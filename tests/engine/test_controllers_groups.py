@@ -26,6 +26,7 @@ from webhook.kube.patch import put, update
 OPERATOR = "system:serviceaccount:lws-system:lws-controller-manager"
 UNLISTED = "system:serviceaccount:elsewhere:controller"
 ONE_GPU = {"limits": {GPU: "1"}}
+CONTAINER_NAME = ("jaxReplicaSpecs", "Worker", "template", "spec", "containers", 0, "name")
 STRICT = {"widestLevel": "rack", "queues": ["default"]}
 UNREVIEWED = [
     "podgroup-0b9c1c0e-5a52-4f0b-9d0c-2f6c1d3a7e41",
@@ -39,10 +40,10 @@ def known_as(obj, uid, name=None):
     return update(obj, ("metadata",), {"uid": uid, "name": name or obj["metadata"]["name"]})
 
 
-def family(owner, pods, gpus=8):
+def family(owner, pods, **container):
     """Return a TrainJob with the JobSet and the Job that are made of it."""
-    pod = template("volcano", {GROUP: "train"}, gpus=gpus)
-    pod = put(pod, ("spec", "containers", 0, "image"), "train:1")
+    pod = template("volcano", {GROUP: "train"})
+    pod = update(pod, ("spec", "containers", 0), {"image": "train:1", **container})
     made = known_as(jobset(pod, owner, parallelism=pods), "2")
     return known_as(owner, "1"), made, owned_by(known_as(job(pods, pod), "3", "train-node-0"), made)
 
@@ -219,3 +220,71 @@ def test_jobs_are_listed_for_a_kubeflow_job_only_if_its_group_could_free_one():
     assert not lists_jobs_for(within, *cluster)
     other = known_as(JOINING, "5", "other")
     assert errors(held(moved, other, within, *cluster, old=within)) == ["limit-group"]
+
+
+LARGE_IN_DEFAULT = policy(match={"minPods": 4}, limits={"queues": ["default"]})
+
+
+def test_a_kubeflow_job_cannot_take_over_a_group_in_another_queue():
+    large, cluster = resized(on_volcano(queue="default"), 4), (LARGE_IN_DEFAULT, *VOLCANO)
+    within, over = small(queue="default"), small(queue="debug")
+    assert errors(held(large, within, *cluster)) == errors(held(within, large, *cluster)) == []
+    assert errors(held(large, over, *cluster)) == ["limit-queue"]
+    assert errors(held(over, large, *cluster)) == ["limit-queue"]
+    assert errors(held(over, within, large, *cluster, old=within)) == ["limit-queue"]
+
+
+def test_a_kubeflow_job_cannot_share_its_group_with_one_of_another_kind():
+    large, cluster = resized(on_volcano(queue="default"), 4), (LARGE_IN_DEFAULT, *VOLCANO)
+    spec = {"jaxReplicaSpecs": {"Worker": {"replicas": 1, "template": template("volcano")}}}
+    other = {**pytorch_job(), "kind": "JAXJob", "spec": put(spec, CONTAINER_NAME, "jax")}
+    assert errors(held(large, other, *cluster)) == ["limit-group"]
+    assert errors(held(other, large, *cluster)) == ["limit-group"]
+
+
+def test_a_kubeflow_job_that_already_shares_a_name_can_be_edited_but_not_moved():
+    stored = on_volcano(queue="default")
+    cluster = stored, JOINING, LARGE_IN_DEFAULT, *VOLCANO
+    assert errors(held(resized(stored, 2), *cluster, old=stored)) == []
+    assert errors(held(on_volcano(queue="debug"), *cluster, old=stored)) == ["limit-group"]
+
+
+def test_the_flag_may_be_stated_by_a_policy_for_that_kind_alone():
+    flags = policy("flags", match={"kinds": ["PyTorchJob"]}, operators={"PyTorchJob": "none"})
+    assert errors(held(JOINING, pytorch_job(1), flags, LARGE_IN_DEFAULT, *VOLCANO)) == []
+
+
+def test_a_large_spec_does_not_stop_its_own_group():
+    owner = known_as(train_job(4), "1")
+    _, *made = family(owner, 4, env=[{"name": "SCRIPT", "value": "x" * 300_000}])
+    cluster = owner, *made, runtime(), LARGE_IN_DEFAULT, *VOLCANO
+    assert errors(held(pod_group(4, owner=owner), *cluster, user=TRAINER_USER)) == []
+
+
+def test_a_forged_owner_on_a_group_spares_no_job_when_volcano_takes_it_over():
+    large, limited = (
+        known_as(JOINING, "1"),
+        policy(match={"minPods": 4}, limits={"priorityClasses": []}),
+    )
+    group, volcano = small(owner=large), "system:serviceaccount:volcano-system:volcano-controllers"
+    urgent = put(group, ("spec", "priorityClassName"), "urgent")
+    result = held(urgent, group, large, limited, *VOLCANO, old=group, user=volcano)
+    assert errors(result) == ["limit-priority-class"]
+
+
+def test_an_owner_answers_only_for_the_group_that_its_controller_makes():
+    cluster = runtime(), policy(limits={"queues": ["default"]}), *VOLCANO
+    holder = known_as(jobset(template("volcano"), parallelism=4), "1", "ray-x-pg")
+    forged = known_as(owned_by(joining("ray-x-pg"), holder), "2", "ray-x-pg-node-0")
+    assert errors(reviewed(forged, holder, *cluster)) == ["limit-group"]
+    owner = known_as(train_job(4, name=UNREVIEWED[1]), "1")
+    pod = put(
+        template("volcano", {GROUP: UNREVIEWED[1]}), ("spec", "containers", 0, "image"), "train:1"
+    )
+    made = known_as(jobset(pod, owner, parallelism=4), "2", UNREVIEWED[1])
+    assert errors(reviewed(made, owner, *cluster, user=UNLISTED)) == []
+
+
+def test_a_kubeflow_job_may_have_a_uid_in_its_name():
+    large = known_as(resized(on_volcano(queue="default"), 4), "1", UNREVIEWED[1])
+    assert errors(held(large, LARGE_IN_DEFAULT, *VOLCANO)) == []

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from webhook.contracts import Context, Handler, Scheduler, Subject
 from webhook.engine.judging import in_order, is_unmeasured, weigh
-from webhook.engine.likeness import answered_by_owner, is_within
+from webhook.engine.likeness import answered_by_owner, is_owners_group, is_within
 from webhook.engine.owners import (
     Owner,
     admitted_over_limits,
@@ -23,6 +23,7 @@ from webhook.model.finding import Finding, Problem, Rule
 from webhook.model.gang import Gang
 from webhook.model.workload import Workload
 from webhook.podgroups.owners import completing_adapter, stored_owner
+from webhook.rules.group_names import LIMIT_GROUP
 from webhook.rules.level_limit import LIMIT_LEVEL
 from webhook.rules.limits import (
     LIMIT_PRIORITY_CLASS,
@@ -128,6 +129,8 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
     most = max((most_pods([gang]) for gang in parent.gangs), default=-1)
     for rule, problem in over_limits(replace(child, gangs=gangs), context):
         if rule in answered or (is_confined and rule is LIMIT_LEVEL):
+            continue
+        if rule is LIMIT_GROUP and is_owners_group(problem.offender, child, parent):
             continue
         # A group that does not state its resources has those of as many of the owner's pods.
         allowed = most if (rule, problem.offender) == (LIMIT_RESOURCES, UNSTATED_OFFENDER) else -1

@@ -4,12 +4,13 @@ A child lacks its owner's labels, run time and kind. The limits on those are no 
 so either the owner answers for them in full, or the child does.
 """
 
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from webhook.contracts import Context, Subject
 from webhook.model.finding import Rule
 from webhook.model.gang import PodSet
-from webhook.model.workload import Workload
+from webhook.model.workload import Role, Workload
 from webhook.rules.group_names import LIMIT_GROUP
 from webhook.rules.labels import LIMIT_LABELS
 from webhook.rules.limits import by_name, chosen_queues, most_pods
@@ -19,11 +20,49 @@ from webhook.rules.validations import LIMIT_VALIDATION
 
 def answered_by_owner(child: Subject, owner: Subject, context: Context) -> tuple[Rule, ...]:
     """A controller may add a container of its own, which only a validation could object to."""
-    if context.is_by_controller or _has_only_pods_of(owner, child):
+    if context.is_by_controller:
         return LIMIT_LABELS, LIMIT_RUN_TIME, LIMIT_GROUP, LIMIT_VALIDATION
+    is_alike = _has_only_pods_of(owner, child)
     shares_an_image = not _images(*_pod_sets(child)).isdisjoint(_images(*_pod_sets(owner)))
-    is_derived = shares_an_image and _could_make(owner, child)
-    return (LIMIT_LABELS, LIMIT_RUN_TIME, LIMIT_GROUP) if is_derived else ()
+    if not (is_alike or (shares_an_image and _could_make(owner, child))):
+        return ()
+    return (
+        LIMIT_LABELS,
+        *([LIMIT_RUN_TIME] if _keeps(_deadline, owner, child) else []),
+        *([LIMIT_VALIDATION] if is_alike and _keeps(_node_selector, owner, child) else []),
+    )
+
+
+def is_owners_group(name: str, child: Subject, owner: Subject) -> bool:
+    """Return whether it is the group that the owner's controller makes under the owner's name."""
+    jobs = (each for each in owner.parts_of(Workload) if each.name == name)
+    schedulers = {gang.scheduler for gang in child.gangs}
+    pairings = (job.pairings[each] for job in jobs for each in schedulers if each in job.pairings)
+    return any(each.completes_pod_group for each in pairings) and _could_make(owner, child)
+
+
+def _keeps(setting: Callable[[Role], object], owner: Subject, child: Subject) -> bool:
+    """Return whether each of the child's pods has the setting as one of the owner's has it.
+
+    None stands for no bound, which leaves the child free.
+    """
+    theirs = [setting(role) for job in _jobs(owner) for role in job.roles]
+    own = (setting(role) for job in child.parts_of(Workload) for role in job.roles)
+    return None in theirs or all(each in theirs for each in own)
+
+
+def _jobs(subject: Subject) -> list[Workload]:
+    return [each for job in subject.parts_of(Workload) for each in (job, *job.wrapped)]
+
+
+def _deadline(role: Role) -> object:
+    return role.spec["activeDeadlineSeconds"].value
+
+
+def _node_selector(role: Role) -> object:
+    """JobSet adds a key of its own, to give each Job a domain."""
+    selector = role.placement.get("nodeSelector", {})
+    return {key: value for key, value in selector.items() if "jobset.sigs.k8s.io/" not in key}
 
 
 def is_within(child: Subject, owner: Subject) -> bool:

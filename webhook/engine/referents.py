@@ -5,36 +5,33 @@ such job is measured with the new object in its place, and without it. A Kubeflo
 against them in the place of its group, which has its name.
 """
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 
-import orjson
-
 from webhook.cluster.dra import CLAIM_KINDS
-from webhook.cluster.state import Stored
 from webhook.contracts import Context, Registry, Subject
 from webhook.engine.admission import Result, measure
 from webhook.engine.children import is_made_by_owner
 from webhook.engine.environment import Environment, context_of
 from webhook.engine.judging import in_order, weigh
+from webhook.engine.naming_jobs import jobs_of, owner_uid, uid_of, without
 from webhook.kube.fields import Field, Json
 from webhook.kube.kinds import Kind, Ref, controller_of, ref_of
-from webhook.kube.patch import get
-from webhook.kube.updates import is_being_deleted
 from webhook.model import annotations
 from webhook.model.finding import Finding, Problem
 from webhook.model.request import Request
 from webhook.policy.matching import coverage_by
 from webhook.policy.model import Policy
 from webhook.rules.device_limits import most_claimed
+from webhook.rules.limits import stated_parts
+from webhook.rules.pod_groups import MayRegroup
+from webhook.rules.priority import PriorityClassName
 from webhook.rules.referents import answers_for_jobs, binding_policies, written_group
 from webhook.rules.unmeasured import unmeasurable
 from webhook.structs import replace
 
 _MOST_BYTES = 2**19  # Of the jobs that are measured, each with its template.
-_LEAST_BYTES = 1024  # Even the shortest job takes some time.
 _SPEC = ("spec",)
 _SIZES = ("minMember", "minResources")  # A job's limits count its own pods.
 _OR_DELETE = "Give it another name, or delete the job first."
@@ -44,12 +41,10 @@ def held_against_jobs(
     own: Result, request: Request, environment: Environment, today: date
 ) -> Result:
     """Add to an object's `own` result the limits that it would take a stored job over."""
-    kind, old = environment.registry.kind_of(own.object), request.old_object
+    kind = environment.registry.kind_of(own.object)
     if not (kind and kind.is_referent and environment.policies and own.allowed):
         return own
-    if kind.group_writer and own.is_passed_over:
-        return own
-    if old and _deciding_part(kind, old) == _deciding_part(kind, own.object):
+    if not _changes_placement(kind, own, request, environment, today):
         return own
     ref = ref_of(kind, own.object, request.namespace)
     context = context_of(request, environment, today)
@@ -58,43 +53,68 @@ def held_against_jobs(
         for each in binding_policies(kind, ref.namespace, context)
         if kind in CLAIM_KINDS or not answers_for_jobs(kind, own.subject, each, context)
     ]
-    unresolved = own.unresolved | context.cluster.unresolved
     if not binding:
-        return replace(own, unresolved=unresolved)
-    unresolved |= {Ref(each, ref.namespace, "") for each in environment.registry.job_kinds}
+        return replace(own, unresolved=own.unresolved | context.cluster.unresolved)
+    named = replace(ref, kind=(kind.group_writer and written_group(kind, context)) or kind)
+    jobs, made_for = jobs_of(named, context, environment), _made_for(own.object, context)
+    lists = (Ref(each, ref.namespace, "") for each in environment.registry.job_kinds)
+    unresolved = own.unresolved.union(context.cluster.unresolved, lists) - {ref}
     findings, relied = list(own.findings), own.relied | {ref}
-    group = written_group(kind, context) if kind.group_writer else None
-    jobs = dict(_jobs_that_name(replace(ref, kind=group or kind), environment))
-    if sum(jobs.values()) > _MOST_BYTES:
+    # The JobSet of the job that the group is for, and its Jobs, must never be too many.
+    allowance = 2 * max((n for job, n in jobs.items() if owner_uid(job) == made_for), default=0)
+    if sum(jobs.values()) > _MOST_BYTES + allowance:
         findings, jobs = [*findings, *_too_many(binding, context)], {}
     after = _with({ref: own.object}, environment)
-    before = _with(
-        {ref: _empty(ref) if kind in CLAIM_KINDS else None if group else old}, environment
-    )
-    made_for = _owner_uid(Stored(ref, own.object)) if context.is_by_controller else ""
-    owners = {made_for, *map(_uid, jobs)} - {""} if made_for else set()
+    before = _with({ref: _earlier(ref, request.old_object)}, environment)
+    owners = {made_for, *map(uid_of, jobs)} if made_for else set()
     # A controller answers only for its own job, so the others are measured as nobody's.
     sender = Request({}, namespace=ref.namespace) if context.is_by_controller else request
-    for job in jobs:
-        if job.ref == ref or (made_for and _uid(job) == made_for):
-            continue
+    for job in (each for each in jobs if each.ref != ref and uid_of(each) != made_for):
         asked = sender.about(job.obj, None)
-        result = measure(asked, after, today)
+        result, of_job = measure(asked, after, today), context_of(asked, after, today)
         unresolved, relied = unresolved | (result.unresolved - {ref}), relied | result.relied
-        of_job = context_of(asked, after, today)
         if kind in CLAIM_KINDS and _had_devices(result.subject, of_job):
             continue
         # Its owner was admitted with this group, or is measured here too.
-        if not (_owner_uid(job) in owners and is_made_by_owner(result.subject, of_job)):
+        if not (owner_uid(job) in owners and is_made_by_owner(result.subject, of_job)):
             worse = _made_worse(result, asked, before, after, today)
             findings += (_on_referent(each, job.ref, ref) for each in worse)
     return replace(own, findings=in_order(findings), unresolved=unresolved, relied=relied)
 
 
-def _deciding_part(kind: Kind, obj: Json) -> object:
-    """An MPIJob's group can take its queue from an annotation."""
-    annotations = get(obj, ("metadata", "annotations")) if kind.group_writer else None
-    return _without(obj.get("spec"), _SIZES), annotations
+def _changes_placement(
+    kind: Kind, own: Result, request: Request, environment: Environment, today: date
+) -> bool:
+    """Return whether the request changes anything that another job's limits can depend on."""
+    old = request.old_object
+    if not kind.group_writer:
+        specs = [without(each.get("spec"), _SIZES) for each in (own.object, old or {})]
+        return not old or specs[0] != specs[1]
+    if own.is_passed_over or not old:
+        return not own.is_passed_over
+    was = measure(request.about(old, None), environment, today).subject
+    return _placement(was) != _placement(own.subject)
+
+
+def _placement(job: Subject) -> object:
+    stated = (each.at for each in stated_parts(job) if isinstance(each, PriorityClassName))
+    classes = {at.text() for at in (*stated, *(c for g in job.gangs for c in g.priority_classes))}
+    regrouped = [each for each in stated_parts(job) if isinstance(each, MayRegroup)]
+    return {gang.queue.name for gang in job.gangs if gang.queue}, classes, regrouped
+
+
+def _earlier(ref: Ref, old: Json | None) -> Json | None:
+    """Return what the jobs are measured with, to see how far over the limits they already are."""
+    if ref.kind in CLAIM_KINDS:
+        return _empty(ref)
+    return None if ref.kind.group_writer else old
+
+
+def _made_for(group: Json, context: Context) -> str | None:
+    """Return the uid of the job that a listed controller makes a new group for."""
+    is_made = context.is_by_controller and context.request.old_object is None
+    owner = controller_of(Field(group)) if is_made else None
+    return (owner["uid"].text() or None) if owner else None
 
 
 def _made_worse(
@@ -119,55 +139,6 @@ def _empty(claim: Ref) -> Json:
     """In a claim's place, this shows what a job is over the limits by in any case."""
     metadata = {"name": claim.name, "namespace": claim.namespace}
     return {"apiVersion": claim.kind.api_version, "kind": claim.kind.name, "metadata": metadata}
-
-
-def _jobs_that_name(referent: Ref, environment: Environment) -> Iterator[tuple[Stored, int]]:
-    """Yield each with its size. They are found by their text, which is far quicker than reading."""
-    registry, cluster = environment.registry, environment.cluster
-    entries = (orjson.dumps({key: referent.name})[1:-1] for key in referent.kind.named_by)
-    named = re.compile(b"|".join(map(re.escape, entries)))
-
-    def near(kinds: Iterable[Kind]) -> Iterator[tuple[Stored, bytes]]:
-        for stored in (each for kind in kinds for each in cluster[kind].objects.values()):
-            if stored.ref.namespace in ("", referent.namespace):
-                yield stored, orjson.dumps(stored.obj.get("spec"))
-
-    kinds = (k for k in cluster.collections if registry.describes_gangs(k))
-    templates = {
-        orjson.dumps(each.ref.name): len(text)
-        for each, text in near(kind for kind in kinds if kind not in registry.gang_kinds)
-        if named.search(text)
-    }
-    seen = set[object]()
-    for job, text in near(registry.job_kinds):
-        # Only the kinds that we keep have their pods in a template.
-        used = [size for name, size in templates.items() if job.ref.kind.trim and name in text]
-        has_ended = job.ref.kind.endings.of(job.obj) or is_being_deleted(job.obj)
-        if (used or named.search(text)) and not has_ended and _likeness(job) not in seen:
-            seen.add(_likeness(job))
-            yield job, max(len(text) + sum(used), _LEAST_BYTES)
-
-
-def _uid(job: Stored) -> str:
-    return job.field["metadata", "uid"].text()
-
-
-def _owner_uid(stored: Stored) -> str:
-    owner = stored.read_if_sound(controller_of)
-    return str(owner["uid"].value) if owner else ""
-
-
-def _likeness(job: Stored) -> object:
-    """One stands for the Jobs of a JobSet's role, which differ only in what names their pods."""
-    if not (owner := _owner_uid(job)):
-        return job.ref
-    spec = _without(job.obj["spec"], ("selector",))
-    spec["template"] = _without(spec.get("template"), ("metadata",))
-    return job.ref.kind, orjson.dumps([owner, spec])
-
-
-def _without(mapping: object, keys: tuple[str, ...]) -> Json:
-    return {k: v for k, v in mapping.items() if k not in keys} if isinstance(mapping, dict) else {}
 
 
 def _too_many(policies: list[Policy], context: Context) -> Iterator[Finding]:

@@ -4,38 +4,44 @@ import re
 from collections.abc import Iterator
 
 from webhook.contracts import Context, Subject, check
-from webhook.kube.kinds import Ref
+from webhook.kube.fields import ABSENT
+from webhook.kube.kinds import Ref, controller_of
 from webhook.model.finding import Problem, Rule
 from webhook.model.wording import quoted
 from webhook.model.workload import Workload
-from webhook.rules.limits import stated_parts
+from webhook.rules.limits import most_pods, stated_parts
 from webhook.rules.pod_groups import NamedGroup
-from webhook.rules.referents import binds_through_group, written_group
+from webhook.rules.referents import adoptable_group, binds_through_group, namesakes
 from webhook.structs import replace
 
-_RENAME = "Give that job or the group another name."
+_RENAME = "Give the job or the group another name."
 _UNBOUND = "so no limit could hold the job's queue, priority or level"
 
 
 def unreviewed_groups(subject: Subject, context: Context) -> Iterator[Problem]:
-    """Yield a problem for each such group that the job names, whether it exists now or not."""
-    own = {Ref(each.kind, each.namespace, each.name) for each in subject.parts_of(Workload)}
-    for group in (each for each in stated_parts(subject) if isinstance(each, NamedGroup)):
+    """Yield a problem for each such group of the job's, whether it exists now or not."""
+    jobs = subject.parts_of(Workload)
+    own = {Ref(each.kind, each.namespace, each.name) for each in jobs}
+    named = [each for each in stated_parts(subject) if isinstance(each, NamedGroup)]
+    for group in (*named, *filter(None, (adoptable_group(each, context) for each in jobs))):
         name, pattern = group.name.text(), group.kind.unreviewed_names
-        if pattern and re.search(pattern, name):
+        if not pattern or _is_helper_in(name, subject, context):
+            continue
+        if re.search(pattern, name) and group in named:
             message = f"a controller can write a group named {quoted(name)} unseen, {_UNBOUND}"
             yield Problem(group.name, message, offender=name)
-        elif pattern and (others := [e for e in _namesakes(group, context) if e not in own]):
+        elif others := [e.ref for e in namesakes(group.kind, name, context) if e.ref not in own]:
             message = f"the operator of {others[0]} can write the group of that name, {_UNBOUND}"
             yield Problem(group.name, message, _RENAME, name)
 
 
-def _namesakes(group: NamedGroup, context: Context) -> Iterator[Ref]:
-    for kind in (each for each in context.registry.job_kinds if each.group_writer):
-        if written_group(kind, context) is group.kind:
-            job = context.cluster.find(kind, group.name.text(), context.namespace)
-            if job and not kind.endings.of(job.obj):
-                yield job.ref
+def _is_helper_in(group: str, subject: Subject, context: Context) -> bool:
+    """Return whether it is one pod in its owner's group, as a launcher or a submitter is."""
+    owner = controller_of(subject.parts_of(Workload)[0].obj) or ABSENT
+    is_owners = (
+        owner and context.registry.handler_for(owner.value) and owner["name"].text() in group
+    )
+    return bool(is_owners) and most_pods(list(subject.gangs)) == 1
 
 
 LIMIT_GROUP = Rule(

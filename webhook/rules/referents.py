@@ -1,14 +1,19 @@
 """Referents: the claims and groups that a job's pods name, and that count towards its limits."""
 
+from collections.abc import Iterator
+
 from webhook.cluster.dra import CLAIM_KINDS, DEVICE_CLASS, classes_in
+from webhook.cluster.state import Stored
 from webhook.contracts import Context, Subject
 from webhook.kube.kinds import Kind, Ref
+from webhook.model.workload import Workload
 from webhook.policy.matching import may_cover
 from webhook.policy.model import Policy
 from webhook.rules.device_limits import binds_claims
 from webhook.rules.level_limit import LIMIT_LEVEL
 from webhook.rules.limits import LIMIT_PRIORITY_CLASS, LIMIT_QUEUE, over_limits
 from webhook.rules.operators import stated_scheduler
+from webhook.rules.pod_groups import NamedGroup
 from webhook.structs import replace
 
 _OF_GROUP = ("queue", "requiredLevel", "priorityClass")  # The fields of `gang` that a group sets.
@@ -66,6 +71,33 @@ def written_group(job: Kind, context: Context) -> Kind | None:
     return next(groups, None)
 
 
+def namesakes(group: Kind, name: str, context: Context) -> Iterator[Stored]:
+    """Yield the unfinished jobs whose operators may write a group of this name."""
+    for kind in (each for each in context.registry.job_kinds if each.group_writer):
+        is_writer = written_group(kind, context) is group
+        job = context.cluster.find(kind, name, context.namespace) if is_writer else None
+        if job and not kind.endings.of(job.obj) and written_group(kind, context.about(job.field)):
+            yield job
+
+
+def adoptable_group(job: Workload, context: Context) -> NamedGroup | None:
+    """Return the group of the job's own name, if one that others wrote could free it of a limit.
+
+    Training Operator takes over any group of that name, and keeps its queue.
+    """
+    if not (job.kind.group_writer and job.name):
+        return None
+    binding = binding_policies(job.kind, job.namespace, context)
+    is_free = any(_is_selective(each) or each.waivers for each in binding)
+    group = written_group(job.kind, context) if is_free else None
+    return NamedGroup(group, job.obj["metadata", "name"]) if group else None
+
+
+def _is_selective(policy: Policy) -> bool:
+    """Return whether the policy can bind a job, and not bind its group in the same way."""
+    return bool(policy.kinds or policy.is_chosen_by_users or _has_rule_on_group(policy))
+
+
 def answers_for_jobs(kind: Kind, group: Subject, policy: Policy, context: Context) -> bool:
     """A group that is within limits which bind a whole namespace can take no job over them.
 
@@ -76,7 +108,7 @@ def answers_for_jobs(kind: Kind, group: Subject, policy: Policy, context: Contex
         names = [each.name for each in context.registry.schedulers if written in each.kinds]
         gangs = () if policy.limits.widest_level else group.gangs
         group = replace(group, gangs=tuple(each for each in gangs if each.scheduler in names))
-    if not group.gangs or policy.kinds or policy.is_chosen_by_users or _has_rule_on_group(policy):
+    if not group.gangs or _is_selective(policy):
         return False
     over = (each.policy for rule, each in over_limits(group, context) if rule in _STATED_BY_GROUP)
     return policy in context.policy.policies and policy.name not in over

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.contracts import Context, Doubted, Pair, View, check
+from webhook.kube.fields import Field
 from webhook.model.finding import Problem
 from webhook.model.workload import Injection, Pairing, Place, Workload, annotation
 from webhook.pairs.shared.flags import behind_flag
@@ -10,6 +11,7 @@ from webhook.pairs.shared.kubeflow_groups import scheduler_name_overwritten, wit
 from webhook.pairs.shared.kubeflow_totals import inject_total
 from webhook.rules.minimums import Awaited
 from webhook.rules.priority import PriorityClassName
+from webhook.rules.referents import adoptable_group
 from webhook.rules.structure import GANG_NOT_FORMED
 from webhook.schedulers.volcano.integration import VOLCANO
 from webhook.schedulers.volcano.kinds import NAME, QUEUE_ANNOTATION
@@ -34,9 +36,17 @@ def _pairing(workload: Workload, context: Context) -> VolcanoPairing:
     pairing = VolcanoPairing(
         parts=(PriorityClassName(priority_class, certain=False),),
         queue=_QUEUES if job.framework.is_mpi_operator else _QUEUES[:1],
+        other_queues=_adopted_queue(job, context),
     )
     has_sign = NAME in job.scheduler_names or (job.scheduler_names == {""} and _names_queue(job))
     return with_operators_group(pairing, job, VOLCANO, has_sign, context, priority_class)
+
+
+def _adopted_queue(job: KubeflowJob, context: Context) -> tuple[Field, ...]:
+    """MPI Operator takes over no group, and follows its job when that changes its queue."""
+    named = None if job.framework.is_mpi_operator else adoptable_group(job.workload, context)
+    stored = named and context.cluster.find(named.kind, named.name.text(), context.namespace)
+    return (stored.field["spec", "queue"],) if stored else ()
 
 
 def _names_queue(job: KubeflowJob) -> bool:

@@ -20,7 +20,7 @@ class LevelPlaces(Struct, frozen=True):
 class VolcanoPairing(Pairing, frozen=True, kw_only=True):
     pod_group: Field = ABSENT  # The settings that the controller copies into the PodGroup.
     group_name: Field = ABSENT  # It names a group that a person wrote, and that the pods join.
-    # For limits: the queues of the pods that join no group. An absent one is the default.
+    # For limits: the other queues that its pods can be in. An absent one is the default.
     other_queues: tuple[Field, ...] = ()
     # Where the controller reads the queue. Of several places, the first one that is set counts.
     queue: tuple[Place, ...] = ()

@@ -111,11 +111,13 @@ def _in_handmade_groups(workload: Workload, gang: Gang, context: Context) -> Sch
         lambda members: _in_handmade_group(members, gang, context),
         context,
     )
-    others = tuple(each.queue for each in seen.also_fitted if each.queue) + tuple(
-        queue_ref(at.text() or DEFAULT_QUEUE, at, "native", context)
-        for at in pairing_of(workload).other_queues
-    )
+    others = (*(e.queue for e in seen.also_fitted if e.queue), *_other_queues(workload, context))
     return replace(seen, gang=replace(seen.gang, other_queues=others))
+
+
+def _other_queues(workload: Workload, context: Context) -> tuple[QueueRef, ...]:
+    stated = pairing_of(workload).other_queues
+    return tuple(queue_ref(at.text() or DEFAULT_QUEUE, at, "native", context) for at in stated)
 
 
 def _running_elsewhere(workload: Workload, gang: Gang) -> tuple[str, ...]:
@@ -146,6 +148,7 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
         gang,
         topology=topology if has_place else replace(topology, support=NO_PLACE),
         queue=queue,
+        other_queues=_other_queues(workload, context),
         group=with_partitions(gang.group),
         largest=gang.largest and with_partitions(gang.largest),
     ).constrained(constraint_in(written_topology(workload)))
