@@ -202,3 +202,11 @@ def test_what_is_kept_is_bounded(script):
     whole = running(f"{script}; torchrun --nnodes=4 a.py")
     assert len(json.dumps(CLUSTER_RUNTIME.trim(whole))) < 1000
     assert rules(job(), whole) == []
+
+
+def test_initializers_are_no_nodes_of_the_launch():
+    first = [stage(name, role=name, scheduler="default-scheduler") for name in ("dataset", "model")]
+    waits = [{"name": each["name"], "status": "Complete"} for each in first]
+    pod = template(FOUR, gpus=8, container={"name": "node"})["spec"]
+    trainer = stage(pod={"containers": pod["containers"]}, dependsOn=waits)
+    assert "launch-nodes-differ" in rules(job(), runtime(*first, trainer))

@@ -113,9 +113,11 @@ def _all_pods_meet(launcher: Launcher, nodes: int, launch: Launch) -> bool:
 
 def _most_pods(launch: Launch) -> int:
     """An elasticPolicy's maximum brings no pods by itself, as an autoscaler's does."""
-    if NODES_VARIABLE in launch.wiring.variables:
-        return launch.pods
-    return sum(role.most for role in launch.workload.roles)
+    roles, is_wired = launch.workload.roles, NODES_VARIABLE in launch.wiring.variables
+    # A stage that has to end first, such as an initializer, can join nobody.
+    ended = {wait.role for role in roles for wait in role.waits if wait.until == "Complete"}
+    ended -= {program.role.name for program, _ in _launchers(launch)}
+    return sum(role.pods if is_wired else role.most for role in roles if role.name not in ended)
 
 
 PROCESSES_ABOVE_GPUS = Rule(
