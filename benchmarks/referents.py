@@ -28,6 +28,14 @@ def _job(name: str) -> Json:
     return make("batch/v1", "Job", name, spec={"parallelism": 2, "template": template})
 
 
+def _pytorch_job(name: str) -> Json:
+    """It is held against the jobs that name its group, in that group's place."""
+    container = {"name": "pytorch", "image": "train:1", "resources": {"limits": {GPU: "1"}}}
+    template = {"spec": {"schedulerName": "volcano", "containers": [container]}}
+    roles = {"Worker": {"replicas": 2, "template": template}}
+    return make("kubeflow.org/v1", "PyTorchJob", name, spec={"pytorchReplicaSpecs": roles})
+
+
 def _group(name: str) -> Json:
     spec = {"minMember": 2, "minResources": {GPU: "2"}}
     return make(POD_GROUP.api_version, "PodGroup", name, spec=spec)
@@ -55,3 +63,5 @@ def named_groups(directory: Path) -> Iterator[Figure]:
                 measure = f"Creating its group beside {jobs:,} other such Jobs"
                 taken, peak = seconds(_group), peak_of(webhook.process)
                 yield Figure(measure, taken, "s", LIST_SECONDS, f"peak memory {peak:.0f} MB")
+                measure = f"Creating a PyTorchJob beside {jobs:,} such Jobs"
+                yield Figure(measure, seconds(_pytorch_job), "s", LIST_SECONDS, "")
