@@ -261,3 +261,18 @@ def test_a_widest_level_that_does_not_exist_is_not_silent():
         job=train_job(annotations={REQUIRED: "rack"}),
     )
     assert errors(result) == ["limit-level"]
+
+
+@pytest.mark.parametrize("name", ["team-b", "team-b2", "leaf"])
+def test_nothing_else_is_said_of_a_queue_that_is_not_allowed(name):
+    asked = pod_group(2, {GPU: 8}, queue=name)
+    small = {"capability": {GPU: "7"}}
+    cluster = (
+        queue("research"),
+        queue("team-b2", **small),
+        queue("org", **small),
+        queue("leaf", parent="org"),
+    )
+    assert reviewed(asked, *cluster).findings
+    result = reviewed(asked, *cluster, policy(limits={"queues": ["research"]}))
+    assert [each.rule for each in result.findings] == ["limit-queue"]

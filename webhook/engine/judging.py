@@ -9,9 +9,10 @@ from webhook.contracts import Context, Doubted, Subject
 from webhook.kube.fields import Malformed, dotted
 from webhook.model.finding import Finding, Problem, Rule, Skipped, Unknown
 from webhook.model.gang import Gang
+from webhook.model.wording import quoted
 from webhook.policy import consequences
 from webhook.policy.consequences import Consequence
-from webhook.rules.limits import UNMEASURED, UNSTATED_OFFENDER
+from webhook.rules.limits import LIMIT_QUEUE, UNMEASURED, UNSTATED_OFFENDER
 from webhook.rules.size import FIT_SKIPPED, NOT_FITTED
 from webhook.rules.unmeasured import unmeasurable
 from webhook.rules.values import STRUCTURE_INVALID
@@ -70,9 +71,20 @@ def with_limits_broken(
 
 
 def without_needless(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    """A value for which the gang is denied need not also be reported as one that is unmeasured."""
-    denied = {f.path for f in findings if f.severity == "error" and not is_unmeasured(f)}
-    return tuple(each for each in findings if not (each.path in denied and is_unmeasured(each)))
+    """A value for which the gang is denied need not also be reported as one that is unmeasured.
+
+    Nor is anything else said of a queue that the job may not use, since it is another team's.
+    """
+    errors = [each for each in findings if each.severity == "error"]
+    denied = {each.path for each in errors if not is_unmeasured(each)}
+    forbidden = [quoted(e.offender) for e in errors if e.rule == LIMIT_QUEUE.id and e.offender]
+    mentions = [f"{word} {name}" for name in forbidden for word in ("queue", "above")]
+    return tuple(
+        each
+        for each in findings
+        if not (each.path in denied and is_unmeasured(each))
+        if each.rule == LIMIT_QUEUE.id or not any(words in each.message for words in mentions)
+    )
 
 
 def is_unmeasured(finding: Finding) -> bool:
