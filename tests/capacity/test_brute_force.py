@@ -97,7 +97,7 @@ def outcomes(seed, equal):
         if fit and len(pods) <= 7:
             rank = (group.constraint.required or CLUSTER).rank
             packs = is_proved(group, root, Supply(Lookups(state_of([])), (), Budget()))
-            yield fit.holds_at(rank), can_place(pods, root.nodes, {}, {}), packs
+            yield fit.verdict_at(rank), can_place(pods, root.nodes, {}, {}), packs
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -108,7 +108,33 @@ def test_equal_pods_agree_exactly(seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_mixed_pods_never_get_a_false_no_or_a_false_packing(seed):
+def test_mixed_pods_agree_exactly_and_get_no_false_proof(seed):
     seen = set(outcomes(seed, equal=False))
-    assert {(True, True, True), (False, False, False)} <= seen
-    assert not any((truth and not ours) or (packs and not truth) for ours, truth, packs in seen)
+    assert seen == {(True, True, True), (True, True, False), (False, False, False)}
+
+
+def test_pods_that_nearly_fill_the_nodes_agree_exactly():
+    """Counting settles most random gangs, so these are kept only where it does not."""
+    rng, seen = random.Random(0), Counter()
+    while min(seen[True], seen[False]) < 25:
+        nodes = [
+            node(
+                f"n{index}",
+                {"block": "x", "rack": rng.choice("ab")},
+                {GPU: 8, "memory": rng.randint(98, 102), "pods": 9},
+            )
+            for index in range(3)
+        ]
+        root = label_tree(state_of(nodes)[NODE], LEVELS)
+        sizes = [{GPU: rng.randint(2, 6), "memory": rng.choice([10, 33, 50, 67])} for _ in range(3)]
+        first, *others = (
+            PodSet("pods", rng.randint(1, 2), {n: parse_quantity(v) for n, v in size.items()})
+            for size in sizes
+        )
+        inner = Group("inner", tuple(others), Constraint(rng.choice([LEVELS[0], None])))
+        group = Group("group", (first,), subgroups=(inner,))
+        fit = fit_of(group, root)
+        if fit.copies(fit.demand, root, "exact") == 1:
+            truth = can_place(flattened(group), root.nodes, {}, {})
+            assert fit.verdict_at(CLUSTER.rank) is truth
+            seen[truth] += 1

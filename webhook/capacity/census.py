@@ -111,12 +111,14 @@ class Looks(Struct, frozen=True):
 def looks_of(
     nodes: Collection, root: Domain, filters: Iterable[NodeFilter], spaced: frozenset[str]
 ) -> Looks:
-    choosy = [each for each in filters if each.selector or each.terms]
+    choosy = [each for each in filters if each.selector or each.terms or each.volumes]
     if not choosy:
         return Looks(frozenset(), frozenset(), spaced)
     tree, named = index_of(nodes, root), dict[str, set[str] | None]()
     names = {v for each in choosy for term in each.terms for r in term.fields for v in r.values}
-    for requirement in (r for f in choosy for r in f.on_labels if r.key in tree.keys):
+    for requirement in (
+        r for f in choosy for r in f.on_labels + f.of_volumes if r.key in tree.keys
+    ):
         if len(tree.values(requirement.key)) <= _FEW_VALUES or requirement.operator in ("Gt", "Lt"):
             named[requirement.key] = None
         elif (so_far := named.setdefault(requirement.key, set())) is not None:
@@ -221,7 +223,7 @@ class Census:
             for node, _ in survey.samples
         ]
         self._admits = [
-            frozenset(each for each in selected if all(map(each.tolerates, node.taints)))
+            frozenset(each for each in selected if each.can_use(node.labels, node.taints))
             for selected, (node, _) in zip(self._selected, survey.samples, strict=True)
         ]
         coming = (
@@ -261,14 +263,15 @@ class Census:
         totals = self.survey.totals(resource)
         return sum(totals[kind] for kind, admits in enumerate(self._admits) if admits)
 
-    def batches(self, domain: Domain, view: Rounding) -> list[Batch]:
+    def batches(self, domain: Domain, view: Rounding, with_spare: bool = True) -> list[Batch]:
         """A node that is yet to come may be in any domain."""
+        spare = self.spare if with_spare else []
         if view == "exact":
-            return self.of_nodes(domain.nodes) + self.spare
+            return self.of_nodes(domain.nodes) + spare
         key = self.survey.tally(domain), view
         if key not in self._rounded:
             self._rounded[key] = self.of_tally(*key)
-        return self._rounded[key] + self.spare
+        return self._rounded[key] + spare
 
     def alike(self, domain: Domain, rank: int, view: Rounding = "up") -> list[list[Domain]]:
         """Return the domains `within` a rank, gathered where the view cannot tell them apart."""

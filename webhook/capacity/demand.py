@@ -65,6 +65,7 @@ class Shape(Struct, frozen=True, order=True):
         mine = dict(self.requests)
         return set(other.node_filter.tolerations) >= set(self.node_filter.tolerations) and (
             set(other.node_filter.selector) <= set(self.node_filter.selector)
+            and set(other.node_filter.volumes) <= set(self.node_filter.volumes)
             and set(other.spacing) <= set(self.spacing)
             and other.node_filter.terms in ((), self.node_filter.terms)
             and all(mine.get(resource, 0) >= need for resource, need in other.requests)

@@ -1,16 +1,20 @@
 """Does a group fit in a domain? "No" is always proved.
 
 For equal pods the answer is exact: whole pods are counted per node and summed up the tree. Mixed
-pods are bin packing, so there "yes" only means that no bound rules it out.
+pods must pass such counts too, and are then packed, which may leave the answer open.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from webhook.capacity.budget import Budget
 from webhook.capacity.census import Batch, Census, Rounding, places_for
 from webhook.capacity.demand import PLENTY, Demand, Shape, offered
+from webhook.capacity.leaders import has_room_beside_leader
+from webhook.capacity.mixed import can_be_packed, is_packed_greedily
 from webhook.capacity.packing import subgroups_can_be_arranged
+from webhook.capacity.spaces import Pieces, Space, reduced
 from webhook.capacity.spacing import spaced_places
 from webhook.kube.quantity import NANO
 from webhook.model.needs import Spacing
@@ -54,21 +58,51 @@ class Fit(Struct, frozen=True):
     is_sure: bool = False  # The census has only what is certain, for a proof that the group fits.
 
     def holds(self, domain: Domain) -> bool:
-        return bool(self.copies(self.demand, domain, "up")) and self._really_holds(domain)
+        """Return False only if the domain is proved not to hold the group."""
+        return any(each is not False for each in self._verdicts([domain]))
 
     def holds_at(self, rank: int) -> bool:
-        """Whether any domain of this rank, or tighter, holds the group."""
-        for alike in self.census.alike(self.census.root, rank):
-            if self.copies(self.demand, alike[0], "up") and any(map(self._really_holds, alike)):
-                return True
-        return False
+        """Whether any domain of this rank, or tighter, may hold the group."""
+        return any(each is not False for each in self._verdicts_at(rank))
 
-    def _really_holds(self, domain: Domain) -> bool:
-        """For a domain that would hold it if each node were the largest of its kind."""
-        demand = self.demand
-        if not (self.copies(demand, domain, "down") or self.copies(demand, domain, "exact")):
-            return False
-        return not demand.parts or self.arranges(domain) is not False
+    def verdict_at(self, rank: int) -> bool | None:
+        """Like `holds_at`, but return None if the pods were neither packed nor ruled out."""
+        verdict: bool | None = False
+        for each in self._verdicts_at(rank):
+            if each:
+                return True
+            verdict = None if each is None else verdict
+        return verdict
+
+    def _verdicts_at(self, rank: int) -> Iterator[bool | None]:
+        for alike in self.census.alike(self.census.root, rank):
+            yield from self._verdicts(alike)
+
+    def _verdicts(self, alike: list[Domain]) -> Iterator[bool | None]:
+        """Yield one for each domain, unless the rounded views rule them all out."""
+        demand, first = self.demand, alike[0]
+        if not self.copies(demand, first, "up"):
+            return
+        is_roomy = self.copies(demand, first, "down")
+        counted = (each for each in alike if is_roomy or self.copies(demand, each, "exact"))
+        if len(demand.shapes) < 2:
+            yield from (not demand.parts or self.arranges(each) is not False for each in counted)
+        elif is_roomy and self._is_easily_packed(first):
+            yield True
+        elif self._packs(can_be_packed, first, "up") is not False:
+            yield from (self._packs(can_be_packed, each, "exact") for each in counted)
+
+    def _is_easily_packed(self, domain: Domain) -> bool:
+        """Return True only if the pods pack with each node as the smallest of its kind."""
+        return has_room_beside_leader(self.demand, self.census.batches(domain, "down")) or bool(
+            self._packs(is_packed_greedily, domain, "down")
+        )
+
+    def _packs(
+        self, method: Callable[[Space, Pieces, Budget], bool], domain: Domain, view: Rounding
+    ) -> bool | None:
+        problem = self.budget.attempt(partial(reduced, self.demand, self.census, domain, view))
+        return problem and self.budget.attempt_once((method, problem), partial(method, *problem))
 
     def arranges(self, domain: Domain) -> bool | None:
         """Return whether each subgroup can be given a domain at once, or None if that is open."""

@@ -72,6 +72,7 @@ def _as_one_shape(group: Group) -> Group | None:
         tuple(sorted({requirement for each in filters for requirement in each.selector})),
         terms.pop() if terms else (),
         tuple(t for t in filters[0].tolerations if t in shared),
+        tuple(sorted({volume for each in filters for volume in each.volumes})),
     )
     slots = tuple(sorted({slot for each in pod_sets for slot in each.needs.slots}))
     needs = Needs(slots, devices.pop() if devices else ())

@@ -110,7 +110,7 @@ def fit_of(
     looks = looks_of(nodes, root, filters, spaced)
     budget.spend_once((root, looks), _size(root) * (1 + len(spaced) + len(looks.labels) // 4))
     survey = survey_of(nodes, root, looks)
-    tests = sum([1 + len(each.on_labels) + len(each.terms) for each in filters])
+    tests = sum([1 + len(f.on_labels) + len(f.terms) + len(f.of_volumes) for f in filters])
     budget.spend(tests * (len(survey.samples) + len(spare)))
     return Fit(demand, census_of(nodes, root, survey, filters, spare), budget, is_sure)
 

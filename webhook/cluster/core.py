@@ -101,7 +101,11 @@ VOLUME_CLAIM = Kind(
     "PersistentVolumeClaim",
     "persistentvolumeclaims",
     True,
-    keeping(spec={"accessModes": True, "volumeName": True}, status={"phase": True}),
+    keeping(
+        ("deletionTimestamp",),
+        spec={"accessModes": True, "volumeName": True},
+        status={"phase": True},
+    ),
 )
 VOLUME = Kind(
     "", ("v1",), "PersistentVolume", "persistentvolumes", trim=keeping(spec={"nodeAffinity": True})

@@ -120,16 +120,32 @@ class NodeTerm(Struct, frozen=True, order=True):
         return matches(self.labels, labels) and matches(self.fields, {"metadata.name": name})
 
 
+class Reach(Struct, frozen=True, order=True):
+    """The nodes from which the volume of a claim can be mounted."""
+
+    claim: str
+    selectors: tuple[Selector, ...]  # Any one of them.
+
+    def holds(self, labels: Mapping[str, str]) -> bool:
+        return any(matches(each, labels) for each in self.selectors)
+
+
 class NodeFilter(Struct, frozen=True, order=True, cache_hash=True):
     """Which nodes a pod may use."""
 
     selector: Selector = ()
     terms: tuple[NodeTerm, ...] = ()  # Required node affinity: any one of them.
     tolerations: tuple[Toleration, ...] = ()
+    # Like taints, these keep a pod off nodes that it selects, and that a spread still counts.
+    volumes: tuple[Reach, ...] = ()
 
     @property
     def on_labels(self) -> list[Requirement]:
         return [*self.selector, *(each for term in self.terms for each in term.labels)]
+
+    @property
+    def of_volumes(self) -> list[Requirement]:
+        return [each for volume in self.volumes for one in volume.selectors for each in one]
 
     def selects(self, name: str, labels: Mapping[str, str]) -> bool:
         return matches(self.selector, labels) and (
@@ -139,8 +155,12 @@ class NodeFilter(Struct, frozen=True, order=True, cache_hash=True):
     def tolerates(self, taint: Taint) -> bool:
         return any(toleration.tolerates(taint) for toleration in self.tolerations)
 
+    def can_use(self, labels: Mapping[str, str], taints: tuple[Taint, ...]) -> bool:
+        """Return whether the pod can run on a node, provided that it selects it."""
+        return all(map(self.tolerates, taints)) and all(v.holds(labels) for v in self.volumes)
+
     def admits(self, name: str, labels: Mapping[str, str], taints: tuple[Taint, ...]) -> bool:
-        return self.selects(name, labels) and all(map(self.tolerates, taints))
+        return self.selects(name, labels) and self.can_use(labels, taints)
 
 
 # For pods whose template we cannot see.

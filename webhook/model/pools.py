@@ -25,9 +25,16 @@ class NodePool(Struct, frozen=True, eq=False):
     def may_admit(self, nodes: NodeFilter, open_keys: frozenset[str]) -> bool:
         """`open_keys` are further labels that a new node may have, with any value."""
         terms = [term.labels for term in nodes.terms if not _names_node(term.fields)]
-        return all(map(nodes.tolerates, self.taints)) and any(
-            self._may_match(nodes.selector + term, open_keys)
-            for term in (terms if nodes.terms else [()])
+        # A storage driver labels a node once it has joined, so no pool states a volume's labels.
+        open_keys = open_keys.union(each.key for each in nodes.of_volumes)
+        volumes = [each.selectors for each in nodes.volumes] or [((),)]
+        return all(map(nodes.tolerates, self.taints)) and all(
+            any(
+                self._may_match(nodes.selector + term + selector, open_keys)
+                for term in (terms if nodes.terms else [()])
+                for selector in selectors
+            )
+            for selectors in volumes
         )
 
     def _may_match(self, selector: Selector, open_keys: frozenset[str]) -> bool:

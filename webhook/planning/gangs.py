@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from webhook.cluster.core import admitted
 from webhook.cluster.priorities import HIGHEST
+from webhook.cluster.volumes import reaches_of
 from webhook.contracts import Context, Scheduler
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind, eventual_name
@@ -26,11 +27,12 @@ def admitted_role(role: Role, context: Context) -> Role:
     """Apply what the API server's own admission plugins do to the role's pods."""
     created = admitted(role.pod, role.node_filter, context.namespace, context.cluster)
     needs = own_needs(role, created.assumed, context)
+    volumes = reaches_of(role.pod, context.namespace, context.cluster)
     return replace(
         role,
         pod=created.pod,
         requests=created.requests,
-        node_filter=created.node_filter,
+        node_filter=replace(created.node_filter, volumes=volumes),
         needs=needs,
     )
 

@@ -116,10 +116,12 @@ def _described(placing: Placing, room: Room, resource: str) -> Obstacle:
     free = fit.census.total_of(resource) if need else 0
     amounts = [f"{amount_text(each, resource)} {spoken(resource)}" for each in (need, free)]
     if need and free >= need:
+        whole = fit.measured(fit.census.root)
+        held = share(whole) if whole.has < whole.needs else "each size of pod, but not for all"
         return Obstacle(
             "fragmented",
             f"It fits in total, but the free {amounts[1]} are spread too thinly: the nodes have "
-            f"room for {share(fit.measured(fit.census.root))}",
+            f"room for {held}",
             "Wait for other jobs to end, or use smaller pods.",
         )
     lack = f"it needs {amounts[0]}, and the nodes that it may use have {amounts[1]} free"

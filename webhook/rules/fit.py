@@ -1,5 +1,6 @@
 """Can the gang ever fit, on nodes that hold nothing but their DaemonSets?"""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from webhook.capacity.budget import OverBudget
@@ -15,10 +16,17 @@ from webhook.model.finding import Problem, Rule, Unknown
 from webhook.model.gang import Gang, Group, PodSet, flattened, mapped
 from webhook.model.needs import DEVICES, SLOTS
 from webhook.model.topology import CLUSTER, Level, Topology
-from webhook.model.wording import amount_text, counted
-from webhook.rules.homeless_pods import daemons_clause, homeless_pod, is_pinned, spoken
+from webhook.model.wording import amount_text, counted, listed
+from webhook.rules.homeless_pods import (
+    barring_volumes,
+    daemons_clause,
+    homeless_pod,
+    is_pinned,
+    spoken,
+    volumes_text,
+)
 from webhook.rules.references import not_known
-from webhook.structs import replace
+from webhook.structs import Struct, replace
 
 _MOST_SUBGROUPS = 8
 _PINNED = ", on the nodes that the pods' nodeSelector or affinity allows"
@@ -66,15 +74,16 @@ def is_misfit(gang: Gang, context: Context) -> bool:
         return False
 
 
-def _problems_or_bounds(gang: Gang, supply: Supply) -> list[Problem]:
+def _problems_or_bounds(gang: Gang, supply: Supply) -> Iterator[Problem]:
     """Where a gang is too dear to fit, its totals or its largest pods may still rule it out."""
     try:
-        return _problems(gang, supply)
+        yield from _problems(gang, supply)
     except OverBudget:
         with supply.budget.on_reserve():
-            if found := _over_in_total(gang, supply) or _largest_homeless(gang, supply):
-                return found
-        raise
+            found = _over_in_total(gang, supply) or _largest_homeless(gang, supply)
+        if not found:
+            raise
+        yield from found
 
 
 def _over_in_total(gang: Gang, supply: Supply) -> list[Problem]:
@@ -98,7 +107,7 @@ def _largest_homeless(gang: Gang, supply: Supply) -> list[Problem]:
     return [found for each in tried if pods and (found := homeless_pod(each, gang, pods, supply))]
 
 
-def _problems(gang: Gang, supply: Supply) -> list[Problem]:
+def _problems(gang: Gang, supply: Supply) -> Iterator[Problem]:
     """Report the smallest thing that does not fit: one pod, else a subgroup, else the gang."""
     root = gang.topology.root
     needed = {each.name for each in pod_sets_in(gang.group)}
@@ -118,12 +127,16 @@ def _problems(gang: Gang, supply: Supply) -> list[Problem]:
         for each in (single if pods else ())
         if pods and (problem := homeless_pod(each, gang, pods, supply))
     ]
+    yield from homeless
     if any(problem.certain for problem in homeless):
-        return homeless
-    whole = _misfit(gang, gang.group, supply)
+        return
+    failures = _failures(gang, gang.group, supply)
+    if not all(each.is_proved for each in failures):  # It was neither packed nor ruled out.
+        raise OverBudget
+    whole = _explained(failures, gang, gang.group, supply)
     inner = _distinct(_bound_subgroups(gang.group), supply) if whole and root.children else []
     too_large = [problem for group in inner if (problem := _misfit(gang, group, supply))]
-    return homeless + (too_large or ([whole] if whole else []))
+    yield from too_large or ([whole] if whole else [])
 
 
 def _bound_subgroups(group: Group) -> Iterator[Group]:
@@ -141,18 +154,41 @@ def _distinct(groups: Iterator[Group], supply: Supply) -> list[Group]:
     return list(first.values())[:_MOST_SUBGROUPS]
 
 
-def _misfit(gang: Gang, group: Group, supply: Supply) -> Problem | None:
-    failed = []
+class _Failure(Struct, frozen=True):
+    """An attempt of the scheduler for which no packing was found."""
+
+    fit: Fit
+    level: Level
+    note: str
+    is_proved: bool
+
+
+def _failures(gang: Gang, group: Group, supply: Supply) -> list[_Failure]:
+    """Return none if any attempt succeeds."""
+    failures = []
     for attempt in gang.attempts(group):
         fit = fit_of(attempt.group, attempt.root, supply)
         level = (group.constraint.required if attempt.root.children else None) or CLUSTER
-        if fit is None or fit.holds_at(level.rank):
-            return None
-        failed.append((fit.best_room(level.rank), fit, level, attempt.note))
-    if not failed:
+        if fit is None or (verdict := fit.verdict_at(level.rank)):
+            return []
+        failures.append(_Failure(fit, level, attempt.note, verdict is False))
+    return failures
+
+
+def _misfit(gang: Gang, group: Group, supply: Supply) -> Problem | None:
+    return _explained(_failures(gang, group, supply), gang, group, supply)
+
+
+def _explained(
+    failures: list[_Failure], gang: Gang, group: Group, supply: Supply
+) -> Problem | None:
+    if not failures or not all(each.is_proved for each in failures):
         return None
-    room, fit, level, note = max(failed, key=lambda each: each[0].share if each[0] else -1)
+    rooms = [(each.fit.best_room(each.level.rank), each) for each in failures]
+    room, closest = max(rooms, key=lambda each: each[0].share if each[0] else -1)
+    fit, level, note = closest.fit, closest.level, closest.note
     topology, pod_sets = gang.topology, pod_sets_in(group)
+    volumes = barring_volumes(pod_sets, fit.census)
     who = group.title or ("the gang" if group is gang.group else f"subgroup {group.name}")
     where = "" if level is CLUSTER else f" within one {topology.describe(level)}"
     where += " domain" if where and topology.support.tiers else ""
@@ -160,6 +196,7 @@ def _misfit(gang: Gang, group: Group, supply: Supply) -> Problem | None:
         group.at if group.at.path else gang.at,
         f"{who} needs {_need(fit, room)}{where}, but {_offer(fit, room)}"
         + (_PINNED if any(map(is_pinned, pod_sets)) else "")
+        + (f", on the nodes that can mount {volumes_text(volumes)}" if volumes else "")
         + (daemons_clause(room.resource, pod_sets, fit.census, room.domain, supply) if room else "")
         + (f" ({note})" if note else ""),
         _way_out(fit, level, topology),
@@ -197,6 +234,9 @@ def _offer(fit: Fit, room: Room | None) -> str:
     best = "the whole cluster" if is_root else f"the largest, {room.domain.name},"
     best = f"{best.rstrip(',')}, with all that its pools can add," if fit.census.spare else best
     resource, holds = room.resource, f"{best} holds {counted(room.has, 'pod')}"
+    if room.has >= room.needs and len(fit.demand.shapes) > 1:
+        how = " with each subgroup in one domain" if fit.demand.parts else ""
+        return f"{best} cannot hold their sizes together{how}{_sizes(fit.demand, resource)}"
     if room.unit == "subgroups":
         return f"{best} has room for {room.has} of {counted(room.needs, 'subgroup')}"
     if room.unit != "pods":
@@ -216,6 +256,15 @@ def _offer(fit: Fit, room: Room | None) -> str:
     each = dict(fit.demand.shapes[0][0].requests).get(resource)
     held = f" ({amount_text(each * room.has, resource)} {spoken(resource)})" if each else ""
     return f"{holds}{held} before {runs_out} out"
+
+
+def _sizes(demand: Demand, resource: str) -> str:
+    """List what the pods need of the resource, if they differ in it."""
+    pods = Counter[int]()
+    for shape, count in demand.shapes:
+        pods[dict(shape.requests).get(resource, 0)] += count
+    sizes = [f"{pods[n]} of {amount_text(n, resource)}" for n in sorted(pods, reverse=True) if n]
+    return f" ({listed(sizes)} {spoken(resource)})" if len(sizes) > 1 else ""
 
 
 def _way_out(fit: Fit, level: Level, topology: Topology) -> str:

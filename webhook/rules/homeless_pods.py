@@ -1,6 +1,6 @@
 """Why no node can take even one of a gang's pods, in words that name the cause."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from webhook.capacity.census import Batch, Census, TreeIndex, index_of, places_for
@@ -9,10 +9,11 @@ from webhook.capacity.fit import Fit
 from webhook.capacity.supply import Supply
 from webhook.cluster.core import NODE
 from webhook.cluster.dra import DEVICE_CLASS, classes_in
+from webhook.cluster.volumes import volume_claims
 from webhook.kube.fields import ABSENT, Field
 from webhook.kube.nodes import Node
 from webhook.kube.quantity import NANO
-from webhook.kube.selectors import REQUIRED_NODE_TERMS, NodeFilter
+from webhook.kube.selectors import REQUIRED_NODE_TERMS, NodeFilter, Reach
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang, PodSet
 from webhook.model.needs import APART, CHANNEL, DEVICES, PORT, SLOTS
@@ -54,6 +55,26 @@ def daemons_clause(
     return f", beside the pods of DaemonSet{'s' * (len(names) > 1)} {listed(names)}"
 
 
+def volumes_text(volumes: Iterable[Reach]) -> str:
+    """A volume is in no namespace, so only the job's own claim is named."""
+    names = sorted({quoted(each.claim) for each in volumes})
+    return f"the {'volumes of claims' if len(names) > 1 else 'volume of claim'} {listed(names)}"
+
+
+def unmountable(wanted: NodeFilter, nodes: Sequence[Node]) -> list[Reach]:
+    """Return the pod's volumes that some of the nodes cannot mount."""
+    return [each for each in wanted.volumes if not all(each.holds(node.labels) for node in nodes)]
+
+
+def barring_volumes(pod_sets: Iterable[PodSet], census: Census) -> list[Reach]:
+    """Return those that keep pods off a node which they could use otherwise."""
+    barring = []
+    for wanted in {each.node_filter for each in pod_sets if each.node_filter.volumes}:
+        bare = replace(wanted, volumes=())
+        barring += unmountable(wanted, [n for n, _ in census.survey.samples if _admits(bare, n)])
+    return barring
+
+
 def _admits(wanted: NodeFilter, node: Node) -> bool:
     return wanted.admits(node.name, node.labels, node.taints)
 
@@ -80,8 +101,10 @@ def homeless_pod(pod_set: PodSet, gang: Gang, fit: Fit, supply: Supply) -> Probl
     coming = _of_pools(supply)
     nodes = (*(node for node, _ in census.survey.samples), *coming)
     selected = (node for node in nodes if wanted.selects(node.name, node.labels))
-    tainted = [node for node in selected if not _admits(wanted, node)]
-    if roomy := [node for node in tainted if shape.count_in(node.room)]:
+    tainted = [node for node in selected if not all(map(wanted.tolerates, node.taints))]
+    if unreachable := _out_of_reach(pod_set, who, census):
+        problem = unreachable
+    elif roomy := [n for n in tainted if shape.count_in(n.room) and wanted.can_use(n.labels, ())]:
         which = "that is large enough" if batches else "that they select"
         problem = _not_tolerated(pod_set, f"{who} tolerate no node {which}", roomy)
     elif batches:
@@ -114,6 +137,22 @@ def _not_tolerated(pod_set: PodSet, what: str, nodes: Sequence[Node]) -> Problem
     tolerated = closest(key, (each.key for each in wanted.tolerations if each.key != key))
     hint = f'They tolerate "{tolerated}": did you mean "{key}"?' if tolerated else ""
     return Problem(_setting(pod_set, "tolerations"), message, hint or "Add a toleration for it.")
+
+
+def _out_of_reach(pod_set: PodSet, who: str, census: Census) -> Problem | None:
+    """Return None unless the pods' volumes rule out each node that would suit them."""
+    shape, wanted = shape_of(pod_set), pod_set.node_filter
+    selected = [node for node, _ in census.survey.samples if wanted.selects(node.name, node.labels)]
+    nodes = [node for node in selected if shape.count_in(node.room)] or selected
+    if not nodes or any(wanted.can_use(node.labels, ()) for node in nodes):
+        return None
+    barring = unmountable(wanted, nodes)
+    claims = {at.text(): at for at in volume_claims(pod_set.pod)} if pod_set.pod else {}
+    return Problem(
+        claims.get(barring[0].claim, ABSENT),
+        f"no node that suits {who} can mount {volumes_text(barring)}",
+        "Use a claim whose volume those nodes can reach, or add nodes where the volume is.",
+    )
 
 
 def _not_selected(pod_set: PodSet, who: str, index: TreeIndex, coming: Sequence[Node]) -> Problem:

@@ -9,6 +9,7 @@ from webhook.capacity.tree import label_levels, label_tree
 from webhook.cluster.core import NODE, SERVICE_ACCOUNT, VOLUME_CLAIM
 from webhook.cluster.dra import CLAIM, COMPUTE_DOMAIN, DEVICE_CLASS, MOST_DEVICES, SLICE
 from webhook.cluster.pod_claims import claims_of
+from webhook.cluster.volumes import volume_claims
 from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.kube.kinds import Kind
@@ -37,11 +38,6 @@ class Together(Part, frozen=True):
 
 def _waiting(problems: Iterator[Problem], effect: str) -> Iterator[Problem]:
     return (replace(each, message=f"{each.message}, so {effect}") for each in problems)
-
-
-def _volume_claims(pod: Pod) -> list[Field]:
-    names = (each["persistentVolumeClaim", "claimName"] for each in pod.by_name("volumes"))
-    return [at for at in names if at.text()]
 
 
 def _is_made(kind: Kind, name: Field, workload: Workload) -> bool:
@@ -83,7 +79,7 @@ VOLUME_CLAIM_MISSING = Rule(
 
 @check(VOLUME_CLAIM_MISSING, Workload)
 def volume_claim_missing(workload: Workload, context: Context) -> Iterator[Problem]:
-    for at in (at for pod in _jobs_pods(workload) for at in _volume_claims(pod)):
+    for at in (at for pod in _jobs_pods(workload) for at in volume_claims(pod)):
         if at.text() not in workload.made_claims and not _is_made(VOLUME_CLAIM, at, workload):
             yield from _waiting(missing_reference(VOLUME_CLAIM, at, context), "the pods will wait")
 
@@ -102,7 +98,7 @@ VOLUME_NOT_SHARED = Rule(
 def volume_not_shared(together: Together, context: Context) -> Iterator[Problem]:
     users: dict[str, tuple[Field, list[PodSet]]] = {}
     for pod, pod_set in together.pods:
-        for name, at in {at.text(): at for at in _volume_claims(pod)}.items():
+        for name, at in {at.text(): at for at in volume_claims(pod)}.items():
             users.setdefault(name, (at, []))[1].append(pod_set)
     for name, (at, pod_sets) in users.items():
         pods = sum(each.pods for each in pod_sets)

@@ -121,7 +121,7 @@ def node_filter(
         role.node_filter.tolerations,
     )
     if route.queue is None:
-        return NodeFilter(selector, terms, ANY_NODE.tolerations)
+        return replace(role.node_filter, tolerations=ANY_NODE.tolerations)
     if not is_admitted(role) and any(all(f.picks_nodes for f in each) for each in choices):
         tolerations = request.own_filter.tolerations
     # A transformation in Kueue's configuration can lead to a flavor of any other resource group.
@@ -141,7 +141,7 @@ def node_filter(
                 for term in terms or [NodeTerm((), ())]
                 for flavor in flavors
             )
-    return NodeFilter(selector, terms, tuple(dict.fromkeys(tolerations)))
+    return NodeFilter(selector, terms, tuple(dict.fromkeys(tolerations)), role.node_filter.volumes)
 
 
 def _placement(own: Json, choices: list[list[Flavor]]) -> Json:

@@ -157,6 +157,8 @@ class _Try(Struct, frozen=True):
             )
             if any(pin.request.role.exclusive for pin in pins):
                 hint = "Remove the exclusive topology, or make each Job fill its domain."
+            elif any(pin.real.node_filter.volumes for pin in pins):
+                hint += " It sees no volumes, so select their nodes in the nodeSelector."
             elif not all(pin.flavor.picks_nodes for pin in pins):
                 hint = f"Kueue sees single nodes only in a Topology that ends with {HOSTNAME}."
             return self.troubled(stuck, hint, [pin.request for pin in pins])
@@ -192,7 +194,7 @@ class _Try(Struct, frozen=True):
 
     def is_counted_right(self, pin: Pinned) -> bool:
         own, pods = pin.request.own_filter, pin.request.role.node_filter
-        is_alike = (own.selector, own.terms) == (pods.selector, pods.terms)
+        is_alike = (own.selector, own.terms) == (pods.selector, pods.terms) and not pods.volumes
         is_alike &= pin.counted.requests == pin.real.requests
         is_plain = len(self.flavors(pin.request)) == 1 and not pin.real.spacing
         keeps_tolerations = not self.loses_tolerations(pin.request)

@@ -14,7 +14,7 @@ from webhook.kube.nodes import Node
 from webhook.model.needs import Spacing
 from webhook.model.topology import Domain
 from webhook.model.wording import counted, quoted
-from webhook.rules.homeless_pods import spoken
+from webhook.rules.homeless_pods import spoken, unmountable, volumes_text
 from webhook.schedulers.kueue.keys import PREFERRED, REQUIRED
 from webhook.schedulers.kueue.objects import Flavor
 from webhook.schedulers.kueue.places import (
@@ -257,6 +257,8 @@ class Pinning:
         if running == pods <= most:
             return ""
         why = "which they do not select or tolerate"
+        if volumes := unmountable(each.real.node_filter, leaf.nodes):
+            why = f"which cannot mount {volumes_text(volumes)}"
         if running == pods:
             why = f"where {most} can run under their spread constraint on {key}"
         elif rooms:
