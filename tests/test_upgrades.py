@@ -105,7 +105,7 @@ def test_a_release_is_upgraded_and_rolled_back(cluster, release, flags):
     assert image_of(cluster) == f"{IMAGE}:{__version__}"
     assert has_todays_crds(cluster)
     assert all(hooks_of(cluster)[name]["clientConfig"]["caBundle"] == BUNDLE for name in before)
-    assert failing_closed(cluster) == hooks_of(cluster).keys() - {"validate-fail-open"}
+    assert failing_closed(cluster) == {e for e in hooks_of(cluster) if "fail-open" not in e}
 
     publish_bundle(cluster)
     helm(cluster, "rollback")

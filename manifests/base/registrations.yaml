@@ -412,8 +412,8 @@ webhooks:
     operations: [CREATE, UPDATE]
   matchConditions:
   # By who is asking, never by an owner or a name, which any user can write.
-  # A group that another job may name is sent when it gets its queue, priority and level.
-  # For a Kubeflow job's, that job was held against the others.
+  # Jobs may name a group that Volcano's controller takes over, or a LeaderWorkerSet's whose hash is so
+  # short that a person might choose the name. So those are sent.
   - name: not-from-a-skipped-controller
     expression: |-
       !(request.userInfo.username in [
@@ -452,7 +452,7 @@ webhooks:
           "system:serviceaccount:lws-system:lws-controller-manager",
           "system:serviceaccount:mpi-operator:mpi-operator"
         ]
-        && ![object.metadata.?ownerReferences.orValue([])].exists(owners,
+        && request.name.matches("-[0-9]+-[4-9bcdf]+$") && ![object.metadata.?ownerReferences.orValue([])].exists(owners,
           size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
         : request.userInfo.username in [
           "system:serviceaccount:kai-scheduler:scheduler",

@@ -265,22 +265,23 @@ def test_a_group_cannot_come_later_or_be_edited_to_free_its_job(live_cluster, an
 
 def test_a_controllers_group_for_one_job_frees_no_other(live_cluster, answers):
     large = policy(match={"minPods": 4}, limits={"queues": ["default"], "priorityClasses": []})
-    joining = job(4, template("volcano", {GROUP: "train"}, restartPolicy="Never"))
     owner, cluster = train_job(1), (large, queue(), queue("debug"), runtime(), *two_racks())
-    live_cluster.hold(*cluster, owner)
-    made = pod_group(1, owner=live_cluster.stored(owner), queue="debug")
-    for user in (TRAINER_USER, LWS):
+
+    def joining(name):
+        return job(4, template("volcano", {GROUP: name}, restartPolicy="Never"))
+
+    for user, name in ((TRAINER_USER, "train"), (LWS, "llm-0-4b")):
         live_cluster.hold(*cluster, owner)
+        made = pod_group(1, owner=live_cluster.stored(owner), name=name, queue="debug")
         answers(made, user=user)
-        live_cluster.hold(*cluster, owner, joining)
+        live_cluster.hold(*cluster, owner, joining(name))
         answers(made, "limit-queue", user=user)
     # Volcano's controller takes over a group that has the name of a Volcano Job.
-    live_cluster.hold(*cluster, joining, handmade := pod_group(1, {GPU: 1}))
+    live_cluster.hold(*cluster, joining("train"), handmade := pod_group(1, {GPU: 1}))
     taken = put(live_cluster.stored(handmade), ("spec", "priorityClassName"), "urgent")
     answers(taken, "limit-priority-class", user=VOLCANO)
     for name in UNREVIEWED:
-        other = job(4, template("volcano", {GROUP: name}, restartPolicy="Never"))
-        answers(put(other, ("metadata", "name"), "other"), "limit-group")
+        answers(put(joining(name), ("metadata", "name"), "other"), "limit-group")
 
 
 def test_a_kubeflow_job_and_a_job_that_names_its_group_exclude_each_other(live_cluster, answers):

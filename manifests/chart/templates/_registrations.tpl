@@ -120,8 +120,8 @@ matchConditions:
     && {{ include "gangkeeper.isKubeflows" . | indent 4 | trim }}
 {{- else }}
 {{- if eq .rules "validated" }}
-# A group that another job may name is sent when it gets its queue, priority and level.
-# For a Kubeflow job's, that job was held against the others.
+# Jobs may name a group that Volcano's controller takes over, or a LeaderWorkerSet's whose hash is so
+# short that a person might choose the name. So those are sent.
 {{- end }}
 - name: not-from-a-skipped-controller
   expression: |-
@@ -131,7 +131,7 @@ matchConditions:
     && !request.name.matches({{ quote $kinds.unreviewedGroups }})
     && (oldObject == null
       ? request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.operators | indent 6 | trim }}
-      && !{{ include "gangkeeper.isKubeflows" . | indent 6 | trim }}
+      && request.name.matches("-[0-9]+-[4-9bcdf]+$") && !{{ include "gangkeeper.isKubeflows" . | indent 6 | trim }}
       : request.userInfo.username in {{ include "gangkeeper.celList" .root.Values.controllers.skipped | indent 6 | trim }}
       && ["queue", "priorityClassName", "networkTopology"].exists(key, object.?spec[?key] != oldObject.?spec[?key]))
     {{- end }}
