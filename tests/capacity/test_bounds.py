@@ -2,7 +2,18 @@
 
 import pytest
 
-from tests.support import GPU, REQUIRED, errors, finding, queue, reviewed, two_racks, warnings
+from tests.schedulers.kai import builders as kai
+from tests.support import (
+    GPU,
+    REQUIRED,
+    errors,
+    finding,
+    queue,
+    rack_nodes,
+    reviewed,
+    two_racks,
+    warnings,
+)
 from tests.workloads.ray.builders import flag, group, ray, template
 
 CLUSTER = (*two_racks(), queue(), flag("volcano", fixedCapacity=True))
@@ -39,3 +50,12 @@ def test_a_gang_that_is_pinned_to_some_nodes_is_told_so():
     pinned = template({GPU: "8"}, nodeSelector={"example.com/rack": "a"})
     result = reviewed(ray(group(3, pod=pinned), scheduler="volcano"), *CLUSTER)
     assert "nodeSelector or affinity" in finding(result, "gang-does-not-fit").message
+
+
+@pytest.mark.parametrize(("count", "said"), [(4, []), (40, ["fit-skipped"])])
+def test_unequal_subgroups_that_are_too_many_to_arrange_are_said_to_be(count, said):
+    in_rack = {"topologyConstraint": kai.placed(kai.RACK)}
+    leaves = [kai.leaf(f"s{i}", members=1 + i % 2, **in_rack) for i in range(count)]
+    group = kai.kai_group({"cpu": "100m"}, subGroups=leaves, minMember=count * 3 // 2)
+    result = reviewed(group, kai.kai_topology(), kai.kai_queue(), *rack_nodes())
+    assert (errors(result), warnings(result)) == ([], said)

@@ -86,7 +86,7 @@ class Fit(Struct, frozen=True):
         is_roomy = self.copies(demand, first, "down")
         counted = (each for each in alike if is_roomy or self.copies(demand, each, "exact"))
         if len(demand.shapes) < 2:
-            yield from (not demand.parts or self.arranges(each) is not False for each in counted)
+            yield from (not demand.parts or self.arranges(each) for each in counted)
         elif is_roomy and self._is_easily_packed(first):
             yield True
         elif self._packs(can_be_packed, first, "up") is not False:
