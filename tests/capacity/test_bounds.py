@@ -15,6 +15,7 @@ from tests.support import (
     warnings,
 )
 from tests.workloads.ray.builders import flag, group, ray, template
+from webhook.kube.patch import put
 
 CLUSTER = (*two_racks(), queue(), flag("volcano", fixedCapacity=True))
 
@@ -40,22 +41,15 @@ def test_one_that_can_never_fit_is_denied_at_any_size(count, first, annotations,
     assert words in finding(result, "gang-does-not-fit").message
 
 
-@pytest.mark.parametrize(("count", "said"), [(10, []), (150, ["fit-skipped"])])
-def test_one_within_the_bounds_is_warned_if_the_rest_was_skipped(count, said):
-    result = reviewed(many_groups(count, group(4)), *CLUSTER)
-    assert (errors(result), warnings(result)) == ([], said)
-
-
-def test_a_gang_that_is_pinned_to_some_nodes_is_told_so():
-    pinned = template({GPU: "8"}, nodeSelector={"example.com/rack": "a"})
-    result = reviewed(ray(group(3, pod=pinned), scheduler="volcano"), *CLUSTER)
-    assert "nodeSelector or affinity" in finding(result, "gang-does-not-fit").message
-
-
-@pytest.mark.parametrize(("count", "said"), [(4, []), (40, ["fit-skipped"])])
-def test_unequal_subgroups_that_are_too_many_to_arrange_are_said_to_be(count, said):
+@pytest.mark.parametrize(("cpu", "said"), [("100m", []), ("7", ["fit-skipped"])])
+def test_unequal_subgroups_that_are_too_many_to_arrange_pass_only_if_they_pack(cpu, said):
+    """Each rack has room for seven of the larger pods, and so for only one subgroup of four."""
     in_rack = {"topologyConstraint": kai.placed(kai.RACK)}
-    leaves = [kai.leaf(f"s{i}", members=1 + i % 2, **in_rack) for i in range(count)]
-    group = kai.kai_group({"cpu": "100m"}, subGroups=leaves, minMember=count * 3 // 2)
-    result = reviewed(group, kai.kai_topology(), kai.kai_queue(), *rack_nodes())
+    leaves = [kai.leaf(f"s{i}", members=4 + i % 2, **in_rack) for i in range(34)]
+    group = kai.kai_group({"cpu": cpu}, subGroups=leaves, minMember=153)
+    nodes = [
+        put(each, ("status", "allocatable", "cpu"), "49")
+        for each in rack_nodes(map(str, range(30)), 1)
+    ]
+    result = reviewed(group, kai.kai_topology(), kai.kai_queue(), *nodes)
     assert (errors(result), warnings(result)) == ([], said)

@@ -357,3 +357,11 @@ def test_a_look_alike_child_keeps_its_owners_deadline_and_node_selector(spec, wi
 
     assert errors(reviewed(child(**within), *cluster)) == []
     assert errors(reviewed(child(), *cluster)) == [rule]
+
+
+def test_a_selector_of_its_own_brings_a_child_only_the_validations_on_selectors():
+    owner = builders.jobset(builders.template(schedulerName="volcano"), parallelism=2)
+    made = test_job.job(2, builders.template(schedulerName="volcano", nodeSelector={"pool": "a"}))
+    child = owned_by(put(made, ("metadata", "name"), "train-node-0"), owner)
+    limited = policy(validations=[{"name": "r", "expression": "gang.kind == 'JobSet'"}])
+    assert errors(reviewed(child, owner, limited, queue())) == []

@@ -288,3 +288,23 @@ def test_an_owner_answers_only_for_the_group_that_its_controller_makes():
 def test_a_kubeflow_job_may_have_a_uid_in_its_name():
     large = known_as(resized(on_volcano(queue="default"), 4), "1", UNREVIEWED[1])
     assert errors(held(large, LARGE_IN_DEFAULT, *VOLCANO)) == []
+
+
+def test_a_kubeflow_job_can_be_made_again_before_its_old_group_is_collected():
+    again = known_as(resized(on_volcano(queue="default"), 4), "2")
+    left = small(owner=on_volcano(), queue="debug")
+    assert errors(held(again, left, LARGE_IN_DEFAULT, *VOLCANO)) == []
+    kept = put(left, ("metadata", "finalizers"), ["example.com/keep"])
+    assert errors(held(again, kept, LARGE_IN_DEFAULT, *VOLCANO)) == ["limit-queue"]
+
+
+def test_a_namesake_that_is_being_deleted_writes_no_group():
+    going = put(pytorch_job(1), ("metadata", "deletionTimestamp"), "2027-01-01T00:00:00Z")
+    assert errors(held(JOINING, going, LARGE_IN_DEFAULT, *VOLCANO)) == []
+
+
+def test_one_pod_gains_nothing_by_naming_an_owner_that_is_not_there():
+    lone = owned_by(job(1, template("volcano", {GROUP: "ray-train-pg"})), ray.job(ray.group()))
+    assert errors(reviewed(lone, policy(limits={"queues": ["default"]}), *VOLCANO)) == [
+        "limit-group"
+    ]

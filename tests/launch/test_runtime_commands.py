@@ -210,3 +210,15 @@ def test_initializers_are_no_nodes_of_the_launch():
     pod = template(FOUR, gpus=8, container={"name": "node"})["spec"]
     trainer = stage(pod={"containers": pod["containers"]}, dependsOn=waits)
     assert "launch-nodes-differ" in rules(job(), runtime(*first, trainer))
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        running(["bash", "-c", "torchrun --rdzv-endpoint='u:x$ecret@h' a.py"]),
+        running(["torchrun", "--rdzv-id=$(T)", "a.py"], env={"T": "ab$(Secret)ef"}),
+    ],
+)
+def test_text_that_only_looks_like_a_variable_is_not_kept(whole):
+    assert "ecret" not in str(CLUSTER_RUNTIME.trim(whole))
+    assert rules(job(), whole) == []

@@ -86,11 +86,20 @@ class Fit(Struct, frozen=True):
         is_roomy = self.copies(demand, first, "down")
         counted = (each for each in alike if is_roomy or self.copies(demand, each, "exact"))
         if len(demand.shapes) < 2:
-            yield from (not demand.parts or self.arranges(each) for each in counted)
+            yield from (not demand.parts or self._is_arranged(each) for each in counted)
         elif is_roomy and self._is_easily_packed(first):
             yield True
         elif self._packs(can_be_packed, first, "up") is not False:
             yield from (self._packs(can_be_packed, each, "exact") for each in counted)
+
+    def _is_arranged(self, domain: Domain) -> bool | None:
+        """Subgroups that are too many for the search are mostly easy to pack."""
+        verdict = self.arranges(domain)
+        return (
+            (self._packs(is_packed_greedily, domain, "exact") or None)
+            if verdict is None
+            else verdict
+        )
 
     def _is_easily_packed(self, domain: Domain) -> bool:
         """Return True only if the pods pack with each node as the smallest of its kind."""

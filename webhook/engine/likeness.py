@@ -4,7 +4,6 @@ A child lacks its owner's labels, run time and kind. The limits on those are no 
 so either the owner answers for them in full, or the child does.
 """
 
-from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from webhook.contracts import Context, Subject
@@ -28,8 +27,25 @@ def answered_by_owner(child: Subject, owner: Subject, context: Context) -> tuple
         return ()
     return (
         LIMIT_LABELS,
-        *([LIMIT_RUN_TIME] if _keeps(_deadline, owner, child) else []),
-        *([LIMIT_VALIDATION] if is_alike and _keeps(_node_selector, owner, child) else []),
+        *([LIMIT_RUN_TIME] if _keeps_deadline(child, owner) else []),
+        *([LIMIT_VALIDATION] if is_alike else []),
+    )
+
+
+def has_own_selector(child: Subject, owner: Subject, context: Context) -> bool:
+    """Return whether the child has a node selector that its owner's controller would not give it.
+
+    Kueue hands a wrapper further selectors, outside its templates.
+    """
+    if context.is_by_controller:
+        return False
+    theirs = [_node_selector(role) for role in _roles(owner)]
+    may_add = any(
+        j.wrapped and context.queues_in_front(j.obj.value) for j in owner.parts_of(Workload)
+    )
+    return not all(
+        any(each.items() <= own.items() if may_add else each == own for each in theirs)
+        for own in map(_node_selector, _roles(child))
     )
 
 
@@ -41,25 +57,24 @@ def is_owners_group(name: str, child: Subject, owner: Subject) -> bool:
     return any(each.completes_pod_group for each in pairings) and _could_make(owner, child)
 
 
-def _keeps(setting: Callable[[Role], object], owner: Subject, child: Subject) -> bool:
-    """Return whether each of the child's pods has the setting as one of the owner's has it.
-
-    None stands for no bound, which leaves the child free.
-    """
-    theirs = [setting(role) for job in _jobs(owner) for role in job.roles]
-    own = (setting(role) for job in child.parts_of(Workload) for role in job.roles)
+def _keeps_deadline(child: Subject, owner: Subject) -> bool:
+    """Only where the owner's run time is a deadline on each pod can a child leave it behind."""
+    jobs = (each for job in owner.parts_of(Workload) for each in (job, *job.wrapped))
+    if not any(each.kind.deadlines.on_pods for each in jobs):
+        return True
+    theirs, own = (
+        [role.spec["activeDeadlineSeconds"].value for role in _roles(each)]
+        for each in (owner, child)
+    )
     return None in theirs or all(each in theirs for each in own)
 
 
-def _jobs(subject: Subject) -> list[Workload]:
-    return [each for job in subject.parts_of(Workload) for each in (job, *job.wrapped)]
+def _roles(subject: Subject) -> list[Role]:
+    jobs = (each for job in subject.parts_of(Workload) for each in (job, *job.wrapped))
+    return [role for each in jobs for role in each.roles]
 
 
-def _deadline(role: Role) -> object:
-    return role.spec["activeDeadlineSeconds"].value
-
-
-def _node_selector(role: Role) -> object:
+def _node_selector(role: Role) -> dict[str, str]:
     """JobSet adds a key of its own, to give each Job a domain."""
     selector = role.placement.get("nodeSelector", {})
     return {key: value for key, value in selector.items() if "jobset.sigs.k8s.io/" not in key}

@@ -11,10 +11,13 @@ from webhook.model.wording import quoted
 from webhook.model.workload import Workload
 from webhook.rules.limits import most_pods, stated_parts
 from webhook.rules.pod_groups import NamedGroup
-from webhook.rules.referents import adoptable_group, binds_through_group, namesakes
+from webhook.rules.referents import adoptable_group, binds_through_group, gangs_in, namesakes
 from webhook.structs import replace
 
-_RENAME = "Give the job or the group another name."
+_RENAME = (
+    "Give the job or the group another name."
+    " If that operator writes no groups, a policy's `operators` can say so."
+)
 _UNBOUND = "so no limit could hold the job's queue, priority or level"
 
 
@@ -23,7 +26,8 @@ def unreviewed_groups(subject: Subject, context: Context) -> Iterator[Problem]:
     jobs = subject.parts_of(Workload)
     own = {Ref(each.kind, each.namespace, each.name) for each in jobs}
     named = [each for each in stated_parts(subject) if isinstance(each, NamedGroup)]
-    for group in (*named, *filter(None, (adoptable_group(each, context) for each in jobs))):
+    adoptable = filter(None, (adoptable_group(each, context) for each in jobs))
+    for group in (*named, *(each for each in adoptable if gangs_in(each.kind, subject, context))):
         name, pattern = group.name.text(), group.kind.unreviewed_names
         if not pattern or _is_helper_in(name, subject, context):
             continue
@@ -38,10 +42,10 @@ def unreviewed_groups(subject: Subject, context: Context) -> Iterator[Problem]:
 def _is_helper_in(group: str, subject: Subject, context: Context) -> bool:
     """Return whether it is one pod in its owner's group, as a launcher or a submitter is."""
     owner = controller_of(subject.parts_of(Workload)[0].obj) or ABSENT
-    is_owners = (
-        owner and context.registry.handler_for(owner.value) and owner["name"].text() in group
-    )
-    return bool(is_owners) and most_pods(list(subject.gangs)) == 1
+    kind, name = context.registry.kind_of(owner.mapping()), owner["name"].text()
+    if not (kind and kind.children and name in group and most_pods(list(subject.gangs)) == 1):
+        return False
+    return context.cluster.find(kind, name, context.namespace) is not None
 
 
 LIMIT_GROUP = Rule(

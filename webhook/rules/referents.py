@@ -6,6 +6,8 @@ from webhook.cluster.dra import CLAIM_KINDS, DEVICE_CLASS, classes_in
 from webhook.cluster.state import Stored
 from webhook.contracts import Context, Subject
 from webhook.kube.kinds import Kind, Ref
+from webhook.kube.updates import is_being_deleted
+from webhook.model.gang import Gang
 from webhook.model.workload import Workload
 from webhook.policy.matching import may_cover
 from webhook.policy.model import Policy
@@ -76,7 +78,8 @@ def namesakes(group: Kind, name: str, context: Context) -> Iterator[Stored]:
     for kind in (each for each in context.registry.job_kinds if each.group_writer):
         is_writer = written_group(kind, context) is group
         job = context.cluster.find(kind, name, context.namespace) if is_writer else None
-        if job and not kind.endings.of(job.obj) and written_group(kind, context.about(job.field)):
+        is_live = job and not (kind.endings.of(job.obj) or is_being_deleted(job.obj))
+        if job and is_live and written_group(kind, context.about(job.field)):
             yield job
 
 
@@ -98,16 +101,20 @@ def _is_selective(policy: Policy) -> bool:
     return bool(policy.kinds or policy.is_chosen_by_users or _has_rule_on_group(policy))
 
 
+def gangs_in(group: Kind | None, job: Subject, context: Context) -> tuple[Gang, ...]:
+    """Return the job's gangs on the scheduler that has this kind of group."""
+    names = [each.name for each in context.registry.schedulers if group in each.kinds]
+    return tuple(each for each in job.gangs if each.scheduler in names)
+
+
 def answers_for_jobs(kind: Kind, group: Subject, policy: Policy, context: Context) -> bool:
     """A group that is within limits which bind a whole namespace can take no job over them.
 
     A job stands for the group that it will get, which has no level.
     """
     if kind.group_writer:
-        written = written_group(kind, context)
-        names = [each.name for each in context.registry.schedulers if written in each.kinds]
-        gangs = () if policy.limits.widest_level else group.gangs
-        group = replace(group, gangs=tuple(each for each in gangs if each.scheduler in names))
+        gangs = gangs_in(written_group(kind, context), group, context)
+        group = replace(group, gangs=() if policy.limits.widest_level else gangs)
     if not group.gangs or _is_selective(policy):
         return False
     over = (each.policy for rule, each in over_limits(group, context) if rule in _STATED_BY_GROUP)

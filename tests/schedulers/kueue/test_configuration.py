@@ -128,4 +128,6 @@ def test_where_kueue_is_not_installed_its_label_meets_no_limit():
     result = reviewed(asked, *cluster, *known)
     assert errors(result) == ["limit-queue"]
     assert "not installed" in finding(result, "gang-not-formed").message
-    assert "gang-not-formed" not in warnings(reviewed(asked, *cluster, known[0]))
+    cluster_queue = make("kueue.x-k8s.io/v1beta2", "ClusterQueue", "all", spec={})
+    for partial in (known[:1], (*known, configured()), (*known, cluster_queue)):
+        assert "gang-not-formed" not in warnings(reviewed(asked, *cluster, *partial))

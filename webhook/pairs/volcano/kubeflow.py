@@ -46,7 +46,19 @@ def _adopted_queue(job: KubeflowJob, context: Context) -> tuple[Field, ...]:
     """MPI Operator takes over no group, and follows its job when that changes its queue."""
     named = None if job.framework.is_mpi_operator else adoptable_group(job.workload, context)
     stored = named and context.cluster.find(named.kind, named.name.text(), context.namespace)
-    return (stored.field["spec", "queue"],) if stored else ()
+    return (stored.field["spec", "queue"],) if stored and not _is_going(stored.field, job) else ()
+
+
+def _is_going(group: Field, job: KubeflowJob) -> bool:
+    """The garbage collector is about to delete the group of an earlier job of this name."""
+    metadata, workload = group["metadata"], job.workload
+    owners = metadata["ownerReferences"].each()
+    is_orphan = owners and all(
+        (each.text_at("kind"), each.text_at("name")) == (workload.kind.name, workload.name)
+        and each.text_at("uid") != workload.obj["metadata"].text_at("uid")
+        for each in owners
+    )
+    return bool(is_orphan) and not metadata["finalizers"].texts()
 
 
 def _names_queue(job: KubeflowJob) -> bool:

@@ -46,8 +46,10 @@ def outline_of(container: Field, given: Collection[str]) -> Json:
     stand_ins = [(name, _STAND_IN.format(name)) for name in names if re.fullmatch(r"\w+", name)]
     whole = launchers_of([*command, *args], stand_ins) if re.search(MENTION, written) else ()
     kept = {"command": _before_args(command, stand_ins), "whole": _script(whole)}
+    defined = {*env, *given}
+    kept = {key: [_with_defined_places(e, defined) for e in words] for key, words in kept.items()}
     words = [word for each in kept.values() for word in each]
-    outline = plain | _filled({**kept, "env": _variables_behind(" ".join(words), env)})
+    outline = plain | _filled({**kept, "env": _variables_behind(" ".join(words), env, defined)})
     return outline if len(str(outline)) <= _MOST_KEPT else plain
 
 
@@ -102,7 +104,17 @@ def _redacted(value: str, *, is_size: bool) -> str:
     return re.sub(_PIECE, piece, value)
 
 
-def _variables_behind(kept: str, env: Mapping[str, str]) -> list[Json]:
+def _only_defined(text: str, defined: Collection[str]) -> str:
+    """What follows a dollar sign in a host or an id may be a part of a secret, and no name."""
+    return re.sub(REFERENCE, lambda match: match[0] if match[1] in defined else _UNREAD, text)
+
+
+def _with_defined_places(script: str, defined: Collection[str]) -> str:
+    places = rf"--(?:{'|'.join(PLACE_OPTIONS)})=\S+"
+    return re.sub(places, lambda match: _only_defined(match[0], defined), script)
+
+
+def _variables_behind(kept: str, env: Mapping[str, str], defined: Collection[str]) -> list[Json]:
     """Return those that the kept options refer to, and those that torchrun reads by itself."""
     is_size = dict.fromkeys(VARIABLES.values(), True)
     for word in kept.split():
@@ -113,7 +125,9 @@ def _variables_behind(kept: str, env: Mapping[str, str]) -> list[Json]:
         if name in is_size:
             is_size = dict.fromkeys(re.findall(REFERENCE, value), is_size[name]) | is_size
             marked = re.sub(REFERENCE, lambda match: _STAND_IN.format(match[1]), value)
-            variables.append({"name": name, "value": _redacted(marked, is_size=is_size[name])})
+            shown = _redacted(marked, is_size=is_size[name])
+            shown = shown if is_size[name] else _only_defined(shown, defined)
+            variables.append({"name": name, "value": shown})
         if len(is_size) > _MOST_KEPT:
             break
     return variables[::-1]

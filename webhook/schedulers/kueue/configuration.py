@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from webhook.cluster.config_maps import CONFIG_MAP, ConfigMaps, read_yaml
 from webhook.cluster.core import NAMESPACE, namespace_labels
 from webhook.cluster.crds import CRD, served_versions
-from webhook.cluster.state import Lookups
 from webhook.contracts import Context, check
 from webhook.definitions.model import DefinedKind
 from webhook.kube.fields import Field
@@ -18,6 +17,7 @@ from webhook.rules.structure import GANG_NOT_FORMED
 from webhook.schedulers.kueue.kinds import (
     CLUSTER_QUEUE,
     DEFAULT_QUEUE,
+    KINDS,
     LOCAL_QUEUE,
     NAME,
     QUEUE_LABEL,
@@ -54,16 +54,18 @@ def _configuration_of(context: Context) -> _Configuration | None:
     return stored.read(_read) if stored else None
 
 
-def _is_absent(cluster: Lookups) -> bool:
-    """Only a live cluster and its snapshot know all of the CRDs and the ConfigMaps that we read."""
-    is_known = cluster[CRD].complete and cluster[CONFIG_MAP].complete
-    has_queues = cluster[LOCAL_QUEUE].complete or cluster[LOCAL_QUEUE].objects
-    return is_known and not has_queues and not served_versions(CLUSTER_QUEUE.resource, cluster)
+def _is_absent(context: Context) -> bool:
+    """Return whether the state has the CRDs and the ConfigMaps, and no trace of Kueue."""
+    cluster = context.cluster
+    if not (cluster[CRD].complete and cluster[CONFIG_MAP].complete) or _configuration_of(context):
+        return False
+    has_objects = cluster[LOCAL_QUEUE].complete or any(cluster[each].objects for each in KINDS)
+    return not (has_objects or served_versions(CLUSTER_QUEUE.resource, cluster))
 
 
 def passes_over(job: Field, context: Context) -> str:
     """Say why Kueue will not manage the job, whatever its label. Nothing, if that is not known."""
-    if _is_absent(context.cluster):
+    if _is_absent(context):
         return "it is not installed"
     known, kind = _configuration_of(context), context.registry.kind_of(job.value)
     if not (known and kind):
