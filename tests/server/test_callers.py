@@ -37,10 +37,20 @@ def replica(plane, replicas):
     return replicas[0]
 
 
-def ask(replica, source=TENANT, route="/validate"):
+def ask_once(replica, source=TENANT, route="/validate"):
     """A mistyped queue draws the name of a real one."""
     review = review_of(pod_group(queue="defaul"), namespace="team-a")
     return request(replica.port, replica.cert_dir / "ca.crt", "POST", route, review, source=source)
+
+
+def ask(*arguments, **keywords):
+    """A 503 says that the search is not over."""
+
+    def decided():
+        answer = ask_once(*arguments, **keywords)
+        return answer.status != 503 and answer
+
+    return wait_for(decided, "the search to end")
 
 
 def test_a_tenants_pod_gets_no_review_from_any_replica(plane, replicas):
@@ -60,14 +70,14 @@ def test_answering_a_probe_vouches_for_nobody(replica):
 def test_no_request_fails_while_new_tunnels_come_and_a_tenant_calls(installed, plane, replica):
     installed.service.sources = [f"127.0.1.{number}" for number in range(1, 6)]
     with ThreadPoolExecutor(32) as pool:
-        answers = pool.map(ask, [replica] * 4)
+        answers = pool.map(ask_once, [replica] * 4)
         assert not any(pool.map(failure_of_a_create, [plane] * 48))
         assert {answer.status for answer in answers} <= {403, 503}
 
 
 def test_a_replica_that_cannot_be_probed_is_no_reason_to_trust_a_caller(installed, replica):
     installed.service.targets = [1]  # Nothing listens there, as while no replica is ready.
-    assert ask(replica).status == 503
+    assert ask_once(replica, "127.0.0.98").status == 503
 
 
 def test_an_address_can_be_trusted_without_proof(plane, replicas):
@@ -85,15 +95,41 @@ def test_the_probe_stores_nothing_and_its_right_reaches_no_other_kind(plane, rep
         assert asked.stdout == "no\n"
 
 
+def test_the_api_server_tries_another_tunnel_while_one_is_not_proved(installed, plane, replica):
+    """Both of its routes take a detour, whose first connection comes from a new address."""
+    assert ask(replica, TUNNELS[0]).ok
+    ca, sources = (replica.cert_dir / "ca.crt").read_bytes(), ["127.0.0.97"]
+    with Relay(replica.port, sources=sources) as detour, ThreadPoolExecutor(1) as pool:
+
+        def mend_the_next():
+            wait_for(lambda: detour.connections, "a call")
+            sources[0] = TUNNELS[0]
+
+        try:
+            mutating, validating = registrations(detour.port, ca)
+            validating["webhooks"][-1]["clientConfig"]["url"] = "https://127.0.0.1:1/caller"
+            pool.submit(mend_the_next)
+            for registration in (validating, mutating):
+                plane.put(registration)
+            failures = []
+            wait_for(
+                lambda: failures.append(failure_of_a_create(plane)) or detour.connections, "it"
+            )
+            assert not any(failures)
+            assert "127.0.0.97" in replica.logged("request refused")[-1]["reason"]
+        finally:
+            for registration in registrations(installed.service.port, ca):
+                plane.put(registration)
+
+
 def test_a_user_is_told_the_address_if_the_api_server_is_ever_refused(installed, plane, replica):
     """Its probes take another way than its reviews here, which no Service does."""
     ca = (replica.cert_dir / "ca.crt").read_bytes()
     with Relay(replica.port, sources=[TENANT]) as detour:
         try:
             plane.put(registrations(detour.port, ca)[0])
-            wait_for(lambda: not try_create(plane, pod_group()).ok, "the registration to apply")
-            message = try_create(plane, pod_group()).body["message"]
-            assert f"no API server was seen to call from {TENANT}" in message, message
+            said = f"no API server was seen to call from {TENANT}"
+            wait_for(lambda: said in str(try_create(plane, pod_group()).body), "the refusal")
         finally:
             plane.put(registrations(installed.service.port, ca)[0])
 

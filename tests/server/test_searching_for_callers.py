@@ -46,6 +46,7 @@ def network(monkeypatch):
     network = Network()
     monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=network.clock))
     monkeypatch.setattr(module, "_REST_SECONDS", 0)
+    monkeypatch.setattr(module, "_HOLD_SECONDS", 60)
     return network
 
 

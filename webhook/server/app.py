@@ -7,8 +7,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
 
 from webhook.server.bodies import Bodies, Refused, discard_body
-from webhook.server.callers import Callers
-from webhook.server.options import PROBE_ROUTE
+from webhook.server.callers import Callers, Undecided
+from webhook.server.closing import close_after_answer
 from webhook.server.probes import answer_to_probe
 from webhook.server.replies import Reply, refusal
 from webhook.server.reviews import reply_to
@@ -35,8 +35,9 @@ def flask_app(
             callers.verify(environ["REMOTE_ADDR"])
         return _response(reply_to(route, bodies.read(environ), source, turns))
 
-    @app.post(PROBE_ROUTE)
+    @app.post("/caller")
     def caller() -> Response:
+        close_after_answer()  # The next probe may then come through another tunnel.
         environ = request.environ
         return _response(Reply(200, answer_to_probe(bodies.read(environ), environ["REMOTE_ADDR"])))
 
@@ -57,6 +58,9 @@ def flask_app(
         response = _response(refusal(error.status, str(error)))
         if error.status == 403:  # The API server shows its user the reason only if it is text.
             response = Response(str(error), 403, content_type="text/plain")
+        elif isinstance(error, Undecided):
+            close_after_answer()
+            response.headers["Retry-After"] = "0"
         return _after_unread_body(response)
 
     @app.errorhandler(HTTPException)

@@ -28,7 +28,8 @@ Probe = Callable[[float], tuple[str, bool]]  # It takes the seconds that it may 
 _PROOF_SECONDS = 600  # A tunnel's pod can end, and its address can then go to a tenant's.
 _FIRST_RENEWAL, _BETWEEN_RENEWALS = 30, 240
 _UNTIL_NEXT_TRY = 30  # Where no probe can be answered.
-_HOLD_NEW, _HOLD_KNOWN = 7, 2  # Seconds for a call. The API server waits 10 s for the review.
+_HOLD_SECONDS = 1.5  # For a call. The API server then tries again, for 10 s in all.
+_REFUTED_SECONDS = 10
 _PROBE_SECONDS, _SEARCH_SECONDS = 6, 60
 _REST_SECONDS = 1  # After a search in vain, so that strangers cannot cause a flood of probes.
 _AT_ONCE = 8
@@ -40,6 +41,10 @@ _REPEATS = 12
 _NOBODY = IPv4Address(0)
 
 log = structlog.get_logger()
+
+
+class Undecided(Refused):
+    """The API server should call again on another connection, whose address may be proved."""
 
 
 class _Search(Struct):
@@ -78,6 +83,7 @@ class Callers:
     def __init__(self, probe: Probe, trusted: Sequence[Network]) -> None:
         self._probe, self._trusted = probe, trusted
         self._proved_until: dict[Address, float] = {}
+        self._refuted_until: dict[Address, float] = {}  # By the last complete search.
         self._unverified_until = 0.0
         self._searching = Semaphore()
         self._next: _Search | None = None  # One that is under way may be older than a tunnel.
@@ -87,20 +93,21 @@ class Callers:
         address, now = _address(remote), time.monotonic()
         if self._proved_until.get(address, 0) > now or any(address in n for n in self._trusted):
             return
-        search = self._search_for(address) if now > self._unverified_until else None
+        if now > max(self._unverified_until, self._refuted_until.get(address, 0)):
+            self._search_for(address)
         # An old proof stands until a complete search overturns it, even with no API server to ask.
         if address in self._proved_until:
             return
-        if search is None or search.obstacle:  # To refuse an API server would stop every job.
+        if self._unverified_until > now:  # To refuse an API server would stop every job.
             UNVERIFIED_CALLS.inc()
-        elif search.is_complete:
+        elif self._refuted_until.get(address, 0) > now:
             raise Refused(
                 403,
                 f"no API server was seen to call from {address}. If one does, add that address "
                 "to the chart's callers.trusted, or pass --trusted-caller",
             )
         else:
-            raise Refused(503, f"it cannot be told yet whether {address} is an API server")
+            raise Undecided(503, f"it cannot be told yet whether {address} is an API server")
 
     def keep_renewing(self) -> None:
         """An API server that is shutting down still calls, and no probe reaches it by then."""
@@ -109,14 +116,12 @@ class Callers:
             self._search_for(_NOBODY)
             gevent.sleep(_BETWEEN_RENEWALS)
 
-    def _search_for(self, address: Address) -> _Search:
+    def _search_for(self, address: Address) -> None:
         """Calls that wait together share a search, which goes on after they have given up."""
         if self._next is None:
             self._next = _Search()
             gevent.spawn(self._run, self._next)
-        search, is_known = self._next, address in self._proved_until
-        search.wanted.setdefault(address, Event()).wait(_HOLD_KNOWN if is_known else _HOLD_NEW)
-        return search
+        self._next.wanted.setdefault(address, Event()).wait(_HOLD_SECONDS)
 
     def _run(self, search: _Search) -> None:
         with self._searching:
@@ -152,5 +157,6 @@ class Callers:
             self._proved_until = {
                 a: until for a, until in self._proved_until.items() if until > now
             }
+            self._refuted_until = dict.fromkeys(search.wanted, now + _REFUTED_SECONDS)
         elif search.wanted and search.lost:
             log.warning("probes are lost", cause=search.lost[-1])

@@ -15,7 +15,6 @@ if TYPE_CHECKING:  # gunicorn's master reads this file, and is spared the engine
 
 # How long a client may be silent. Above Go's 90 s, we never close what it is about to use.
 PATIENCE_SECONDS = 120
-PROBE_ROUTE = "/caller"
 
 Network = IPv4Network | IPv6Network
 

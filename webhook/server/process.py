@@ -18,8 +18,9 @@ from gunicorn.glogging import Logger
 
 from webhook.live.errors import ApiError
 from webhook.server.cert_files import CA, CertificateError
+from webhook.server.closing import CLOSE
 from webhook.server.draining import Drain
-from webhook.server.options import PATIENCE_SECONDS, PROBE_ROUTE, Options
+from webhook.server.options import PATIENCE_SECONDS, Options
 from webhook.version import __version__
 
 _EXITING_SECONDS = 6  # After the delay: to finish the reviews under way, and to exit.
@@ -91,8 +92,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
 
     def _before_request(self, request: Any) -> None:
         self._drain.before_request(request)
-        if request.path == PROBE_ROUTE:  # The next probe may then come through another tunnel.
-            request.force_close()
+        CLOSE.set(request.force_close)
 
     def _prepare_worker(self) -> None:
         import gevent
