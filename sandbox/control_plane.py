@@ -24,10 +24,21 @@ _LAZY_COLLECTOR = {"GOGC": "400", "GOMEMLIMIT": "2GiB"}
 
 class ControlPlane:
     def __init__(
-        self, directory: Path, users: Iterable[str] = (), *, runs_pods: bool = False
+        self,
+        directory: Path,
+        users: Iterable[str] = (),
+        *,
+        runs_pods: bool = False,
+        gates: Iterable[str] = (),
+        flags: Iterable[str] = (),
     ) -> None:
-        """`users` get tokens too. With `runs_pods`, controllers will be started beside it."""
+        """`users` get tokens too. With `runs_pods`, controllers will be started beside it.
+
+        `gates` are the feature gates to turn on, and `flags` are further ones for the API server.
+        """
         self.directory = directory
+        self.gate_flags = [f"--feature-gates={gate}=true" for gate in gates]
+        self._flags = [*self.gate_flags, *flags]
         # With no controller manager, namespaces have no default ServiceAccount for Pods. With
         # one, nothing would remove the taint that a new node gets.
         self._disabled_plugin = "TaintNodesByCondition" if runs_pods else "ServiceAccount"
@@ -91,7 +102,7 @@ class ControlPlane:
             "--enable-aggregator-routing",
             f"--disable-admission-plugins={self._disabled_plugin}",
         ]
-        command = [program("kube-apiserver"), *flags, *more_flags]
+        command = [program("kube-apiserver"), *flags, *self._flags, *more_flags]
         self.apiserver = Process(command, self.directory / "apiserver.log", _LAZY_COLLECTOR)
         self.apiserver.wait_until(lambda: self.call("GET", "/readyz").ok, "kube-apiserver")
 

@@ -44,6 +44,7 @@ def kubernetes_controllers(plane: ControlPlane) -> Iterator[None]:
     with ExitStack() as stack:
         for name, flags in commands.items():
             command = [program(name), f"--kubeconfig={config}", *_LOOPBACK_ONLY, *flags]
+            command += plane.gate_flags
             stack.callback(Process(command, plane.directory / f"{name}.log").kill)
         yield
 

@@ -53,3 +53,10 @@ def _install(name: str, prefix: Path) -> None:
             print(f"Installing {PACKAGES[name]} from conda-forge into {prefix}", file=sys.stderr)
             create = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge"]
             subprocess.run([*create, PACKAGES[name]], check=False, stdout=sys.stderr)
+
+
+@cache
+def kubernetes_minor() -> int:
+    """Return 34 for the kube-apiserver of Kubernetes 1.34.3."""
+    said = subprocess.check_output([program("kube-apiserver"), "--version"], text=True)
+    return int(said.split(".")[1])

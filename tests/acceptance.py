@@ -49,9 +49,9 @@ class Case:
 
     @property
     def needs_other_api(self):
-        """Return whether it needs a feature gate, or the CRD of another release."""
+        """Return whether it needs Kubernetes' own gangs, or the CRD of another release."""
         text = json.dumps([*self.cluster, self.subject])
-        return bool(re.search("scheduling.k8s.io/v1[ab]|extendedResourceName|/abridged", text))
+        return bool(re.search("scheduling.k8s.io/v1[ab]|/abridged", text))
 
 
 @cache

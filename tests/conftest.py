@@ -78,7 +78,8 @@ def pytest_runtest_makereport(item, call):
 @pytest.fixture(scope="session")
 def plane(tmp_path_factory):
     """One API server for all tests that leave it as they found it. It has namespace team-a."""
-    with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
+    gates = ["DRAExtendedResource"]  # It is on by default from Kubernetes 1.36.
+    with ControlPlane(tmp_path_factory.mktemp("plane"), gates=gates) as plane:
         plane.install(newest_crds())
         plane.put({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team-a"}})
         yield plane
