@@ -16,7 +16,7 @@ from conformance.jobs import KINDS
 from conformance.model import Stack
 from conformance.outcomes import AGREE, FALSE_DENIAL, WRONG_PATCH, verdict_on
 from conformance.programs import Program
-from conformance.stacks import coscheduling, grove, kai, kueue, volcano
+from conformance.stacks import coscheduling, grove, kai, kueue, native, volcano
 from conformance.stage import Stage, staged
 from conformance.trials import (
     RECORDINGS,
@@ -29,6 +29,7 @@ from conformance.trials import (
     write_case,
     write_recording,
 )
+from sandbox.programs import kubernetes_minor
 
 STACKS = {
     stack.name: stack
@@ -39,6 +40,8 @@ STACKS = {
         volcano.WITH_TOPOLOGY,
         grove.STACK,
         coscheduling.STACK,
+        native.STACK,
+        native.WITHOUT_LEVELS,
     )
 }
 _BATCH = 25  # Scenarios on one control plane.
@@ -197,6 +200,8 @@ def main(
         if not options.has(stack.programs) or not options.kinds_of(stack):
             needed = ", ".join(program.name for program in stack.programs)
             click.echo(f"{stack.name}: left out. It needs {needed}, and a kind's operator.")
+        elif kubernetes_minor() < stack.kubernetes:
+            click.echo(f"{stack.name}: left out. It needs Kubernetes 1.{stack.kubernetes}.")
         elif renew:
             held &= _renew(stack, options)
         elif why:

@@ -63,6 +63,10 @@ class Stack:
     scenes: tuple[Callable[[Any], None], ...] = ()
     # A program, and what it logs after each pass over the waiting jobs, where those can be slow.
     end_of_pass: tuple[str, bytes] | None = None
+    # What it needs of the control plane: the least minor release, and what is off by default.
+    kubernetes: int = 0
+    gates: tuple[str, ...] = ()
+    api_versions: tuple[str, ...] = ()
 
 
 class Run(NamedTuple):

@@ -205,7 +205,9 @@ def staged(
         certs.mkdir(parents=True)
         subprocess.run(_OPENSSL.split(), cwd=certs, check=True, capture_output=True)
         users = [MANAGER_USER, *(program.user for program in programs)]
-        plane = exits.enter_context(_Plane(home, users, runs_pods=True))
+        served = [f"--runtime-config={each}=true" for each in stack.api_versions]
+        plane = _Plane(home, users, runs_pods=True, gates=stack.gates, flags=served)
+        exits.enter_context(plane)
         present = {"present": " ".join(each.name for each in programs)}
         places, manifests = {}, list[Json]()
         for program in programs:

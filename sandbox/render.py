@@ -23,6 +23,7 @@ from webhook.live.selections import names_to_read
 from webhook.policy.schema import policy_crd
 from webhook.registry import BUILT_IN
 from webhook.reporter.rounds import whole_kinds
+from webhook.schedulers.native import kinds as native
 from webhook.schedulers.volcano.kinds import POD_GROUP
 from webhook.server.probes import PROBE_NAME
 from webhook.structs import replace
@@ -118,6 +119,7 @@ def _kinds() -> Json:
         ),
         "probe": PROBE_NAME,
         "unreviewedGroups": POD_GROUP.unreviewed_names,
+        "groupsOfJobs": native.POD_GROUP.unreviewed_names,
         "conditions": {e.kind.resource: e.scope.condition for e in others if e.scope.condition}
         | {kind.resource: _GROWS for kind in parts}
         | {kind.resource: _NEW_FROM_A_TENANT for kind in CLAIM_KINDS},

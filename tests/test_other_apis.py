@@ -30,7 +30,8 @@ from tests.support import make, policy, write
 from webhook.cluster.crds import CRD
 from webhook.kube.patch import get, put
 from webhook.live.selections import VERSIONED
-from webhook.schedulers.native import NATIVE, POD_GROUP
+from webhook.schedulers.native.integration import NATIVE
+from webhook.schedulers.native.kinds import POD_GROUP
 from webhook.schemas.vocabulary import PRESERVE
 
 pytestmark = pytest.mark.slow

@@ -269,6 +269,7 @@ class Waiting(Struct, frozen=True):
     )
     # Returns a job without what this scheduler wrote on it when it let the job in.
     unadmitted: Callable[[Json, GroupStatus, Context], Json] = lambda job, *_: job
+    pod_field: Path = ()  # In place of `pod_key`, the field by which a pod names its group.
 
 
 class Integration(Struct, frozen=True, kw_only=True, eq=False):

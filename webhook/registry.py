@@ -11,7 +11,7 @@ from webhook.pairs.kueue import defined
 from webhook.schedulers.coscheduling import COSCHEDULING
 from webhook.schedulers.kai.integration import KAI
 from webhook.schedulers.kueue.integration import KUEUE
-from webhook.schedulers.native import NATIVE
+from webhook.schedulers.native.integration import NATIVE
 from webhook.schedulers.volcano.integration import VOLCANO
 from webhook.schedulers.yunikorn.integration import YUNIKORN
 from webhook.tables import extended, registry_of

@@ -183,13 +183,14 @@ webhooks:
         "leaderworkersets.leaderworkerset.x-k8s.io",
         "rayjobs.ray.io"
       ]
+  # The controller manager can also act under one name for all its controllers.
   - name: not-from-the-garbage-collector
     expression: |-
-      oldObject == null
-      || !(request.userInfo.username in [
+      !(request.userInfo.username in [
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
+      || oldObject == null && request.resource.group != "scheduling.k8s.io"
   - name: jobs.batch
     expression: |-
       request.resource.resource + "." + request.resource.group != "jobs.batch"
@@ -646,7 +647,7 @@ webhooks:
   matchConditions:
   # By who is asking, never by an owner or a name, which any user can write.
   # What a controller makes of a cron job has no earlier verdict, so that is sent.
-  # So is a new group, which another job may have named.
+  # So is a new native group that another job may have named, or that may have lost its level.
   - name: not-from-a-skipped-controller
     expression: |-
       !(request.userInfo.username in [
@@ -675,14 +676,24 @@ webhooks:
         "leaderworkersets.leaderworkerset.x-k8s.io",
         "rayjobs.ray.io"
       ]
-      || oldObject == null && request.resource.resource + "." + request.resource.group == "podgroups.scheduling.k8s.io"
+      || oldObject == null && request.resource.group == "scheduling.k8s.io" && (request.resource.resource == "podgroups"
+        ? !request.name.matches("-pgt-0-[4-9bcdf]+$")
+        : request.resource.version != "v1alpha2" && object.spec.?controllerRef.?kind.orValue("") == "Job"
+        && object.spec.?podGroupTemplates.orValue([]).exists(each,
+          each.?schedulingPolicy.?gang.hasValue() && !each.?schedulingConstraints.?topology.hasValue()))
+  # The controller manager can also act under one name for all its controllers.
   - name: not-from-the-garbage-collector
     expression: |-
-      oldObject == null
-      || !(request.userInfo.username in [
+      !(request.userInfo.username in [
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
+      || oldObject == null && request.resource.group != "scheduling.k8s.io"
+      || oldObject == null && request.resource.group == "scheduling.k8s.io" && (request.resource.resource == "podgroups"
+        ? !request.name.matches("-pgt-0-[4-9bcdf]+$")
+        : request.resource.version != "v1alpha2" && object.spec.?controllerRef.?kind.orValue("") == "Job"
+        && object.spec.?podGroupTemplates.orValue([]).exists(each,
+          each.?schedulingPolicy.?gang.hasValue() && !each.?schedulingConstraints.?topology.hasValue()))
   - name: jobs.batch
     expression: |-
       request.resource.resource + "." + request.resource.group != "jobs.batch"

@@ -284,6 +284,7 @@ workloads: [appwrappers.workload.codeflare.dev, elasticjobs.elastic.pytorch.org,
 madeUnreviewed: [jobs.batch.volcano.sh, leaderworkersets.leaderworkerset.x-k8s.io, rayjobs.ray.io]
 probe: callers.gangkeeper.dev
 unreviewedGroups: -[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|^ray-.+-pg$|-[0-9]+-[4-9bcdf]{6,10}$
+groupsOfJobs: -pgt-0-[4-9bcdf]+$
 conditions:
   jobs.batch: |-
     [object, oldObject].exists(object, object != null && (

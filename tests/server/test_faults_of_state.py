@@ -15,7 +15,7 @@ from tests.load import try_create
 from tests.reference import newest_crds
 from tests.support import hyper_node, pod_group, policy, queue, train_job
 from webhook.live.listing import KEPT_KINDS, selections_of
-from webhook.schedulers.native import NATIVE
+from webhook.schedulers.native.integration import NATIVE
 
 QUEUES, HYPER_NODES = "queues.scheduling.volcano.sh", "hypernodes.topology.volcano.sh"
 ALPHA_KINDS = NATIVE.kinds  # This API server does not serve them.

@@ -24,12 +24,13 @@ from webhook.model.gang import Gang
 from webhook.model.workload import Workload
 from webhook.podgroups.owners import completing_adapter, stored_owner
 from webhook.rules.group_names import LIMIT_GROUP
-from webhook.rules.level_limit import LIMIT_LEVEL
+from webhook.rules.level_limit import LIMIT_LEVEL, LOST_OFFENDER
 from webhook.rules.limits import (
     LIMIT_PRIORITY_CLASS,
     LIMIT_QUEUE,
     LIMIT_RESOURCES,
     UNSTATED_OFFENDER,
+    is_denied,
     most_pods,
     over_limits,
 )
@@ -130,7 +131,12 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
     unanswered = _on_selectors(context) if has_own_selector(child, parent, context) else ()
     for rule, problem in over_limits(replace(child, gangs=gangs), context):
         is_answered = rule in answered and problem.validation not in unanswered
-        if is_answered or (is_confined and rule is LIMIT_LEVEL):
+        if rule is LIMIT_LEVEL and problem.offender == LOST_OFFENDER:
+            is_bound = most > 1 and any(each.name == problem.policy for each in covering)
+            is_answered = not (is_bound and is_denied(rule, problem, own))
+        elif rule is LIMIT_LEVEL:
+            is_answered |= is_confined
+        if is_answered:
             continue
         if rule is LIMIT_GROUP and is_owners_group(problem.offender, child, parent):
             continue

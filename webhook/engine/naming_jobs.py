@@ -18,7 +18,7 @@ _LEAST_BYTES = 1024  # Even the shortest job takes some time.
 
 def jobs_of(named: Ref, context: Context, environment: Environment) -> dict[Stored, int]:
     """Return each job that names it, or that gets a group of its name, with the job's size."""
-    others = namesakes(named.kind, named.name, context) if named.kind.unreviewed_names else ()
+    others = namesakes(named.kind, named.name, context) if named.kind.is_named_after_jobs else ()
     return dict.fromkeys(others, _LEAST_BYTES) | dict(_jobs_that_name(named, environment))
 
 

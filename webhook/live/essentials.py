@@ -20,7 +20,7 @@ _OF_METADATA = whole(
 # Where a pod may go no longer matters once it is on a node.
 _OF_BOUND_POD = whole(
     """nodeName resources overhead hostNetwork priority priorityClassName schedulerName
-    resourceClaims activeDeadlineSeconds"""
+    resourceClaims activeDeadlineSeconds schedulingGroup"""
 )
 _OF_CONTAINER = whole("name resources restartPolicy ports")
 _WAITING: Mask = {"state": {"waiting": {"reason": True}}}

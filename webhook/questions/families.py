@@ -128,10 +128,10 @@ class Families:
             metadata = pod.stored.field["metadata"]
             keys = {**metadata["labels"].strings(), **metadata["annotations"].strings()}
             for _, waiting in schedulers:
-                if name := keys.get(waiting.pod_key):
-                    self._members[Ref(waiting.group_kind, pod.stored.ref.namespace, name)].append(
-                        pod
-                    )
+                in_field = waiting.pod_field and get(pod.stored.obj, waiting.pod_field)
+                if name := keys.get(waiting.pod_key) or in_field:
+                    group = Ref(waiting.group_kind, pod.stored.ref.namespace, str(name))
+                    self._members[group].append(pod)
         self.groups = [
             StoredGroup(scheduler, ref, self._completed(ref, status))
             for scheduler, waiting in schedulers

@@ -83,7 +83,7 @@ def runs_in_waves(case: Case) -> bool:
     """Return whether some pods run that need no others, and the nodes never hold all at once."""
     family = case.family
     is_loose = any(not each.needs_all_pods for each in case.on_empty.subject.parts_of(Workload))
-    has_gang = any(not each.scheduler.admits_upstream for each in family.groups)
+    has_gang = any(g.status.is_gang and not g.scheduler.admits_upstream for g in family.groups)
     if not (family.bound and family.unbound and is_loose and case.present.knows_pods) or has_gang:
         return False
     sizes = [pod.size.requests for pod in family.bound]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from webhook.contracts import Context, Subject
+from webhook.kube.fields import Field
 from webhook.kube.resources import is_extended
 from webhook.model.gang import Gang, Group
 from webhook.model.stages import main_role, roles_elsewhere
@@ -30,6 +31,13 @@ class Apart(Part, frozen=True):
     sets: tuple[tuple[Role, ...], ...]
     why: Objection
     is_per_replica: bool = False  # It does so for each replica of a role, too.
+
+
+class LostLevel(Part, frozen=True):
+    """A group that lacks the level with which its owner was admitted."""
+
+    at: Field
+    why: Objection
 
 
 class Component(Part, frozen=True):

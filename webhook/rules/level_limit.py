@@ -16,6 +16,7 @@ from webhook.policy.model import Limits
 from webhook.rules.confinement import (
     Apart,
     Component,
+    LostLevel,
     OwnLevel,
     beyond_one_domain,
     confining_level,
@@ -37,6 +38,7 @@ LIMIT_LEVEL = Rule(
 )
 
 
+LOST_OFFENDER = "lost level"
 _UNCONFINED = 2**32  # As a number of levels, it is wider than any tier.
 
 
@@ -61,6 +63,9 @@ def _problems(subject: Subject, policy: str, limits: Limits, context: Context) -
         if not all(map(_is_spared, by_name(subject))):
             raise Unknown(reason)
         return
+    for lost in subject.parts_of(LostLevel):
+        message = f"{lost.why.message}, and the widest allowed is {limits.widest_level}"
+        yield Problem(lost.at, message, lost.why.hint, LOST_OFFENDER)
     jobs = (subject, *(each.subject for each in subject.parts_of(Component)))
     if hopeless := [problem for job in jobs for problem in _whatever_its_level(job, limits)]:
         yield from hopeless

@@ -68,7 +68,8 @@ def written_group(job: Kind, context: Context) -> Kind | None:
         for scheduler in registry.schedulers
         if flag in ("", scheduler.name)
         for kind in scheduler.kinds
-        if kind.unreviewed_names and any(context.cluster[each].objects for each in scheduler.kinds)
+        if kind.is_named_after_jobs
+        if any(context.cluster[each].objects for each in scheduler.kinds)
     )
     return next(groups, None)
 

@@ -45,6 +45,19 @@ One with very many keys counts as changed, since a loop over it would exceed CEL
   size(owners) == 1 && owners[0].apiVersion.startsWith("kubeflow.org/"))
 {{- end }}
 
+{{/*
+Whether a controller's new native object must be reviewed. That is a PodGroup which another job may have named, and
+the Workload of a Job's gang that has no level, since the API server may have dropped it. From Kubernetes 1.37 every
+plain Job can get a Workload and a PodGroup, and must not wait for those. Takes the content of kinds.yaml.
+*/}}
+{{- define "gangkeeper.isReviewedNative" -}}
+request.resource.group == "scheduling.k8s.io" && (request.resource.resource == "podgroups"
+  ? !request.name.matches({{ quote .groupsOfJobs }})
+  : request.resource.version != "v1alpha2" && object.spec.?controllerRef.?kind.orValue("") == "Job"
+  && object.spec.?podGroupTemplates.orValue([]).exists(each,
+    each.?schedulingPolicy.?gang.hasValue() && !each.?schedulingConstraints.?topology.hasValue()))
+{{- end }}
+
 {{- define "gangkeeper.isProbe" -}}
 request.dryRun && request.name == {{ (include "gangkeeper.kinds" . | fromJson).probe | quote }}
 {{- end }}
@@ -89,7 +102,7 @@ matchConditions:
 {{- if hasPrefix "workloads" .rules }}
 # What a controller makes of a cron job has no earlier verdict, so that is sent.
 {{- if eq .rules "workloadsValidated" }}
-# So is a new group, which another job may have named.
+# So is a new native group that another job may have named, or that may have lost its level.
 {{- end }}
 - name: not-from-a-skipped-controller
   expression: |-
@@ -97,12 +110,16 @@ matchConditions:
     || oldObject == null
     && {{ $resource }} in {{ include "gangkeeper.celList" $kinds.madeUnreviewed | indent 4 | trim }}
     {{- if eq .rules "workloadsValidated" }}
-    || oldObject == null && {{ $resource }} == "podgroups.scheduling.k8s.io"
+    || oldObject == null && {{ include "gangkeeper.isReviewedNative" $kinds | indent 4 | trim }}
     {{- end }}
+# The controller manager can also act under one name for all its controllers.
 - name: not-from-the-garbage-collector
   expression: |-
-    oldObject == null
-    || !(request.userInfo.username in {{ include "gangkeeper.celList" $collectors | indent 4 | trim }})
+    !(request.userInfo.username in {{ include "gangkeeper.celList" $collectors | indent 4 | trim }})
+    || oldObject == null && request.resource.group != "scheduling.k8s.io"
+    {{- if eq .rules "workloadsValidated" }}
+    || oldObject == null && {{ include "gangkeeper.isReviewedNative" $kinds | indent 4 | trim }}
+    {{- end }}
 {{- range $name, $condition := $kinds.conditions }}
 - name: {{ $name }}
   expression: |-

@@ -2,7 +2,7 @@
 
 from webhook.contracts import Pair
 from webhook.pairs.native import job, jobset, ray
-from webhook.schedulers.native import NATIVE
+from webhook.schedulers.native.integration import NATIVE
 from webhook.workloads.kubeflow.kinds import KUBEFLOW_KINDS
 
 PAIRS = (

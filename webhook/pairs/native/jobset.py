@@ -2,22 +2,22 @@
 
 from webhook.contracts import Context, Pair
 from webhook.model.workload import Pairing, Workload
-from webhook.pairs.native.job import jobs_as_gangs
 from webhook.pairs.shared.jobsets import JobsAsGangs, each_job_apart, exclusive_in_each_job
-from webhook.schedulers.native import NATIVE
-from webhook.structs import replace
+from webhook.schedulers.native.integration import NATIVE
+from webhook.schedulers.native.workloads import NativePairing
+from webhook.workloads.job.integration import is_native_gang
 from webhook.workloads.jobset.integration import JOBSET
 from webhook.workloads.jobset.reading import JobSet, job_spec_of
 
 
 def _pairing(workload: Workload, context: Context) -> Pairing:
-    pairing = jobs_as_gangs([(r, job_spec_of(r)) for r in workload.roles], "Indexed", context)
-    if not pairing.roles:
-        return pairing
-    jobs = JobsAsGangs(workload.part(JobSet), NATIVE.name, pairing.roles)
-    return replace(
-        pairing, is_per_replica=True, parts=(jobs, each_job_apart(NATIVE.name, pairing.roles))
-    )
+    """Only Kubernetes 1.36 does so. In 1.37, a Job that has an owner gets no group of its own."""
+    roles = tuple(r for r in workload.roles if is_native_gang(job_spec_of(r), "Indexed", context))
+    if not roles:
+        return NativePairing()
+    jobs = JobsAsGangs(workload.part(JobSet), NATIVE.name, roles)
+    parts = (jobs, each_job_apart(NATIVE.name, roles))
+    return NativePairing(is_selected=True, roles=roles, is_per_replica=True, parts=parts)
 
 
 PAIR = Pair((JOBSET,), NATIVE, _pairing, checks=(exclusive_in_each_job,))

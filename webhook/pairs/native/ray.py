@@ -6,7 +6,8 @@ from webhook.contracts import Context, Pair, check
 from webhook.model.finding import Problem
 from webhook.pairs.shared.ray import of_cluster, runs_here
 from webhook.rules.structure import GANG_NOT_FORMED
-from webhook.schedulers.native import NATIVE, NativePairing
+from webhook.schedulers.native.integration import NATIVE
+from webhook.schedulers.native.workloads import NativePairing
 from webhook.workloads.ray.flag import asks_for_native_gang
 from webhook.workloads.ray.kinds import GANG_LABEL, RAY_KINDS
 from webhook.workloads.ray.reading import Ray

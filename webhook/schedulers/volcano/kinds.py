@@ -31,6 +31,7 @@ POD_GROUP = Kind(
     is_looked_up=True,
     named_by=GROUP_ANNOTATIONS,
     unreviewed_names="|".join(_UNREVIEWED_NAMES),
+    is_named_after_jobs=True,
     size_fields=min_member_field,
     endings=Endings(phases=("Completed",)),
     snapshot_spec=whole(

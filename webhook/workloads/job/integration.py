@@ -37,12 +37,12 @@ _WIRING = Wiring(restart_policies={EACH_ROLE: ("Never", "OnFailure")})
 
 
 def is_native_gang(spec: Field, default_mode: str, context: Context) -> bool:
-    """Return whether the Job controller makes a gang of it, as it does behind a feature gate."""
+    """Return whether the Job controller makes a gang of it, as that of 1.36 does by its shape."""
     return (
         stated_scheduler([JOB], context) == "native"
         and spec["completionMode"].text(default_mode) == "Indexed"
         and 1 < spec["parallelism"].integer(1) == spec["completions"].integer()
-        and not spec["template", "spec", "schedulingGroup"]
+        and not (spec["template", "spec", "schedulingGroup"] or spec["scheduling"])
     )
 
 
