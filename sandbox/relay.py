@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -37,6 +38,10 @@ class Relay:
     def drop_open_connections(self) -> None:
         """They stay open and carry nothing, as when a firewall forgets them. New ones work."""
         self._silent_below = self.connections
+
+    def go_silent(self) -> None:
+        """New connections carry nothing either."""
+        self._silent_below = sys.maxsize
 
     async def _close(self) -> None:
         self._server.close()

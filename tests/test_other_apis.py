@@ -4,10 +4,13 @@ kube-apiserver emulates the two releases before its own. Kinds that came later, 
 projects' old releases, are served from small CRDs.
 """
 
+from itertools import count
+
 import pytest
 
 from sandbox.control_plane import ControlPlane
 from sandbox.crds import small_crd, small_crds
+from sandbox.processes import wait_for
 from sandbox.programs import kubernetes_minor
 from sandbox.webhook_process import Webhook, register
 from tests import acceptance
@@ -25,8 +28,9 @@ from tests.capacity.builders import (
 )
 from tests.capacity.test_other_installs import LARGE
 from tests.live_cluster import eventually, rules_in, running_cluster
-from tests.schedulers.test_native import group
+from tests.schedulers.test_native import IN_RACK, JOB_CONTROLLER, group, workload_of
 from tests.support import make, policy, write
+from tests.workloads.test_job import job
 from webhook.cluster.crds import CRD
 from webhook.kube.patch import get, put
 from webhook.live.selections import VERSIONED
@@ -37,6 +41,7 @@ from webhook.schemas.vocabulary import PRESERVE
 pytestmark = pytest.mark.slow
 
 BETAS = {"v1beta1": 32, "v1beta2": 33}  # Each with the release that brought it.
+NUMBERS = count()
 SPEC = ("schema", "openAPIV3Schema", "properties", "spec")
 
 
@@ -115,6 +120,29 @@ def test_each_version_of_a_native_group_is_held_to_the_limits(cluster, version):
     cluster.hold(policy(limits={"maxPods": 3}))
     for pods, rules in ((4, ["limit-pods"]), (3, [])):
         expect(cluster, {**group(pods), "apiVersion": f"{POD_GROUP.group}/{version}"}, *rules)
+
+
+@pytest.mark.parametrize("user", [JOB_CONTROLLER, "system:kube-controller-manager"])
+def test_what_the_job_controller_makes_is_sent_only_where_a_limit_may_depend_on_it(cluster, user):
+    def is_sent(obj):
+        assert cluster.try_out(obj, user).ok
+        cluster.try_out(after := group(name=f"after-{next(NUMBERS)}"))
+        names = wait_for(lambda: reviewed_up_to(after), "the log")
+        return names[-2:-1] == [obj["metadata"]["name"]]
+
+    def reviewed_up_to(last):
+        lines = cluster.webhook.logged("review")
+        names = [line["name"] for line in lines if line["route"] == "/validate"]
+        return names if names[-1:] == [last["metadata"]["name"]] else None
+
+    cluster.hold()
+    owner = job(2)
+    assert not is_sent(workload_of(owner, schedulingPolicy={"basic": {}}))
+    assert not is_sent(workload_of(owner, schedulingConstraints=IN_RACK))
+    assert not is_sent({**workload_of(owner), "apiVersion": "scheduling.k8s.io/v1alpha2"})
+    assert not is_sent(group(name="train-5d8f7b9c64-train-pgt-0-6bd7fd6789"))
+    assert is_sent(workload_of(owner))
+    assert is_sent(group(name="train"))
 
 
 def cases_with(kind):

@@ -3,7 +3,19 @@
 import pytest
 
 from sandbox.processes import wait_for
-from tests.support import GPU, errors, make, reviewed, runtime, stage, train_job
+from sandbox.programs import kubernetes_minor
+from tests.support import (
+    GPU,
+    errors,
+    make,
+    node,
+    policy,
+    reviewed,
+    runtime,
+    stage,
+    train_job,
+    warnings,
+)
 from webhook.kube.fields import Field
 from webhook.kube.pods import effective_request, read_pod
 from webhook.kube.resources import render
@@ -110,6 +122,8 @@ def test_a_pod_is_sized_or_refused(spec, cluster, expected):
 
 @pytest.mark.parametrize(("spec", "cluster", "expected"), PODS.values(), ids=PODS)
 def test_the_api_server_does_the_same(spec, cluster, expected, plane, store):
+    if spec is PODS["pod-level limit and a LimitRange"][0] and kubernetes_minor() >= 37:
+        expected = {"cpu": "1"}
     store(*cluster)
     pod = make("v1", "Pod", "pod", spec=spec)
 
@@ -120,3 +134,19 @@ def test_the_api_server_does_the_same(spec, cluster, expected, plane, store):
 
     # Its admission plugins read LimitRanges from a cache.
     assert wait_for(agrees, "the same answer", 15)
+
+
+def test_a_size_that_depends_on_the_release_denies_nothing():
+    bounds, fixed = limit_range(defaultRequest={"cpu": "1"}), policy(fixedCapacity=True)
+
+    def said(spec):
+        result = reviewed(train_job(1, {}), runtime(stage(pod=spec)), bounds, fixed, node("a"))
+        return errors(result), warnings(result)
+
+    large, too_large = {"cpu": "1000"}, ["gang-does-not-fit"]
+    assert said(one(resources={"limits": large})) == ([], too_large)
+    assert said(one(resources={"limits": large, "requests": large})) == (too_large, [])
+    # Before 1.37 the second container's default takes the two over the pod's implied request.
+    two = one(CPU_2, resources={"limits": {"cpu": "6"}})
+    two["containers"].append({"name": "logs", "image": "logs:1"})
+    assert said(two) == ([], ["pod-resources-invalid"])

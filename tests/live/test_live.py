@@ -96,7 +96,7 @@ def test_a_slow_live_read_holds_up_nobody_else_and_denies_nothing(plane, webhook
     assert not webhook.review("/validate", pod_group(queue="none"))["allowed"]
     reads = webhook.metric("gangkeeper_live_reads_total")
 
-    network.drop_open_connections()
+    network.go_silent()
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(webhook.review, "/validate", pod_group(name="slow", queue="none"))
         wait_for(lambda: webhook.metric("gangkeeper_live_reads_total") > reads, "the read")

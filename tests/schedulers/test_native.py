@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.capacity.builders import priority_class
+from tests.questions.builders import KNOWN, ask, pod
 from tests.schedulers.yunikorn.builders import RACK, levels
 from tests.support import (
     GPU,
@@ -22,6 +24,7 @@ from tests.workloads.test_jobset import jobs, jobset
 from webhook import Request, Settings
 from webhook.engine.admission import validate
 from webhook.engine.environment import environment_of
+from webhook.kube.patch import put, update
 
 API = "scheduling.k8s.io/v1alpha2"
 IN_RACK = {"topology": [{"key": RACK}]}
@@ -163,3 +166,147 @@ def test_a_limit_binds_a_composite_group_as_a_whole():
     composite = make("scheduling.k8s.io/v1beta1", "Workload", "train", spec=spec)
     assert errors(reviewed(composite, policy(limits={"maxPods": 3}))) == ["limit-pods"]
     assert errors(reviewed(composite, policy(limits={"maxPods": 4}))) == []
+
+
+# The rest is what a control plane of Kubernetes 1.37.2 did.
+BETA = "scheduling.k8s.io/v1beta1"
+JOB_CONTROLLER = "system:serviceaccount:kube-system:job-controller"
+STATED = {"schedulingPolicy": {"gang": {}}}
+CONFINED = STATED | {"schedulingConstraints": IN_RACK}
+
+
+def beta(obj):
+    return {**obj, "apiVersion": BETA}
+
+
+def one_rack(**more):
+    return policy(topology=levels()["spec"]["topology"], limits={"widestLevel": "rack"}, **more)
+
+
+def owned_by(owner, obj):
+    reference = {key: owner[key] for key in ("apiVersion", "kind")}
+    reference |= {"name": owner["metadata"]["name"], "uid": "1", "controller": True}
+    return put(obj, ("metadata", "ownerReferences"), [reference])
+
+
+def test_a_job_with_an_owner_gets_no_group_so_its_level_meets_no_limit():
+    alone, cluster = job(2, scheduling=CONFINED), (*rack_nodes(), one_rack())
+    assert found(reviewed(alone, *cluster)) == ([], [])
+    nightly = owned_by(make("batch/v1", "CronJob", "nightly"), alone)
+    assert found(reviewed(nightly, *cluster)) == (["limit-level"], ["gang-not-formed"])
+    delegated = {"scheduling.k8s.io/group-template-name": "workers"}
+    assert found(reviewed(update(nightly, ("metadata", "annotations"), delegated))) == ([], [])
+    in_set = jobset(put(jobs(pods=2), ("template", "spec", "scheduling"), CONFINED))
+    assert errors(reviewed(in_set, *cluster)) == ["limit-level"]
+
+
+@pytest.mark.parametrize(
+    ("completions", "minimum", "said"),
+    [
+        (2, {}, (["minimum-above-pods"], [])),
+        (2, {"minCount": 2}, ([], [])),
+        (6, {}, ([], ["minimum-above-pods"])),
+        (6, {"minCount": 2}, ([], [])),
+        (8, {}, ([], [])),
+    ],
+)
+def test_a_jobs_gang_waits_for_its_parallelism_in_every_wave(completions, minimum, said):
+    stated = job(4, scheduling={"schedulingPolicy": {"gang": minimum}})
+    assert found(reviewed(put(stated, ("spec", "completions"), completions))) == said
+
+
+@pytest.mark.parametrize(
+    ("of_pods", "of_group", "denied"),
+    [
+        ("high", {}, True),
+        ("", {"priorityClassName": "high"}, True),
+        ("", {"priorityClassName": "gone", "priority": 5}, True),
+        ("high", {"priorityClassName": "high"}, False),
+        ("high", {"priorityClassName": "as-high"}, False),
+        ("high", {"parentCompositePodGroupName": "all"}, False),
+    ],
+)
+def test_pods_must_have_the_priority_of_their_group_from_1_37_on(of_pods, of_group, denied):
+    classes = (priority_class("high", 100), priority_class("as-high", 100))
+    member = job(2, put(joining(), ("spec", "priorityClassName"), of_pods))
+    result = reviewed(member, beta(group(**of_group)), *classes)
+    assert errors(result) == ["pod-group-mismatch"] * denied
+    assert errors(reviewed(member, group(**of_group), *classes)) == []
+
+
+def test_a_class_that_is_not_known_may_have_the_groups_priority():
+    member = job(2, put(joining(), ("spec", "priorityClassName"), "high"))
+    assert found(reviewed(member, beta(group()))) == ([], ["pod-group-mismatch"])
+
+
+def test_the_pods_of_one_group_need_one_scheduler():
+    def with_leader_on(name):
+        leader = jobs("leader", 1, put(joining(), ("spec", "schedulerName"), name))
+        return errors(reviewed(jobset(leader, jobs(pods=1, pod=joining())), group()))
+
+    assert with_leader_on("packing") == ["pod-group-mismatch"]
+    assert with_leader_on("default-scheduler") == []
+
+
+@pytest.mark.parametrize("name", ["kai-scheduler", "yunikorn", "unheard-of"])
+def test_a_level_binds_no_pods_of_another_scheduler(name):
+    cluster = (*rack_nodes(), one_rack(), group(schedulingConstraints=IN_RACK))
+    assert errors(reviewed(job(2, joining()), *cluster)) == []
+    member = job(2, put(joining(), ("spec", "schedulerName"), name))
+    assert errors(reviewed(member, *cluster)) == ["limit-level"]
+    own = job(2, template(schedulerName=name), scheduling=CONFINED)
+    assert errors(reviewed(own, *cluster)) == ["limit-level"]
+
+
+def test_a_jobs_level_is_in_doubt_until_some_group_shows_that_levels_are_kept():
+    stated = job(2, scheduling=CONFINED)
+    assert found(reviewed(stated, group())) == ([], ["topology-not-applied"])
+    assert found(reviewed(stated, group(schedulingConstraints=IN_RACK))) == ([], [])
+
+
+def workload_of(owner, **group):
+    """As the Job controller makes it."""
+    templates = [{"name": "train-pgt-0", "schedulingPolicy": gang(2), **group}]
+    reference = {"apiGroup": "batch", "kind": "Job", "name": owner["metadata"]["name"]}
+    spec = {"controllerRef": reference, "podGroupTemplates": templates}
+    return owned_by(owner, make(BETA, "Workload", "train-5d8f7b9c64", spec=spec))
+
+
+@pytest.mark.parametrize("user", [JOB_CONTROLLER, "system:kube-controller-manager"])
+def test_a_workload_that_has_lost_its_jobs_level_is_denied_only_under_a_limit(user):
+    def said(owner, *policies, **group):
+        return errors(reviewed(workload_of(owner, **group), owner, *policies, user=user))
+
+    stated = job(2, scheduling=CONFINED)
+    excepted = one_rack(exceptions=[{"names": [stated["metadata"]["name"]], "reason": "trial"}])
+    assert said(stated, one_rack()) == ["limit-level"]
+    assert said(stated, one_rack(), schedulingConstraints=IN_RACK) == []
+    assert said(stated, excepted) == said(stated) == []
+    assert said(job(2, scheduling=STATED), one_rack()) == []  # It was admitted with none.
+    assert said(job(1, scheduling=CONFINED), one_rack()) == []
+
+
+def test_no_limit_rests_on_a_group_of_the_job_controllers():
+    member = job(2, joining("sweep-5d8f7b9c64-sweep-pgt-0-6bd7fd6789"))
+    assert errors(reviewed(member, one_rack())) == ["limit-group"]
+    assert errors(reviewed(member, policy(limits={"maxPods": 2}))) == []
+
+
+def test_claims_that_a_group_shares_deny_no_fit():
+    shared = [{"name": "fabric", "resourceClaimTemplateName": "fabric"}]
+    result = reviewed(job(9, joining()), group(9, resourceClaims=shared), *rack_nodes(), FIXED)
+    assert found(result) == ([], ["gang-does-not-fit"])
+
+
+@pytest.mark.parametrize(("minimum", "cause"), [(5, "never-starts"), (None, "running")])
+def test_why_speaks_of_a_group_under_the_job_whose_pods_name_it(minimum, cause, tmp_path):
+    member, nodes = job(5, joining()), rack_nodes()
+    places = [each["metadata"]["name"] for each in nodes if not minimum] + [""] * 5
+    pods = [owned_by(member, pod(f"train-{index}", places[index])) for index in range(5)]
+    pods = [put(each, ("spec", "schedulingGroup"), {"podGroupName": "train"}) for each in pods]
+    state = [*KNOWN, *nodes, member, beta(group(minimum)), *pods]
+    waiting = [
+        (each["kind"], each["cause"]) for each in ask(tmp_path, state, "why", "-A")["results"]
+    ]
+    assert waiting == [("Job", cause)] * bool(minimum)
+    assert ask(tmp_path, state, "why", "job/train")["results"][0]["cause"] == cause

@@ -112,6 +112,7 @@ class Pod(Part, frozen=True):
     limit_ranges: tuple[LimitRangeItem, ...] = ()
     complete: bool = True  # False where a template that we cannot see may add to it.
     specs: tuple[Field, ...] = ()  # As it was written, and then each override of it.
+    is_sized_by_release: bool = False  # Kubernetes 1.37 gives it other pod-level requests.
 
     def setting(self, *path: str) -> Field:
         """Return a field of its spec. An absent one has its path in the template."""
@@ -176,16 +177,18 @@ def defaulted(pod: Pod, limit_ranges: tuple[LimitRangeItem, ...]) -> Pod:
         return Requirements(filled, {**limits, **own.limits}, own.unusable)
 
     containers = tuple(replace(each, resources=fill(each.resources)) for each in pod.containers)
-    pod_level = _with_pod_level_requests(pod)
-    return replace(pod, containers=containers, pod_level=pod_level, limit_ranges=limit_ranges)
+    whole = replace(pod, containers=containers, limit_ranges=limit_ranges)
+    if not pod.pod_level.limits:
+        return whole
+    # Up to Kubernetes 1.36 these are implied before any LimitRange is applied, and then after.
+    before, after = _with_pod_level_requests(pod), _with_pod_level_requests(whole)
+    differ = quantities(before.requests) != quantities(after.requests)
+    return replace(whole, pod_level=before, is_sized_by_release=differ)
 
 
 def _with_pod_level_requests(pod: Pod) -> Requirements:
     """A pod-level limit implies a request: what the containers ask for, or else the limit."""
     level = pod.pod_level
-    if not level.limits:
-        return level
-    # This happens on decoding, before any LimitRange is applied.
     asked = aggregate(pod, lambda own: {**own.limits, **own.requests})
     implied = {
         name: Amount(quantity, next(iter(level.limits.values())).at)

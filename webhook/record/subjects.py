@@ -18,6 +18,9 @@ from webhook.rules.priority import PriorityClassName
 from webhook.structs import Part, replace
 
 _NO_GANG_SCHEDULER = "With no gang scheduler, the pods that fit start without the others."
+_BY_RELEASE = (
+    "From Kubernetes 1.37 on, the pods' size follows the LimitRange. State the pod's own requests."
+)
 _NO_PODS_YET = "This matters once that part of the job is given pods."
 # These hold a job against objects that matter only in the cluster in which its pods are created.
 _WHERE_PODS_ARE_MADE = frozenset(
@@ -114,7 +117,10 @@ def _pods_and_classes(workload: Workload) -> Iterator[Part]:
     has_pods = any(role.pods for role in workload.roles) and not workload.is_template
     idle = {role.name for role in workload.roles if has_pods and not role.pods}
     for role in workload.roles:
-        yield _unused(role.pod) if role.name in idle else role.pod
+        if role.name in idle:
+            yield _unused(role.pod)
+        else:
+            yield Doubted(role.pod, _BY_RELEASE) if role.pod.is_sized_by_release else role.pod
     classes = (role.priority_class for role in workload.roles if role.name not in idle)
     used = {at.text(): at for at in (*classes, workload.priority_class)}
     yield from map(PriorityClassName, used.values())
@@ -131,6 +137,8 @@ def _as_certain_as_known(gang: Gang, view: View, views: list[View]) -> Gang:
         reason = "it is not known how the pods' scheduler treats this kind"
         return replace(gang, topology=replace(gang.topology, unknown_reason=reason))
     doubt = gang.doubt or view.pairing.doubt
+    if any(role.pod.is_sized_by_release for role in view.workload.roles):
+        doubt = doubt or _BY_RELEASE
     if view.scheduler is None and not view.workload.needs_all_pods:
         doubt = _NO_GANG_SCHEDULER
     return replace(gang, doubt=doubt) if doubt else gang
