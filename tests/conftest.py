@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from sandbox.control_plane import ControlPlane
 from sandbox.installation import TUNNELS, Installation
-from sandbox.programs import MissingProgram
+from sandbox.programs import MissingProgram, kubernetes_minor
 from sandbox.relay import Relay
 from sandbox.webhook_process import Webhook, register
 from tests.live_cluster import running_cluster
@@ -78,7 +78,7 @@ def pytest_runtest_makereport(item, call):
 @pytest.fixture(scope="session")
 def plane(tmp_path_factory):
     """One API server for all tests that leave it as they found it. It has namespace team-a."""
-    gates = ["DRAExtendedResource"]  # It is on by default from Kubernetes 1.36.
+    gates = ["DRAExtendedResource"] if kubernetes_minor() in (34, 35) else []  # Later it is on.
     with ControlPlane(tmp_path_factory.mktemp("plane"), gates=gates) as plane:
         plane.install(newest_crds())
         plane.put({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team-a"}})
