@@ -310,3 +310,10 @@ def test_why_speaks_of_a_group_under_the_job_whose_pods_name_it(minimum, cause, 
     ]
     assert waiting == [("Job", cause)] * bool(minimum)
     assert ask(tmp_path, state, "why", "job/train")["results"][0]["cause"] == cause
+
+
+def test_a_workload_is_not_listed_as_waiting(tmp_path):
+    state = [*KNOWN, *rack_nodes(), workload(workers=2)]
+    assert ask(tmp_path, state, "why", "-A")["results"] == []
+    (answer,) = ask(tmp_path, state, "why", "workload.scheduling.k8s.io/train")["results"]
+    assert "only describes groups" in answer["summary"]

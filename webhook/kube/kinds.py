@@ -112,6 +112,7 @@ class Kind(Struct, frozen=True, eq=False):
     # The operator that can give this job a group of the same name, which must not be refused.
     group_writer: str = ""
     is_named_after_jobs: bool = False  # It is the kind of group that those operators write.
+    can_wait: bool = True  # False: it only describes groups, and their jobs speak for it.
     # The field that its scale subresource sets, where that changes the size of a gang.
     scale_path: Path = ()
     # Given an object, lists the counts that can set its size.

@@ -53,7 +53,9 @@ def _is_reviewed(stored: Stored, environment: Environment, today: date) -> bool:
 def asked_about(present: Present, stored: Iterable[Stored]) -> list[Stored]:
     """Return one object for each job among these, whichever of its parts are among them too."""
     families, environment, stored = present.families, present.empty, list(stored)
-    reviewed = (each for each in stored if environment.registry.handler_for(each.obj))
+    reviewed = (
+        e for e in stored if e.ref.kind.can_wait and environment.registry.handler_for(e.obj)
+    )
     jobs = {job.ref: job for job in submitted(reviewed, environment, present.today)}
     # Kueue also manages kinds that gangkeeper does not review.
     queued = (each.ref for each in stored if each.ref.kind is WORKLOAD)

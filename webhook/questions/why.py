@@ -58,6 +58,9 @@ class Answer(Struct, frozen=True):
 
 
 def why(job: Stored, present: Present) -> Answer:
+    if not job.ref.kind.can_wait:
+        summary = "It only describes groups, and does not wait itself."
+        return Answer(job, Reason("other", summary, "Ask about the job whose pods join them."))
     if ending := job.ref.kind.endings.of(job.obj):
         return Answer(job, Reason("ended", f"It is not waiting: it has ended ({ending})."))
     if has_all_pods(job, family := present.families.of(job.ref)):

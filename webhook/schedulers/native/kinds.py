@@ -6,7 +6,15 @@ from webhook.schemas import vocabulary as v
 NAME = "native"
 _trim = keeping(("uid", "labels", "annotations", "ownerReferences"), spec=True)
 _VERSIONS = ("v1beta1", "v1alpha3", "v1alpha2")
-WORKLOAD = Kind("scheduling.k8s.io", (*_VERSIONS, "v1alpha1"), "Workload", "workloads", True, _trim)
+WORKLOAD = Kind(
+    "scheduling.k8s.io",
+    (*_VERSIONS, "v1alpha1"),
+    "Workload",
+    "workloads",
+    True,
+    _trim,
+    can_wait=False,
+)
 POD_GROUP = Kind(
     "scheduling.k8s.io",
     _VERSIONS,
