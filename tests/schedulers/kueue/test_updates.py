@@ -31,7 +31,6 @@ from tests.support import (
     policy,
     record,
     reviewed,
-    warnings,
 )
 from webhook import Request, environment_of
 from webhook.engine.admission import validate
@@ -163,4 +162,5 @@ def test_a_job_that_got_its_queue_after_mutation_is_told_that_it_has_no_level():
 def test_kueue_checks_no_group_on_a_batch_job():
     job = batch_job()
     job["spec"]["template"]["metadata"] = {"annotations": IN_RACK | podset(group_name="alone")}
-    assert warnings(reviewed(job, *CLUSTER)) == ["podset-annotation-invalid"]
+    said = [(f.rule, f.severity, f.effect) for f in reviewed(job, *CLUSTER).findings]
+    assert ("podset-annotation-invalid", "warning", "runs-otherwise") in said

@@ -176,7 +176,7 @@ def podset_annotation_invalid(asked: PodSetRequests, _: Context) -> Iterator[Pro
         yield from (replace(problem, certain=is_whole) for problem in _incomplete(request))
     if is_whole:
         is_refused = workload.pairing(NAME, KueuePairing).checks_groups
-        yield from (replace(problem, certain=is_refused) for problem in _bad_groups(asked.requests))
+        yield from _bad_groups(asked.requests, is_refused)
     if is_whole and workload.metadata.label(QUEUE_LABEL).text():
         yield from (problem for request in asked.requests for problem in _left_over(request))
 
@@ -278,7 +278,7 @@ def _left_over(request: PodSetRequest) -> Iterator[Problem]:
             )
 
 
-def _bad_groups(requests: tuple[PodSetRequest, ...]) -> Iterator[Problem]:
+def _bad_groups(requests: tuple[PodSetRequest, ...], is_refused: bool) -> Iterator[Problem]:
     for name in dict.fromkeys(request.group for request in requests if request.group):
         members = [request for request in requests if request.group == name]
         if len(members) != 2:
@@ -290,4 +290,8 @@ def _bad_groups(requests: tuple[PodSetRequest, ...]) -> Iterator[Problem]:
         else:
             continue
         roles = listed(member.role.name for member in members)
-        yield Problem(members[0].at(GROUP_NAME), f"group {quoted(name)} ({roles}) {fault}")
+        at, message = members[0].at(GROUP_NAME), f"group {quoted(name)} ({roles}) {fault}"
+        is_ignored = len(members) == 1 and not is_refused  # It is placed as if it were in none.
+        yield Problem(
+            at, message, certain=is_refused, effect="runs-otherwise" if is_ignored else None
+        )
