@@ -365,3 +365,39 @@ def test_a_selector_of_its_own_brings_a_child_only_the_validations_on_selectors(
     child = owned_by(put(made, ("metadata", "name"), "train-node-0"), owner)
     limited = policy(validations=[{"name": "r", "expression": "gang.kind == 'JobSet'"}])
     assert errors(reviewed(child, owner, limited, queue())) == []
+
+
+@pytest.mark.parametrize(
+    ("condition", "gained"),
+    [
+        ("!pod.?hostNetwork.orValue(false)", {"hostNetwork": True}),
+        ("!has(pod.serviceAccountName)", {"serviceAccountName": "admin"}),
+        ("!has(pod.tolerations)", {"tolerations": [{"operator": "Exists"}]}),
+        ("pod.?securityContext.?runAsUser.orValue(1) != 0", {"securityContext": {"runAsUser": 0}}),
+        (
+            "pod.?volumes.orValue([]).all(v, !has(v.hostPath))",
+            {"volumes": [{"name": "root", "hostPath": {"path": "/"}}]},
+        ),
+    ],
+)
+def test_a_look_alike_child_gains_no_right_that_its_owners_pods_lack(condition, gained):
+    expression = f"gang.kind != 'Job' || [object.spec.template.spec].all(pod, {condition})"
+    rules = [{"name": "r", "expression": expression}]
+    of_jobsets = [
+        {"name": "s", "expression": "has(object.spec.replicatedJobs) || 'hostNetwork' == ''"}
+    ]
+    policies = (
+        policy(validations=rules),
+        policy("sets", validations=of_jobsets, match={"kinds": ["JobSet"]}),
+    )
+
+    def denials(of_owner, of_child):
+        owner = builders.jobset(
+            builders.template(schedulerName="volcano", **of_owner), parallelism=2
+        )
+        made = test_job.job(2, builders.template(schedulerName="volcano", **of_child))
+        child = owned_by(put(made, ("metadata", "name"), "train-node-0"), owner)
+        return errors(reviewed(child, owner, *policies, queue()))
+
+    assert denials({}, gained) == ["limit-validation"]
+    assert denials(gained, gained | {"subdomain": "train"}) == []

@@ -7,7 +7,12 @@ from collections.abc import Iterator, Mapping
 
 from webhook.contracts import Context, Handler, Scheduler, Subject
 from webhook.engine.judging import in_order, is_unmeasured, weigh
-from webhook.engine.likeness import answered_by_owner, has_own_selector, is_owners_group, is_within
+from webhook.engine.likeness import (
+    answered_by_owner,
+    is_owners_group,
+    is_within,
+    unanswered_validations,
+)
 from webhook.engine.owners import (
     Owner,
     admitted_over_limits,
@@ -128,7 +133,7 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
     if used == {each.scheduler for each in child.gangs} and _has_lost_placement(parent, had, own):
         is_confined, gangs = False, child.gangs  # It was made of the edited template.
     most = max((most_pods([gang]) for gang in parent.gangs), default=-1)
-    unanswered = _on_selectors(context) if has_own_selector(child, parent, context) else ()
+    unanswered = unanswered_validations(child, parent, context)
     for rule, problem in over_limits(replace(child, gangs=gangs), context):
         is_answered = rule in answered and problem.validation not in unanswered
         if rule is LIMIT_LEVEL and problem.offender == LOST_OFFENDER:
@@ -144,12 +149,6 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
         allowed = most if (rule, problem.offender) == (LIMIT_RESOURCES, UNSTATED_OFFENDER) else -1
         if problem.excess > max(had.get((rule.id, problem.policy, problem.offender), -1), allowed):
             yield rule, problem
-
-
-def _on_selectors(context: Context) -> list[str]:
-    """Return the names of the validations that read a node selector."""
-    rules = (each for policy in context.policy.policies for each in policy.limits.validations)
-    return [each.name for each in rules if "nodeSelector" in each.words]
 
 
 def _has_lost_placement(parent: Subject, had: Mapping[_Key, int], context: Context) -> bool:

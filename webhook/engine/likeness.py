@@ -4,9 +4,13 @@ A child lacks its owner's labels, run time and kind. The limits on those are no 
 so either the owner answers for them in full, or the child does.
 """
 
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+import orjson
+
 from webhook.contracts import Context, Subject
+from webhook.kube.fields import Field
 from webhook.model.finding import Rule
 from webhook.model.gang import PodSet
 from webhook.model.workload import Role, Workload
@@ -15,6 +19,26 @@ from webhook.rules.labels import LIMIT_LABELS
 from webhook.rules.limits import by_name, chosen_queues, most_pods
 from webhook.rules.run_time import LIMIT_RUN_TIME
 from webhook.rules.validations import LIMIT_VALIDATION
+
+# These give a pod rights or places, and a controller passes them on as its owner has them.
+_PRIVILEGES = frozenset(
+    [
+        "affinity",
+        "hostIPC",
+        "hostNetwork",
+        "hostPath",
+        "hostPID",
+        "hostPort",
+        "hostUsers",
+        "nodeName",
+        "nodeSelector",
+        "runtimeClassName",
+        "securityContext",
+        "serviceAccount",
+        "serviceAccountName",
+        "tolerations",
+    ]
+)
 
 
 def answered_by_owner(child: Subject, owner: Subject, context: Context) -> tuple[Rule, ...]:
@@ -32,13 +56,47 @@ def answered_by_owner(child: Subject, owner: Subject, context: Context) -> tuple
     )
 
 
-def has_own_selector(child: Subject, owner: Subject, context: Context) -> bool:
+def unanswered_validations(child: Subject, owner: Subject, context: Context) -> set[str]:
+    """Return the names of those that read something in which the child's pods are its own."""
+    if context.is_by_controller:
+        return set()
+    rules = [each for policy in context.policy.policies for each in policy.limits.validations]
+    is_moved = rules and _has_own_selector(child, owner, context)
+    names = {each.name for each in rules if is_moved and "nodeSelector" in each.words}
+    if any(not _PRIVILEGES.isdisjoint(each.words) for each in rules):
+        # A rule about `object` that covers only the owner's kind cannot be asked of the child.
+        covering = context.about(Field(context.request.object)).policy.policies
+        changed = _own_privileges(child, owner)
+        own = (each for policy in covering for each in policy.limits.validations)
+        names.update(e.name for e in own if "object" in e.words and not changed.isdisjoint(e.words))
+    return names
+
+
+def _own_privileges(child: Subject, owner: Subject) -> set[str]:
+    """Return the fields in which a pod of the child's differs from the owner's nearest one."""
+    theirs = {frozenset(_privileges([at.value for at in role.pod.specs])) for role in _roles(owner)}
+    changed = set[str]()
+    for own in {frozenset(_privileges(role.spec.value)) for role in _roles(child)} - theirs:
+        changed.update(key for key, _ in min((own ^ each for each in theirs), key=len, default=own))
+    return changed
+
+
+def _privileges(value: object) -> Iterator[tuple[str, bytes]]:
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        if key not in _PRIVILEGES:
+            yield from _privileges(inner)
+        elif inner:
+            items = inner if isinstance(inner, list) else [inner]
+            yield from ((key, orjson.dumps(each, option=orjson.OPT_SORT_KEYS)) for each in items)
+    for item in value if isinstance(value, list) else ():
+        yield from _privileges(item)
+
+
+def _has_own_selector(child: Subject, owner: Subject, context: Context) -> bool:
     """Return whether the child has a node selector that its owner's controller would not give it.
 
     Kueue hands a wrapper further selectors, outside its templates.
     """
-    if context.is_by_controller:
-        return False
     theirs = [_node_selector(role) for role in _roles(owner)]
     may_add = any(
         j.wrapped and context.queues_in_front(j.obj.value) for j in owner.parts_of(Workload)
