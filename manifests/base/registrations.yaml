@@ -190,7 +190,7 @@ webhooks:
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
-      || oldObject == null && request.resource.group != "scheduling.k8s.io"
+      || oldObject == null && (request.resource.group != "scheduling.k8s.io")
   - name: jobs.batch
     expression: |-
       request.resource.resource + "." + request.resource.group != "jobs.batch"
@@ -688,12 +688,12 @@ webhooks:
         "system:serviceaccount:kube-system:generic-garbage-collector",
         "system:kube-controller-manager"
       ])
-      || oldObject == null && request.resource.group != "scheduling.k8s.io"
-      || oldObject == null && request.resource.group == "scheduling.k8s.io" && (request.resource.resource == "podgroups"
-        ? !request.name.matches("-pgt-0-[4-9bcdf]+$")
-        : request.resource.version != "v1alpha2" && object.spec.?controllerRef.?kind.orValue("") == "Job"
-        && object.spec.?podGroupTemplates.orValue([]).exists(each,
-          each.?schedulingPolicy.?gang.hasValue() && !each.?schedulingConstraints.?topology.hasValue()))
+      || oldObject == null && (request.resource.group != "scheduling.k8s.io"
+        || request.resource.group == "scheduling.k8s.io" && (request.resource.resource == "podgroups"
+          ? !request.name.matches("-pgt-0-[4-9bcdf]+$")
+          : request.resource.version != "v1alpha2" && object.spec.?controllerRef.?kind.orValue("") == "Job"
+          && object.spec.?podGroupTemplates.orValue([]).exists(each,
+            each.?schedulingPolicy.?gang.hasValue() && !each.?schedulingConstraints.?topology.hasValue())))
   - name: jobs.batch
     expression: |-
       request.resource.resource + "." + request.resource.group != "jobs.batch"

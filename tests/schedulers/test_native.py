@@ -18,6 +18,7 @@ from tests.support import (
     policy,
     rack_nodes,
     reviewed,
+    write,
 )
 from tests.workloads.test_job import FIXED, found, job, template
 from tests.workloads.test_jobset import jobs, jobset
@@ -317,3 +318,89 @@ def test_a_workload_is_not_listed_as_waiting(tmp_path):
     assert ask(tmp_path, state, "why", "-A")["results"] == []
     (answer,) = ask(tmp_path, state, "why", "workload.scheduling.k8s.io/train")["results"]
     assert "only describes groups" in answer["summary"]
+
+
+def test_a_users_exception_reaches_the_workload_that_has_lost_its_level():
+    limited = one_rack(exceptions=[{"users": ["ada"], "reason": "trial"}])
+
+    def denials(submitter, annotations=None):
+        owner = reviewed(
+            job(2, annotations=annotations, scheduling=CONFINED), limited, user=submitter
+        ).object
+        return errors(reviewed(workload_of(owner), owner, limited, user=JOB_CONTROLLER)), owner
+
+    said, adas = denials("ada")
+    assert said == []
+    assert denials("bob", adas["metadata"]["annotations"])[0] == ["limit-level"]
+
+
+def test_a_job_whose_level_was_dropped_cannot_grow_past_the_limit():
+    def sized(pods):
+        stated = put(job(4, scheduling=CONFINED), ("spec", "parallelism"), pods)
+        return put(stated, ("metadata", "uid"), "1")
+
+    def denials(**group):
+        cluster = (*rack_nodes(), one_rack(), workload_of(sized(1), **group))
+        return errors(reviewed(sized(2), *cluster, old=sized(1)))
+
+    assert (denials(), denials(schedulingConstraints=IN_RACK)) == (["limit-level"], [])
+
+
+def test_a_gang_that_kueue_may_shrink_needs_room_only_for_that_size():
+    annotations = {"kueue.x-k8s.io/job-min-parallelism": "2"}
+    stated = job(8, annotations=annotations, scheduling=STATED)
+    queued = put(stated, ("metadata", "labels"), {"kueue.x-k8s.io/queue-name": "research"})
+    assert errors(reviewed(stated, *rack_nodes(), FIXED)) == ["gang-does-not-fit"]
+    assert errors(reviewed(queued, *rack_nodes(), FIXED)) == []
+
+
+@pytest.mark.parametrize("own", [{"priorityClassName": "high"}, {"schedulerName": "packing"}])
+def test_a_role_with_no_pods_need_not_match_its_group(own):
+    idle = jobs("spare", 1, update(joining(), ("spec",), own)) | {"replicas": 0}
+    both = jobset(jobs(pods=2, pod=joining()), idle)
+    assert errors(reviewed(both, beta(group()), priority_class("high", 100))) == []
+
+
+def test_the_pods_of_one_group_need_one_preemption_policy():
+    polite = priority_class("polite", 0, preemptionPolicy="Never")
+    leader = jobs("leader", 1, put(joining(), ("spec", "priorityClassName"), "polite"))
+    both = jobset(leader, jobs(pods=1, pod=joining()))
+    assert errors(reviewed(both, beta(group()), polite)) == ["pod-group-mismatch"]
+
+
+@pytest.mark.parametrize("chosen", [gang(2), gang(None)])
+def test_a_level_whose_label_no_node_has_holds_no_pod(chosen):
+    mistyped = {"topology": [{"key": "example.com/rak"}]}
+    scheduling = {"schedulingPolicy": chosen, "schedulingConstraints": mistyped}
+    own = job(2, annotations={REQUIRED: "none"}, scheduling=scheduling)
+    assert errors(reviewed(own, *rack_nodes(), FIXED)) == ["gang-does-not-fit"]
+    written = group(2, schedulingConstraints=mistyped)
+    assert errors(reviewed(written, *rack_nodes(), FIXED)) == ["gang-does-not-fit"]
+    growing = policy("pools", nodePools=[{"name": "new", "labels": {"pool": "new"}}])
+    assert errors(reviewed(written, *rack_nodes(), FIXED, growing)) == []
+
+
+def test_a_group_that_was_written_by_hand_waits_in_every_wave_too():
+    sweep = put(job(4, joining()), ("spec", "completions"), 6)
+    assert found(reviewed(sweep, group(4))) == ([], ["minimum-above-pods"])
+
+
+def test_a_jobset_is_told_that_its_jobs_get_no_gang():
+    in_set = jobset(put(jobs(pods=2), ("template", "spec", "scheduling"), STATED))
+    assert found(reviewed(in_set)) == ([], ["gang-not-formed"])
+
+
+def test_capacity_lets_the_minimum_follow_the_size(tmp_path):
+    file = write(tmp_path / "job.yaml", job(2, scheduling={"schedulingPolicy": gang(2)}))
+    levels = ask(tmp_path, [*KNOWN, *rack_nodes()], "capacity", "-f", file)["levels"]
+    assert levels[-1]["now"] == 4
+
+
+def test_why_says_that_too_few_pods_are_left_and_lists_no_basic_group(tmp_path):
+    member = job(4, joining())
+    left = owned_by(
+        member, put(pod("train-0"), ("spec", "schedulingGroup"), {"podGroupName": "train"})
+    )
+    state = [*KNOWN, *rack_nodes(), member, beta(group(4)), left, beta(group(None, name="loose"))]
+    (answer,) = ask(tmp_path, state, "why", "-A")["results"]
+    assert "needs 4 pods at once and has 1" in answer["summary"]

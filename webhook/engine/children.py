@@ -28,6 +28,7 @@ from webhook.model.finding import Finding, Problem, Rule
 from webhook.model.gang import Gang
 from webhook.model.workload import Workload
 from webhook.podgroups.owners import completing_adapter, stored_owner
+from webhook.record.exceptions import with_submitters_exceptions
 from webhook.rules.group_names import LIMIT_GROUP
 from webhook.rules.level_limit import LIMIT_LEVEL, LOST_OFFENDER
 from webhook.rules.limits import (
@@ -135,13 +136,12 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
     most = max((most_pods([gang]) for gang in parent.gangs), default=-1)
     unanswered = unanswered_validations(child, parent, context)
     for rule, problem in over_limits(replace(child, gangs=gangs), context):
-        is_answered = rule in answered and problem.validation not in unanswered
         if rule is LIMIT_LEVEL and problem.offender == LOST_OFFENDER:
-            is_bound = most > 1 and any(each.name == problem.policy for each in covering)
-            is_answered = not (is_bound and is_denied(rule, problem, own))
-        elif rule is LIMIT_LEVEL:
-            is_answered |= is_confined
-        if is_answered:
+            if most > 1 and _would_be_denied(problem, parent, owner.context(context)):
+                yield rule, problem
+            continue
+        is_answered = rule in answered and problem.validation not in unanswered
+        if is_answered or (is_confined and rule is LIMIT_LEVEL):
             continue
         if rule is LIMIT_GROUP and is_owners_group(problem.offender, child, parent):
             continue
@@ -149,6 +149,13 @@ def _beyond_owner(child: Subject, owner: Owner, context: Context) -> Iterator[tu
         allowed = most if (rule, problem.offender) == (LIMIT_RESOURCES, UNSTATED_OFFENDER) else -1
         if problem.excess > max(had.get((rule.id, problem.policy, problem.offender), -1), allowed):
             yield rule, problem
+
+
+def _would_be_denied(lost: Problem, parent: Subject, own: Context) -> bool:
+    """Return whether the owner would have been denied without the level that its child has lost."""
+    is_covered = any(each.name == lost.policy for each in own.policy.policies)
+    excepted = (with_submitters_exceptions(job, own) for job in parent.parts_of(Workload))
+    return is_covered and any(is_denied(LIMIT_LEVEL, lost, each) for each in excepted)
 
 
 def _has_lost_placement(parent: Subject, had: Mapping[_Key, int], context: Context) -> bool:

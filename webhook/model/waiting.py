@@ -69,6 +69,7 @@ class GroupStatus(Struct, frozen=True):
     largest_pod: Resources = EMPTY
     pins: tuple[Pin, ...] = ()
     priority: int = 0
+    pods: int = 0  # Those that have not ended.
     is_gang: bool = True  # False: its pods are placed one by one.
     requeued_at: str = ""  # It has waited since then, and not since it was created.
 

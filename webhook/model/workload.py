@@ -192,6 +192,7 @@ class Workload(Part, frozen=True, dict=True):
     made_objects: frozenset[tuple[str, str]] = frozenset()  # Any others, by kind and name.
     wrapped: tuple["Workload", ...] = ()  # The jobs inside it, whose paths start at this object.
     is_server: bool = False  # It runs until it is deleted, though others of its kind can end.
+    is_measured_again: bool = False  # A limit can still deny what its controller makes of it.
     is_gang_by_kind: bool = False  # It is completed and fitted, whichever scheduler it names.
 
     # The rest is for a kind that takes its pod templates from another object.

@@ -159,7 +159,9 @@ class Families:
             status = replace(status, priority=priority.value if priority else 0)
         held = largest([status.held, requests_of(pod for pod in pods if pod.node)])
         size = largest(each.requests for each in {pod.size for pod in pods})
-        return replace(status, held=held, requested=requests_of(pods), largest_pod=size)
+        return replace(
+            status, held=held, requested=requests_of(pods), largest_pod=size, pods=len(pods)
+        )
 
     def top_of(self, ref: Ref, depth: int = 0) -> Ref:
         """Follow the owners up, as far as they are of kinds that we know."""

@@ -57,6 +57,8 @@ def asked_about(present: Present, stored: Iterable[Stored]) -> list[Stored]:
         e for e in stored if e.ref.kind.can_wait and environment.registry.handler_for(e.obj)
     )
     jobs = {job.ref: job for job in submitted(reviewed, environment, present.today)}
+    for group in (each for each in families.groups if not each.status.is_gang):
+        jobs.pop(group.ref, None)
     # Kueue also manages kinds that gangkeeper does not review.
     queued = (each.ref for each in stored if each.ref.kind is WORKLOAD)
     jobs |= {job.ref: job for ref in queued if (job := present.state.get(families.top_of(ref)))}

@@ -11,9 +11,10 @@ from webhook.structs import replace
 
 
 def exceptions_annotation(workload: Workload, context: Context) -> dict[str, str]:
-    """Only a job whose template is in another object is measured again, for its children."""
+    """It is needed only where a job is measured again, as one is whose template can change."""
     marks = sorted({_mark(*each) for each in context.policy.waivers if _is_personal(each[1])})
-    return {annotations.EXCEPTIONS: ",".join(marks)} if marks and workload.link else {}
+    is_needed = marks and (workload.link or workload.is_measured_again)
+    return {annotations.EXCEPTIONS: ",".join(marks)} if is_needed else {}
 
 
 def with_submitters_exceptions(job: Workload, context: Context) -> Context:

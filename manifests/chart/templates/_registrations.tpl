@@ -116,10 +116,10 @@ matchConditions:
 - name: not-from-the-garbage-collector
   expression: |-
     !(request.userInfo.username in {{ include "gangkeeper.celList" $collectors | indent 4 | trim }})
-    || oldObject == null && request.resource.group != "scheduling.k8s.io"
-    {{- if eq .rules "workloadsValidated" }}
-    || oldObject == null && {{ include "gangkeeper.isReviewedNative" $kinds | indent 4 | trim }}
-    {{- end }}
+    || oldObject == null && (request.resource.group != "scheduling.k8s.io"
+      {{- if eq .rules "workloadsValidated" }}
+      || {{ include "gangkeeper.isReviewedNative" $kinds | indent 6 | trim }}
+      {{- end }})
 {{- range $name, $condition := $kinds.conditions }}
 - name: {{ $name }}
   expression: |-

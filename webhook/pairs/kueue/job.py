@@ -4,13 +4,11 @@ from webhook.contracts import Context, Pair
 from webhook.kube.fields import Field
 from webhook.model.workload import Bound, Workload, stated_pods
 from webhook.schedulers.kueue.integration import KUEUE
-from webhook.schedulers.kueue.keys import SLICE_SIZE
-from webhook.schedulers.kueue.kinds import ELASTIC_ANNOTATION, GROUP, QUEUE_LABEL
+from webhook.schedulers.kueue.keys import MIN_PARALLELISM, SLICE_SIZE
+from webhook.schedulers.kueue.kinds import ELASTIC_ANNOTATION, QUEUE_LABEL
 from webhook.schedulers.kueue.pairing import KueuePairing
 from webhook.structs import replace
 from webhook.workloads.job.integration import JOB
-
-_MIN_PARALLELISM = f"{GROUP}/job-min-parallelism"
 
 
 def runs_in_waves(spec: Field) -> bool:
@@ -24,7 +22,7 @@ def _pairing(job: Workload, _: Context) -> KueuePairing:
     pairing = KueuePairing(checks_groups=False, sweeps=frozenset([role.name] * is_sweep))
     if role.replica_metadata.annotation(ELASTIC_ANNOTATION).text() == "true":
         return pairing
-    least = stated_pods(role.replica_metadata.annotation(_MIN_PARALLELISM))
+    least = stated_pods(role.replica_metadata.annotation(MIN_PARALLELISM))
     if not least or not 0 < least.pods < role.pods:
         return pairing
     # A slice is measured against the full size, and the Job runs with no less than one.

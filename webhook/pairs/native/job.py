@@ -3,71 +3,94 @@
 from collections.abc import Iterator
 
 from webhook.contracts import Context, Pair, check
-from webhook.kube.fields import Field
+from webhook.kube.fields import ABSENT, Field
 from webhook.kube.kinds import controller_of
 from webhook.model.finding import Problem
 from webhook.model.wording import counted
-from webhook.model.workload import Bound, Workload
+from webhook.model.workload import Bound, Workload, stated_pods
 from webhook.rules.structure import GANG_NOT_FORMED, MINIMUM_ABOVE_PODS
+from webhook.schedulers.kueue.keys import MIN_PARALLELISM
+from webhook.schedulers.native.groups import levels_in, minimum_of
 from webhook.schedulers.native.integration import NATIVE
+from webhook.schedulers.native.kinds import POD_GROUP
 from webhook.schedulers.native.workloads import NativePairing
 from webhook.structs import Part, replace
 from webhook.workloads.job.integration import JOB, is_native_gang
 
-_GANG = ("spec", "scheduling", "schedulingPolicy", "gang")
+GANG = ("scheduling", "schedulingPolicy", "gang")  # In a Job's spec.
 _DELEGATED = "scheduling.k8s.io/group-template-name"  # The owner's Workload has the group.
 
 
-class _StatedGang(Part, frozen=True):
-    """A Job of Kubernetes 1.37 that asks for a gang, and whose pods name no group."""
+class UnformedGang(Part, frozen=True):
+    """The gang of a Job that has a controlling owner."""
 
-    job: Field
-
-    @property
-    def is_formed(self) -> bool:
-        return not controller_of(self.job)
-
-    @property
-    def minimum(self) -> Bound:
-        at = self.job[_GANG]["minCount"]
-        return Bound(at.integer(self.job["spec", "parallelism"].integer(1)), at)
+    at: Field
 
 
-def _stated(job: Workload) -> _StatedGang | None:
-    is_stated = job.obj[_GANG] and not job.roles[0].spec["schedulingGroup"]
-    return _StatedGang(job.obj) if is_stated else None
+class _Waves(Part, frozen=True):
+    spec: Field
+    minimum: int
 
 
-def _with_stated_gang(job: Workload, _: Context) -> Workload:
-    return replace(job, parts=(*job.parts, stated)) if (stated := _stated(job)) else job
+def _own_group(job: Workload) -> Field:
+    """Return the `scheduling` of which the Job controller of Kubernetes 1.37 makes a group."""
+    scheduling = job.obj["spec", "scheduling"]
+    is_made = scheduling and not (job.roles[0].spec["schedulingGroup"] or controller_of(job.obj))
+    return scheduling if is_made else ABSENT
+
+
+def _minimum(job: Workload, context: Context) -> Bound:
+    """By default it follows the parallelism, which Kueue may lower."""
+    spec = job.obj["spec"]
+    at, pods = spec[GANG]["minCount"], spec["parallelism"].integer(1)
+    if not spec[GANG]:
+        return Bound(1, at)
+    least = stated_pods(job.metadata.annotation(MIN_PARALLELISM))
+    if least and 0 < least.pods < pods and not at and context.queues_in_front(job.obj.value):
+        return least
+    return Bound(at.integer(pods), at)
 
 
 def _pairing(job: Workload, context: Context) -> NativePairing:
-    spec, (role,) = job.obj["spec"], job.roles
-    if (stated := _stated(job)) and stated.is_formed:
-        if stated.minimum.pods != role.pods:
-            role = replace(role, minimum=stated.minimum)
-        return NativePairing(is_selected=True, roles=(role,), group=spec["scheduling"])
-    return NativePairing(is_selected=is_native_gang(spec, "", context) or None)
+    spec, (role,), group = job.obj["spec"], job.roles, _own_group(job)
+    if not (group and (spec[GANG] or levels_in(group))):
+        return NativePairing(is_selected=is_native_gang(spec, "", context) or None)
+    if (minimum := _minimum(job, context)).pods != role.pods:
+        role = replace(role, minimum=minimum)
+    return NativePairing(is_selected=True, roles=(role,), group=group)
 
 
-@check(GANG_NOT_FORMED, _StatedGang)
-def owned_job(stated: _StatedGang, _: Context) -> Iterator[Problem]:
-    if not (stated.is_formed or stated.job["metadata", "annotations", _DELEGATED]):
-        message = "Kubernetes makes no group for a Job that has an owner, so pods start one by one"
-        hint = "Write a PodGroup, and name it in the pods' schedulingGroup."
-        yield Problem(stated.job[_GANG], message, hint, certain=False, effect="runs-otherwise")
+def _amended(job: Workload, context: Context) -> Workload:
+    spec, named = job.obj["spec"], job.roles[0].spec["schedulingGroup", "podGroupName"].text()
+    if named and (stored := context.cluster.find(POD_GROUP, named, job.namespace)):
+        waves = _Waves(spec, minimum_of(stored.field["spec"]).integer(0))
+        return replace(job, parts=(*job.parts, waves))
+    if named or not spec[GANG]:
+        return job
+    if _own_group(job):  # Its Workload is reviewed, in case that has lost the level.
+        waves = _Waves(spec, _minimum(job, context).pods)
+        return replace(job, parts=(*job.parts, waves), is_measured_again=True)
+    if job.metadata.annotation(_DELEGATED):
+        return job
+    return replace(job, parts=(*job.parts, UnformedGang(spec[GANG])))
 
 
-@check(MINIMUM_ABOVE_PODS, _StatedGang)
-def last_pods_are_too_few(stated: _StatedGang, _: Context) -> Iterator[Problem]:
+@check(GANG_NOT_FORMED, UnformedGang)
+def owned_job(gang: UnformedGang, _: Context) -> Iterator[Problem]:
+    message = "Kubernetes makes no group for a Job that has an owner, so pods start one by one"
+    hint = "Write a PodGroup, and name it in the pods' schedulingGroup."
+    yield Problem(gang.at, message, hint, certain=False, effect="runs-otherwise")
+
+
+@check(MINIMUM_ABOVE_PODS, _Waves)
+def last_pods_are_too_few(waves: _Waves, _: Context) -> Iterator[Problem]:
     """Pods that have ended no longer count towards the minimum."""
-    at_once, at = stated.job["spec", "parallelism"].integer(1), stated.job["spec", "completions"]
+    at_once, at = waves.spec["parallelism"].integer(1), waves.spec["completions"]
     last = at.integer(0) % at_once if at.integer(0) > at_once > 0 else 0
-    if stated.is_formed and 0 < last < stated.minimum.pods:
+    if 0 < last < waves.minimum:
         message = (
             f"if the pods end together, the last {counted(last, 'pod')} will never start, since "
-            f"the gang needs {stated.minimum.pods}"
+            f"the gang needs {waves.minimum}"
         )
         hint = "Make completions a multiple of parallelism, or lower minCount."
         yield Problem(at, message, hint, certain=False, effect="hangs")
@@ -78,9 +101,9 @@ PAIR = Pair(
     NATIVE,
     _pairing,
     checks=(owned_job, last_pods_are_too_few),
-    amend=_with_stated_gang,
+    amend=_amended,
     marks=(
-        _GANG,
+        ("spec", *GANG),
         *(("spec", "template", "spec", key) for key in ("workloadRef", "schedulingGroup")),
     ),
 )

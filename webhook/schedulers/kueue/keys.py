@@ -12,6 +12,7 @@ SLICE_SIZE = f"{GROUP}/podset-slice-size"
 SLICE_LAYERS = f"{GROUP}/podset-slice-required-topology-constraints"
 GROUP_NAME = f"{GROUP}/podset-group-name"
 INDEX_OFFSET = f"{GROUP}/pod-index-offset"
+MIN_PARALLELISM = f"{GROUP}/job-min-parallelism"
 
 MODES = (REQUIRED, PREFERRED, UNCONSTRAINED)
 SLICING = (SLICE_LEVEL, SLICE_SIZE, SLICE_LAYERS)

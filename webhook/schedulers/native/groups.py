@@ -30,6 +30,7 @@ from webhook.schedulers.native.kinds import NAME
 from webhook.structs import replace
 
 _CONSTRAINTS = ("spec", "schedulingConstraints")
+DROPPED = "the API server has dropped the level from the group"
 NEEDS_GATE = "It needs the feature gate TopologyAwareWorkloadScheduling."
 NO_LEVEL = TopologySupport(
     obstacle=Objection(
@@ -122,8 +123,7 @@ def _owners_level(workload: Field, context: Context) -> list[LostLevel]:
         return []
     owner = stored_owner(reference, kind, context)
     levels = levels_in(owner.field["spec", "scheduling"]) if owner else []
-    why = Objection("the API server has dropped the job's level from its group", NEEDS_GATE)
-    return [LostLevel(workload["spec"], why)] if levels else []
+    return [LostLevel(workload["spec"], Objection(DROPPED, NEEDS_GATE))] if levels else []
 
 
 def _as_one_gang(composite: Field, context: Context) -> Gang:
@@ -144,9 +144,9 @@ def read_group(obj: Field, context: Context) -> Subject:
     choice = choose(gang, obj, context)
     wanted = choice.constraint
     if wanted.required and not gang.constraint.required and context.policy.mutates:
-        message = "the level is not in the PodGroup, so the API server has dropped it"
-        dropped = Problem(wanted.at, message, NEEDS_GATE, policy=wanted.policy)
+        dropped = Problem(wanted.at, DROPPED, NEEDS_GATE, policy=wanted.policy)
         choice = replace(choice, unmet=(dropped,))
+        gang = replace(gang, topology=replace(gang.topology, ignored=DROPPED))
     elif wanted.ranks == gang.constraint.ranks:
         gang = gang.constrained(wanted)  # The choice knows its source.
     stated = (

@@ -3,7 +3,7 @@
 from webhook.contracts import Handler, Scheduler, Scope, SpecSchema, Waiting
 from webhook.kube.fields import Field
 from webhook.model.waiting import GroupStatus
-from webhook.schedulers.native import members, workloads
+from webhook.schedulers.native import levels, members, workloads
 from webhook.schedulers.native.groups import complete_group, minimum_of, read_group, read_workload
 from webhook.schedulers.native.kinds import GROUP_SPEC, NAME, POD_GROUP, WORKLOAD, WORKLOAD_SPEC
 
@@ -32,14 +32,21 @@ NATIVE = Scheduler(
     ),
     checks=(
         workloads.workload_lacks_group,
-        workloads.level_may_be_dropped,
+        levels.level_may_be_dropped,
+        levels.label_is_on_no_node,
         members.schedulers_differ,
         members.priorities_differ,
+        members.preemption_policies_differ,
     ),
     scheduler_names=frozenset(),
     is_used_by=workloads.names_a_group,
     read=workloads.read,
     inject=workloads.inject,
     plain_pairing=workloads.NativePairing(),
-    waiting=Waiting(POD_GROUP, _status, pod_field=("spec", "schedulingGroup", "podGroupName")),
+    waiting=Waiting(
+        POD_GROUP,
+        _status,
+        obstacles=members.too_few_pods,
+        pod_field=("spec", "schedulingGroup", "podGroupName"),
+    ),
 )

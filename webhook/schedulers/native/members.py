@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
+from webhook.capacity.holdings import Holdings
 from webhook.cluster.priorities import priority_of
 from webhook.contracts import Context, check
 from webhook.kube.fields import Field
 from webhook.model.finding import Problem, Rule
+from webhook.model.waiting import Applicant, Obstacle
 from webhook.model.wording import quoted
 from webhook.model.workload import DEFAULT_SCHEDULER, Role
+from webhook.schedulers.native.groups import minimum_of
 from webhook.structs import Part
-
-_OF_1_36 = "/v1alpha2"  # That release compares no priorities.
 
 POD_GROUP_MISMATCH = Rule(
     "pod-group-mismatch",
@@ -24,6 +25,11 @@ POD_GROUP_MISMATCH = Rule(
 class Members(Part, frozen=True):
     group: Field  # The stored PodGroup. It is absent if that is not known.
     roles: tuple[Role, ...]
+
+
+def _compares_priorities(group: Field) -> bool:
+    """Kubernetes 1.36 does not."""
+    return bool(group) and not group["apiVersion"].text().endswith("/v1alpha2")
 
 
 def _class_of(name: Field) -> str:
@@ -48,9 +54,7 @@ def schedulers_differ(members: Members, _: Context) -> Iterator[Problem]:
 def priorities_differ(members: Members, context: Context) -> Iterator[Problem]:
     group, spec = members.group, members.group["spec"]
     # In a group of groups, the priority is that of the topmost.
-    if not group or group["apiVersion"].text().endswith(_OF_1_36):
-        return
-    if spec["parentCompositePodGroupName"]:
+    if not _compares_priorities(group) or spec["parentCompositePodGroupName"]:
         return
     named = spec["priorityClassName"]
     of_class = priority_of(named.text(), context.cluster)
@@ -65,3 +69,33 @@ def priorities_differ(members: Members, context: Context) -> Iterator[Problem]:
                 "Kubernetes places no pod whose priority is not its group's"
             )
             yield Problem(at, message, hint, role.name, certain=is_known)
+
+
+@check(POD_GROUP_MISMATCH, Members)
+def preemption_policies_differ(members: Members, context: Context) -> Iterator[Problem]:
+    """Classes of one value can still differ in this."""
+    known = [
+        (r, p)
+        for r in members.roles
+        if (p := priority_of(r.priority_class.text(), context.cluster))
+    ]
+    for role, own in known if _compares_priorities(members.group) else ():
+        first, theirs = known[0]
+        if own.value == theirs.value and own.preempts != theirs.preempts:
+            message = (
+                f"the PriorityClasses of {role.name} and {first.name} differ in preemptionPolicy, "
+                "and Kubernetes then places no pod of their group"
+            )
+            yield Problem(role.priority_class, message, "Give them one priorityClassName.")
+
+
+def too_few_pods(applicant: Applicant, _: Holdings, __: Context) -> Iterator[Obstacle]:
+    for group in applicant.groups.values():
+        needed = minimum_of(Field(group.obj)["spec"]).integer(0)
+        if 0 < group.pods < needed:
+            yield Obstacle(
+                "other",
+                f"Its group needs {needed} pods at once and has {group.pods}, since pods that have "
+                "ended or are yet to be made do not count.",
+                f"If no more will come, lower minCount to {group.pods}.",
+            )

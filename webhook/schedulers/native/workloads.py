@@ -2,8 +2,6 @@
 
 from collections.abc import Hashable, Iterator
 
-from webhook.cluster.indexes import index
-from webhook.cluster.state import Collection
 from webhook.contracts import (
     Context,
     SchedulerView,
@@ -15,7 +13,7 @@ from webhook.kube.kinds import Kind
 from webhook.model.finding import Problem
 from webhook.model.gang import Gang
 from webhook.model.wording import quoted, suggestion
-from webhook.model.workload import DEFAULT_SCHEDULER, Injection, Pairing, Place, Role, Workload
+from webhook.model.workload import Injection, Pairing, Place, Role, Workload
 from webhook.podgroups.handmade import (
     LEVEL_IS_THE_GROUPS,
     in_each_group,
@@ -23,9 +21,7 @@ from webhook.podgroups.handmade import (
     with_limits_on,
 )
 from webhook.rules.pod_groups import POD_GROUP_MISSING, NamedGroup
-from webhook.rules.topology import NOT_APPLIED
 from webhook.schedulers.native.groups import (
-    NEEDS_GATE,
     NO_LEVEL,
     constrained,
     groups_of,
@@ -33,20 +29,16 @@ from webhook.schedulers.native.groups import (
     minimum_of,
 )
 from webhook.schedulers.native.kinds import NAME, POD_GROUP, WORKLOAD
+from webhook.schedulers.native.levels import JobsLevel, other_scheduler, unheeded
 from webhook.schedulers.native.members import Members
 from webhook.structs import Part, replace
 
+_OTHER_SCHEDULER = "This holds only if the pods' scheduler heeds their group's level."
 _SHARED_CLAIMS = "The claims that the pods share through their group were counted for each pod."
 
 
 class NativePairing(Pairing, frozen=True, kw_only=True):
     group: Field = ABSENT  # The `scheduling` of a Job, of which its controller makes the group.
-
-
-class _UnseenLevel(Part, frozen=True):
-    """A Job keeps its level even where the API server drops it from the Job's group."""
-
-    at: Field
 
 
 class _Reference(Part, frozen=True):
@@ -85,7 +77,7 @@ def _in_group(members: Workload, gang: Gang, context: Context) -> SchedulerView:
         parts += (reference,)
     else:
         group = whole["spec"]
-        parts += (Members(whole, members.roles),)
+        parts += (Members(whole, tuple(role for role in members.roles if role.pods)),)
     minimum = minimum_of(group) or Field(1 if group else None, reference.name.path)
     seen = in_handmade_group(members, gang, minimum, context)
     gang = _in(group, members, seen.gang, context)
@@ -96,13 +88,14 @@ def _in_group(members: Workload, gang: Gang, context: Context) -> SchedulerView:
     return with_limits_on(group, members, gang, (*seen.parts, *parts))
 
 
-def _in(group: Field, members: Workload, gang: Gang, context: Context) -> Gang:
-    gang = constrained(gang, group, context)
-    names = (role.scheduler_name.text() for role in members.roles)
-    if other := next((name for name in names if name not in DEFAULT_SCHEDULER), None):
-        why = f"the pods go to {quoted(other)}, which is not known to heed a native group's level"
-        gang = replace(gang, topology=replace(gang.topology, ignored=why))
-    return replace(gang, doubt=_SHARED_CLAIMS) if group["resourceClaims"].each() else gang
+def _in(group: Field, members: Workload, gang: Gang, context: Context, ignored: str = "") -> Gang:
+    gang, other = constrained(gang, group, context), other_scheduler(members)
+    topology, doubt = replace(gang.topology, ignored=other or ignored), gang.doubt
+    if other and gang.constraint.required:
+        doubt = _OTHER_SCHEDULER
+    if group["resourceClaims"].each():
+        doubt = _SHARED_CLAIMS
+    return replace(gang, topology=topology, doubt=doubt)
 
 
 def _own_group(workload: Workload) -> Field:
@@ -122,8 +115,8 @@ def read(workload: Workload, gang: Gang, context: Context) -> SchedulerView:
             workload, _identity, lambda each: _in_group(each, gang, context), context
         )
     if group := _own_group(workload):
-        levels = tuple(map(_UnseenLevel, levels_in(group)))
-        return SchedulerView(_in(group, workload, gang, context), levels)
+        gang = _in(group, workload, gang, context, unheeded(workload.obj, group, context))
+        return SchedulerView(gang, tuple(JobsLevel(workload.obj, at) for at in levels_in(group)))
     # A controller makes the group, and gives it no level.
     return SchedulerView(replace(gang, topology=replace(gang.topology, support=NO_LEVEL)))
 
@@ -135,20 +128,3 @@ def workload_lacks_group(reference: _Reference, context: Context) -> Iterator[Pr
     if stored and group.text() not in (groups := groups_of(stored.field)):
         message = f"Workload {quoted(name.value)} has no group {quoted(group.value)}, nor ever can"
         yield Problem(group, message, suggestion(group.text(), groups), group.text())
-
-
-@index()
-def _has_a_level(groups: Collection) -> bool:
-    return any(levels for _, levels in groups.read_all(_levels_of_group)[0])
-
-
-def _levels_of_group(group: Field) -> list[Field]:
-    return levels_in(group["spec"])
-
-
-@check(NOT_APPLIED, _UnseenLevel)
-def level_may_be_dropped(level: _UnseenLevel, context: Context) -> Iterator[Problem]:
-    groups = context.cluster[POD_GROUP]
-    if groups.complete and not _has_a_level(groups):
-        message = "no PodGroup of the cluster has a level, so the API server may drop this one"
-        yield Problem(level.at, message, NEEDS_GATE, certain=False)

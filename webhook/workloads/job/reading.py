@@ -16,7 +16,8 @@ KEPT_OF_JOB: Mask = {
 
 
 def parallelism_field(spec: Field) -> SizeField:
-    return SizeField(spec["parallelism"].path, same=(spec["completions"].path,))
+    minimum = spec["scheduling", "schedulingPolicy", "gang", "minCount"].path
+    return SizeField(spec["parallelism"].path, (spec["completions"].path,), totals=(minimum,))
 
 
 def job_spec(template: Json) -> Json:
