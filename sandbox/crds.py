@@ -45,7 +45,7 @@ _SPECS = {
     "podgroups.scheduling.run.ai": _object(
         preemptibility=_TEXT, subGroups=_list(name=_TEXT | {"pattern": ".*"})
     ),
-    "podcliquesets.grove.io": _object(template=_object(topologyConstraint=_object())),
+    "podcliquesets.grove.io": _object(template=_object(topologyConstraint=_object(pack=_object()))),
     "rayclusters.ray.io": _object(authOptions=_object(), upgradeStrategy=_object()),
     "rayjobs.ray.io": _object(
         deletionStrategy=_object(), preRunningDeadlineSeconds={"type": "integer"}
