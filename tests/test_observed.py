@@ -12,7 +12,7 @@ from conformance.outcomes import FALSE_DENIAL, NEEDLESS_WARNING, SILENT_PASS, WR
 from conformance.trials import RECORDINGS, replay, tally
 from tests.support import ROOT
 
-STACKS = ("kueue", "kai", "volcano", "volcano-topology", "grove", "coscheduling")
+STACKS = ("kueue", "kai", "volcano", "volcano-topology", "grove", "coscheduling", "native")
 
 
 @cache
