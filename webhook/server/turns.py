@@ -22,9 +22,8 @@ _LARGE_UNDER_WAY = 2  # Each is another tenant's.
 _UNDER_WAY = 32  # Of one tenant. All but one of them are waiting for the API server.
 _ALL_SHARES = 64 * 2**20
 
-# Between a tenant's reviews, the others get this part of the time that those took. It has to be a
-# pause and not just a place in line, since a handshake and a second route take several rounds.
-_REST = 0.25
+# Between a tenant's reviews, the others get a rest. It has to be a pause and not just a place in
+# line, since a handshake and a second route take several rounds.
 _SHORTEST_REST, _LONGEST_REST = 0.01, 0.5
 _GLANCE = 0.001  # Long enough for the worker to see which requests have arrived.
 _MOST_TENANTS = 4096
@@ -33,9 +32,12 @@ _MOST_TENANTS = 4096
 class _Allowance(Struct, frozen=True):
     share: int  # The bytes of a tenant's bodies that may wait.
     seconds: float  # The API server gives up after 10 s, and the review itself must fit in too.
+    rest: float  # The part of a review's time that the others get after it.
 
 
-_SMALL, _LARGE = _Allowance(16 * 2**20, 7), _Allowance(2 * 2**20, 4)
+# A rest after a large review must hold another's whole create, or that waits for the next one too.
+_SMALL = _Allowance(share=16 * 2**20, seconds=7, rest=0.25)
+_LARGE = _Allowance(share=2 * 2**20, seconds=4, rest=0.5)
 
 
 class Busy(Exception):
@@ -109,7 +111,7 @@ class Turns:
             with ExitStack() as stack:
                 for room in (tenant.large, self._large) if is_large else (tenant.under_way,):
                     stack.enter_context(_holding(room, deadline))
-                yield partial(self._turn, tenant, deadline)
+                yield partial(self._turn, tenant, allowed.rest, deadline)
         finally:
             self._count(tenant, -1, -size)
 
@@ -119,7 +121,7 @@ class Turns:
         self._held += size
 
     @contextmanager
-    def _turn(self, tenant: _Tenant, deadline: float) -> Iterator[None]:
+    def _turn(self, tenant: _Tenant, rest: float, deadline: float) -> Iterator[None]:
         with _holding(tenant.turn, deadline):
             owed = max(tenant.owed - (time.monotonic() - tenant.last_turn), 0)
             if owed > _SHORTEST_REST:
@@ -134,7 +136,7 @@ class Turns:
                 yield
             finally:
                 tenant.last_turn = time.monotonic()
-                tenant.owed = min(owed + (tenant.last_turn - started) * _REST, _LONGEST_REST)
+                tenant.owed = min(owed + (tenant.last_turn - started) * rest, _LONGEST_REST)
 
 
 @contextmanager
